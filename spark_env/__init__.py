@@ -1,0 +1,1 @@
+"""Workloads, the compiled cluster simulator and the heuristic schedulers. Never imports TensorFlow."""

@@ -1,0 +1,58 @@
+"""Which jobs arrive when: drawn at random, or replayed from a CSV file."""
+
+from collections import defaultdict
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from spark_env.errors import InputError, located
+from spark_env.limits import MAX_ARRIVAL_MS
+from spark_env.settings import whole_number
+from spark_env.text_files import parse_number, read_table
+from spark_env.workload import Workload
+
+
+class Arrivals(NamedTuple):
+    """One episode's jobs, in arrival order."""
+
+    time_ms: NDArray[np.int64]
+    job_in_workload: NDArray[np.int64]
+
+
+def draw_arrivals(
+    workload: Workload, batch_jobs: int, stream_jobs: int, interval_ms: float, random: np.random.Generator
+) -> Arrivals:
+    """A batch at time 0, then a Poisson stream. Every job of the workload is equally likely."""
+    jobs = random.integers(len(workload.jobs), size=batch_jobs + stream_jobs)
+    stream_ms = np.cumsum(random.exponential(interval_ms, stream_jobs)).round()
+    return Arrivals(np.concatenate([np.zeros(batch_jobs), stream_ms]).astype(np.int64), jobs)
+
+
+def read_arrivals(path: str | Path, workload: Workload) -> dict[int, Arrivals]:
+    """Episodes by their number. Jobs that arrive at one time keep the file's order."""
+    episodes: dict[int, list[tuple[int, int]]] = defaultdict(list)
+    with located(path):
+        for line, cells in read_table(Path(path), required=("arrival_ms", "job"), optional=("episode",)):
+            with located(f"line {line}"):
+                episode = whole_number("episode", parse_number("episode", cells.get("episode", "0")), 0, 10**15)
+                time_ms = parse_number("arrival_ms", cells["arrival_ms"])
+                arrival = whole_number("arrival_ms", time_ms, 0, MAX_ARRIVAL_MS), workload.index(cells["job"])
+                episodes[episode].append(arrival)
+        if not episodes:
+            raise InputError("no arrivals below the header")
+    return {number: _in_time_order(episodes[number]) for number in sorted(episodes)}
+
+
+def _in_time_order(rows: list[tuple[int, int]]) -> Arrivals:
+    time_ms, jobs = np.array(sorted(rows, key=lambda row: row[0]), np.int64).T.copy()
+    return Arrivals(time_ms, jobs)
+
+
+def offered_load(workload: Workload, episodes: list[Arrivals], executors: int) -> float | None:
+    """Nominal work that streams in, over what the cluster can do meanwhile. Batches have none."""
+    work_ms = np.array([job.work_ms for job in workload.jobs])
+    streamed_ms = sum(work_ms[jobs[time_ms > time_ms[0]]].sum() for time_ms, jobs in episodes)
+    span_ms = sum(int(time_ms[-1] - time_ms[0]) for time_ms, _ in episodes)
+    return float(streamed_ms / (span_ms * executors)) if span_ms else None

@@ -1,0 +1,95 @@
+"""Frozen, validated settings. One declaration gives a setting its flag, its TOML key and its checks."""
+
+import dataclasses
+import math
+import types
+import typing
+from collections.abc import Sequence
+from typing import Any, TypeVar
+
+from spark_env.errors import InputError, shown
+
+_T = TypeVar("_T")
+_KIND_NAMES = {int: "a whole number", float: "a finite number", bool: "0 or 1", str: "text"}
+
+
+def setting(
+    default: _T,
+    description: str,
+    *,
+    minimum: float | None = None,
+    maximum: float | None = None,
+    choices: Sequence[object] | None = None,
+) -> _T:
+    metadata = {"description": description, "minimum": minimum, "maximum": maximum, "choices": choices}
+    return dataclasses.field(default=default, metadata=metadata)
+
+
+class ValueType(typing.NamedTuple):
+    scalar: type
+    many: bool
+    optional: bool
+
+
+def value_type(field: dataclasses.Field[Any]) -> ValueType:
+    """Take apart an annotation of the form `T`, `T | None` or `tuple[T, ...]`."""
+    origin = typing.get_origin(field.type)
+    scalar: Any = typing.get_args(field.type)[0] if origin else field.type
+    return ValueType(scalar, many=origin is tuple, optional=origin is types.UnionType)
+
+
+@dataclasses.dataclass(frozen=True)
+class Settings:
+    """Base of dataclasses whose fields are made with `setting`."""
+
+    def __post_init__(self) -> None:
+        for field in dataclasses.fields(self):
+            object.__setattr__(self, field.name, _checked(field, getattr(self, field.name)))
+
+
+def _checked(field: dataclasses.Field[Any], value: Any) -> Any:
+    scalar, many, optional = value_type(field)
+    if value is None and optional:
+        return None
+    if not many:
+        return _checked_scalar(field, scalar, value)
+    values = value if isinstance(value, list | tuple) else [value]
+    if not values and field.default:
+        raise InputError(f"{field.name} needs at least one value")
+    return tuple(_checked_scalar(field, scalar, each) for each in values)
+
+
+def _checked_scalar(field: dataclasses.Field[Any], scalar: type, value: Any) -> Any:
+    if not _is_kind(value, scalar):
+        raise InputError(f"{field.name} must be {_KIND_NAMES[scalar]}, not {shown(value)}")
+    value = scalar(value)
+    minimum, maximum, choices = (field.metadata[name] for name in ("minimum", "maximum", "choices"))
+    if minimum is not None and value < minimum:
+        raise InputError(f"{field.name} must be at least {minimum:,}, not {shown(value)}")
+    if maximum is not None and value > maximum:
+        raise InputError(f"{field.name} must be at most {maximum:,}, not {shown(value)}")
+    if choices is not None and value not in choices:
+        raise InputError(f"{field.name} must be one of {', '.join(map(str, choices))}, not {shown(value)}")
+    return value
+
+
+def _is_kind(value: Any, scalar: type) -> bool:
+    if scalar is str:
+        return isinstance(value, str)
+    if scalar is bool:
+        return value in (0, 1)
+    return is_number(value) and (scalar is float or value == int(value))
+
+
+def is_number(value: Any) -> bool:
+    """Whether this is a finite number, numpy's included. True and False are not numbers."""
+    try:
+        return not isinstance(value, bool) and math.isfinite(value)
+    except (TypeError, OverflowError):
+        return False
+
+
+def whole_number(name: str, value: Any, minimum: int, maximum: int) -> int:
+    if not (_is_kind(value, int) and minimum <= value <= maximum):
+        raise InputError(f"{name} must be a whole number from {minimum:,} to {maximum:,}, not {shown(value)}")
+    return int(value)

@@ -1,0 +1,106 @@
+"""Packs a workload into the arrays from which episodes are built."""
+
+import hashlib
+import statistics
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from spark_env.jit import Records
+from spark_env.simulator.state import JOB, LEVEL, NONE, STAGE, STEADY
+from spark_env.workload import Job, Workload
+from spark_env.workload.durations import Levels, fill_missing
+
+# Makes the time unit about a second on TPC-H, whose median job is 500 executor-seconds.
+TIME_UNITS_IN_MEDIAN_JOB = 500
+
+
+class Catalogue(NamedTuple):
+    """Every job of a workload, as it is on arrival."""
+
+    jobs: Records
+    stages: Records
+    children: NDArray[np.int32]
+    levels: Records
+    samples: NDArray[np.int32]
+    time_unit_ms: float
+    """The workload's own time scale, in which the policy and the training recipes measure time."""
+
+    def fingerprint(self) -> str:
+        digest = hashlib.sha256()
+        for column in (self.stages["tasks"], self.stages["nominal_ms"], self.children, self.samples):
+            digest.update(column.tobytes())
+        return digest.hexdigest()[:16]
+
+
+def pack(workload: Workload, warmup_delay: int) -> Catalogue:
+    source = [stage for job in workload.jobs for stage in job.stages]
+    stages = np.zeros(len(source), STAGE)
+    stages["tasks"] = stages["uncovered"] = [stage.tasks for stage in source]
+    stages["unfinished_parents"] = stages["uncovered_parents"] = [len(stage.parents) for stage in source]
+    stages["nominal_ms"] = [stage.nominal_task_ms for stage in source]
+    stages["oldest_promise"] = NONE
+    children = _pack_graphs(workload, stages)
+    kinds = [fill_missing(each.cold_task_ms, each.first_task_ms, each.task_ms, warmup_delay) for each in source]
+    levels, samples = _pack_durations([kind for stage_kinds in kinds for kind in stage_kinds], stages)
+    median_work_ms = statistics.median(job.work_ms for job in workload.jobs)
+    time_unit_ms = max(median_work_ms, 1.0) / TIME_UNITS_IN_MEDIAN_JOB
+    return Catalogue(_pack_jobs(workload), stages, children, levels, samples, time_unit_ms)
+
+
+def _pack_jobs(workload: Workload) -> Records:
+    jobs = np.zeros(len(workload.jobs), JOB)
+    stage_counts = [len(job.stages) for job in workload.jobs]
+    jobs["end_stage"] = np.cumsum(stage_counts)
+    jobs["first_stage"] = jobs["end_stage"] - stage_counts
+    jobs["unfinished_stages"] = jobs["uncovered_stages"] = stage_counts
+    jobs["work_ms"] = jobs["unstarted_work_ms"] = [job.work_ms for job in workload.jobs]
+    jobs["unstarted_tasks"] = [sum(stage.tasks for stage in job.stages) for job in workload.jobs]
+    jobs["completion_ms"] = jobs["first_idle"] = NONE
+    return jobs
+
+
+def _pack_graphs(workload: Workload, stages: Records) -> NDArray[np.int32]:
+    children = [each for job in workload.jobs for each in _children(job)]
+    heights = [_heights(job) for job in workload.jobs]
+    stages["height"] = np.concatenate(heights)
+    stages["sinks_first"] = np.concatenate([np.argsort(each, kind="stable") for each in heights])
+    child_counts = [len(each) for each in children]
+    stages["end_child"] = np.cumsum(child_counts)
+    stages["first_child"] = stages["end_child"] - child_counts
+    return np.array([child for each in children for child in each], np.int32)
+
+
+def _children(job: Job) -> list[list[int]]:
+    children: list[list[int]] = [[] for _ in job.stages]
+    for child, stage in enumerate(job.stages):
+        for parent in stage.parents:
+            children[parent].append(child)
+    return children
+
+
+def _heights(job: Job) -> list[int]:
+    heights = [0] * len(job.stages)
+    for child in reversed(job.parents_first):
+        for parent in job.stages[child].parents:
+            heights[parent] = max(heights[parent], heights[child] + 1)
+    return heights
+
+
+def _pack_durations(kinds: list[Levels], stages: Records) -> tuple[Records, NDArray[np.int32]]:
+    """`kinds` holds each stage's cold, first and steady samples in turn."""
+    level_samples = [samples for kind in kinds for samples in kind.values()]
+    levels = np.zeros(len(level_samples), LEVEL)
+    levels["executors"] = [level for kind in kinds for level in kind]
+    levels["samples"] = [len(samples) for samples in level_samples]
+    levels["first_sample"] = np.cumsum(levels["samples"], dtype=np.int64) - levels["samples"]
+    samples = np.concatenate(level_samples)
+
+    bounds = np.cumsum([0, *map(len, kinds)])
+    stages["level_bounds"] = np.lib.stride_tricks.sliding_window_view(bounds, 4)[::3]
+    level_means = np.add.reduceat(samples, levels["first_sample"], dtype=np.int64) / levels["samples"]
+    stages["mean_ms"] = (np.add.reduceat(level_means, bounds[:-1]) / np.diff(bounds)).reshape(-1, 3)
+    narrowest, widest = stages["level_bounds"][:, STEADY], stages["level_bounds"][:, STEADY + 1] - 1
+    stages["slowdown"] = (level_means[widest] + 1) / (level_means[narrowest] + 1)
+    return levels, samples

@@ -1,0 +1,95 @@
+"""Moves executors between their four places: the pool, idle in a job, on a stage, and travelling."""
+
+from spark_env.jit import inlined_kernel, kernel
+from spark_env.simulator.events import push_event
+from spark_env.simulator.stages import cover, first_ready_candidate, nth_candidate
+from spark_env.simulator.state import COLD, FIRST, NONE, Simulation
+from spark_env.simulator.tasks import begin_task
+
+
+@inlined_kernel
+def take_waiting(sim: Simulation, job_id: int) -> int:
+    """Take one of the job's idle executors, or one from the pool if the job is NONE."""
+    if job_id == NONE:
+        executor_id = sim.state.first_pooled
+        sim.state.first_pooled = sim.executors[executor_id].next_waiting
+        sim.state.pooled -= 1
+    else:
+        job = sim.jobs[job_id]
+        executor_id = job.first_idle
+        job.first_idle = sim.executors[executor_id].next_waiting
+        job.idle -= 1
+    return executor_id
+
+
+@kernel
+def wait(sim: Simulation, executor_id: int) -> None:
+    """Idle in the executor's job, or in the pool if it has none."""
+    _leave_stage(sim, executor_id)
+    executor = sim.executors[executor_id]
+    if executor.job == NONE:
+        executor.next_waiting, sim.state.first_pooled = sim.state.first_pooled, executor_id
+        sim.state.pooled += 1
+    else:
+        job = sim.jobs[executor.job]
+        executor.next_waiting, job.first_idle = job.first_idle, executor_id
+        job.idle += 1
+
+
+@inlined_kernel
+def leave_job(sim: Simulation, executor_id: int) -> None:
+    _leave_stage(sim, executor_id)
+    executor = sim.executors[executor_id]
+    if executor.job != NONE:
+        sim.jobs[executor.job].members -= 1
+        executor.job = NONE
+
+
+@kernel
+def travel(sim: Simulation, executor_id: int, row: int) -> None:
+    leave_job(sim, executor_id)
+    stage = sim.stages[row]
+    sim.executors[executor_id].destination = row
+    sim.jobs[stage.job].incoming += 1
+    cover(sim, stage, 1)
+    push_event(sim, sim.state.now_ms + sim.state.moving_delay_ms, executor_id)
+
+
+@kernel
+def join_stage(sim: Simulation, executor_id: int, row: int) -> None:
+    """Start a task of a stage that the executor was not on."""
+    executor, stage = sim.executors[executor_id], sim.stages[row]
+    kind = COLD if executor.stage == NONE else FIRST
+    _leave_stage(sim, executor_id)
+    executor.stage, executor.on_stage_since_ms = row, sim.state.now_ms
+    stage.executors += 1
+    push_event(sim, begin_task(sim, stage, kind), executor_id)
+
+
+@kernel
+def fall_back(sim: Simulation, executor_id: int) -> None:
+    """Find other work for an executor whose stage has no task left for it."""
+    job_id = sim.executors[executor_id].job
+    # Outside a round, a ready stage that is not covered is a candidate.
+    own_row = NONE if job_id == NONE else first_ready_candidate(sim, sim.jobs[job_id])
+    if own_row != NONE:
+        join_stage(sim, executor_id, own_row)
+    elif sim.state.candidates > 0:
+        travel(sim, executor_id, nth_candidate(sim, 0))
+    else:
+        wait(sim, executor_id)
+
+
+@inlined_kernel
+def _leave_stage(sim: Simulation, executor_id: int) -> None:
+    executor = sim.executors[executor_id]
+    if executor.stage == NONE:
+        return
+    sim.stages[executor.stage].executors -= 1
+    sim.jobs[executor.job].version += 1
+    executor.stage = NONE
+    if len(sim.spans) > 0:
+        span = sim.spans[sim.state.spans]
+        span.executor, span.job = executor_id, executor.job
+        span.start_ms, span.end_ms = executor.on_stage_since_ms, sim.state.now_ms
+        sim.state.spans += 1
