@@ -22,10 +22,10 @@ class Arrivals(NamedTuple):
 
 
 def draw_arrivals(
-    workload: Workload, batch_jobs: int, stream_jobs: int, interval_ms: float, random: np.random.Generator
+    workload_jobs: int, batch_jobs: int, stream_jobs: int, interval_ms: float, random: np.random.Generator
 ) -> Arrivals:
     """A batch at time 0, then a Poisson stream. Every job of the workload is equally likely."""
-    jobs = random.integers(len(workload.jobs), size=batch_jobs + stream_jobs)
+    jobs = random.integers(workload_jobs, size=batch_jobs + stream_jobs)
     stream_ms = np.cumsum(random.exponential(interval_ms, stream_jobs)).round()
     return Arrivals(np.concatenate([np.zeros(batch_jobs), stream_ms]).astype(np.int64), jobs)
 

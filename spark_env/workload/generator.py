@@ -13,7 +13,7 @@ import numpy as np
 
 from spark_env.errors import InputError, shown
 from spark_env.randomness import generator
-from spark_env.workload import tpch
+from spark_env import tpch
 from spark_env.workload.jobs import Job, Stage, Workload
 
 _LEVELS = np.array([5, 20, 50, 100])

@@ -1,0 +1,175 @@
+"""Every setting, by topic. This module stays light, so that `--help` is instant."""
+
+from dataclasses import dataclass
+
+from spark_env import tpch
+from spark_env.cluster import Cluster
+from spark_env.errors import InputError
+from spark_env.limits import MAX_DURATION_MS, MAX_EPISODE_JOBS, MAX_EXECUTORS
+from spark_env.settings import Settings, setting
+
+LANES = 16
+"""The compiled actor computes this many outputs of a layer at once."""
+
+
+@dataclass(frozen=True)
+class JobSource(Settings):
+    """Jobs (synthetic unless a folder or a file is given)"""
+
+    job_folder: str | None = setting(None, "a decima-sim trace folder")
+    workload: str | None = setting(None, "a workload file")
+    tpch_size: tuple[str, ...] = setting(tpch.SIZES, "input sizes of traces or synthetic jobs")
+    tpch_num: int = setting(tpch.QUERIES, "use queries 1 to this number", minimum=1, maximum=10_000)
+    tpch_queries: tuple[int, ...] = setting((), "use only these queries", minimum=1)
+    generator_seed: int = setting(0, "which set of synthetic jobs", minimum=0)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.job_folder is not None and self.workload is not None:
+            raise InputError("give job_folder or workload, not both")
+
+
+@dataclass(frozen=True)
+class Traffic(Settings):
+    """Arrivals"""
+
+    num_init_dags: int = setting(10, "jobs at time 0", minimum=0, maximum=MAX_EPISODE_JOBS)
+    num_stream_dags: int = setting(100, "jobs in the Poisson stream after them", minimum=0, maximum=MAX_EPISODE_JOBS)
+    stream_interval: float = setting(25000.0, "mean ms between arrivals", minimum=0, maximum=MAX_DURATION_MS)
+    seed: int = setting(42, "fixes every random choice", minimum=0)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        jobs = self.num_init_dags + self.num_stream_dags
+        if not 1 <= jobs <= MAX_EPISODE_JOBS:
+            raise InputError(f"num_init_dags + num_stream_dags must be from 1 to {MAX_EPISODE_JOBS:,}, not {jobs:,}")
+
+
+@dataclass(frozen=True)
+class Architecture(Settings):
+    """Network"""
+
+    width: int = setting(16, "size of every embedding; a multiple of 16", minimum=LANES, maximum=512)
+    critic_width: int = setting(32, "size of the critic's layers; a multiple of 16", minimum=LANES, maximum=512)
+    hold_back: bool = setting(True, "the policy may decline an offer")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.width % LANES or self.critic_width % LANES:
+            raise InputError(f"widths must be multiples of {LANES}, not {self.width} and {self.critic_width}")
+
+
+@dataclass(frozen=True)
+class Recipe(Settings):
+    """Learning (times are in the workload's time unit, about a second on TPC-H)"""
+
+    learn_obj: str = setting("mean", "minimise mean completion time or makespan", choices=("mean", "makespan"))
+    age_penalty: float = setting(0.0, "a job's cost per unit of time grows by this per unit of age", minimum=0)
+    units: int = setting(8, "arrival sequences per update", minimum=1, maximum=100_000)
+    rollouts: int = setting(3, "rollouts of each sequence", minimum=2, maximum=1000)
+    piece_jobs: int = setting(16, "train on pieces of the stream this long; 0 for all of it", minimum=0)
+    warm_start_iterations: int = setting(150, "iterations that imitate srpt before RL", minimum=0)
+    warm_start_lr: float = setting(0.01, "learning rate of the warm start", minimum=0, maximum=10)
+    teacher_holds_back: float = setting(0.02, "share of imitated choices that decline", minimum=0, maximum=1)
+    lr: float = setting(0.002, "Adam's first learning rate in RL", minimum=0, maximum=10)
+    critic_lr: float = setting(0.003, "the same for the critic; 0 trains without one", minimum=0, maximum=10)
+    lr_decay_iterations: int = setting(700, "RL iterations over which both rates fall", minimum=0)
+    lr_final_share: float = setting(0.05, "the share of each rate that is then left", minimum=0, maximum=1)
+    weight_averaging: float = setting(0.98, "decay of the average of weights that is saved", minimum=0, maximum=0.9999)
+    entropy_weight_init: float = setting(0.005, "first weight of the entropy bonus", minimum=0, maximum=1000)
+    entropy_weight_min: float = setting(0.001, "its last weight", minimum=0, maximum=1000)
+    entropy_weight_decay: float = setting(1e-5, "what it falls by each iteration", minimum=0)
+    lambda_time: float = setting(12.0, "time over which returns give way to the critic", minimum=0.001)
+    critic_level: float = setting(0.3, "x", minimum=0)
+    discount_rate: float = setting(0.004, "discount per unit of time", minimum=0)
+    gamma: float = setting(1.0, "further discount per decision", minimum=0, maximum=1)
+    diff_reward_enabled: bool = setting(False, "subtract the long-run average from rewards")
+    reset_prob: float = setting(0.0, "chance per ms that a training episode ends", minimum=0, maximum=1)
+    reset_prob_min: float = setting(0.0, "its last value", minimum=0, maximum=1)
+    reset_prob_decay: float = setting(0.0, "what it falls by each iteration", minimum=0)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.learn_obj == "makespan" and (self.diff_reward_enabled or self.reset_prob):
+            raise InputError(
+                "learn_obj makespan needs diff_reward_enabled 0 and reset_prob 0: "
+                "with either, good and bad schedules get the same return"
+            )
+
+
+@dataclass(frozen=True)
+class Checks(Settings):
+    """Validation and convergence"""
+
+    validation_interval: int = setting(50, "RL iterations between validations", minimum=1)
+    validation_jobs: int = setting(3000, "jobs in the validation episodes", minimum=1, maximum=10_000_000)
+    convergence_window: int = setting(200, "RL iterations over which reward and entropy must be flat", minimum=4)
+    convergence_sigmas: float = setting(0.5, "drift that counts as flat, in standard deviations", minimum=0)
+
+
+@dataclass(frozen=True)
+class MixEntry(Settings):
+    """One kind of training episode. Each list is drawn from evenly; an empty one leaves the flag's value."""
+
+    weight: float = setting(1.0, "how often it is drawn", minimum=1e-6, maximum=1e6)
+    exec_cap: tuple[int, ...] = setting((), "executors", minimum=1, maximum=MAX_EXECUTORS)
+    moving_delay: tuple[int, ...] = setting((), "ms", minimum=0, maximum=MAX_DURATION_MS)
+    level_mixing: tuple[str, ...] = setting((), "as the flag", choices=("linear", "reference"))
+    num_init_dags: tuple[int, ...] = setting((), "jobs at time 0", minimum=1, maximum=MAX_EPISODE_JOBS)
+    num_stream_dags: tuple[int, ...] = setting((), "streamed jobs", minimum=0, maximum=MAX_EPISODE_JOBS)
+    load: tuple[float, ...] = setting((), "offered load, in place of stream_interval", minimum=0.001)
+    generator_seed: tuple[int, ...] = setting((), "synthetic jobs in place of the run's own", minimum=0)
+
+
+@dataclass(frozen=True)
+class TrainConfig:
+    """Everything that decides the weights."""
+
+    source: JobSource
+    cluster: Cluster
+    traffic: Traffic
+    architecture: Architecture
+    recipe: Recipe
+    checks: Checks
+    mix: tuple[MixEntry, ...] = ()
+
+
+@dataclass(frozen=True)
+class RunOptions(Settings):
+    """Running"""
+
+    model: str = setting("default", "a recipe in models/, or a TOML file; flags override it")
+    saved_model: str | None = setting(None, "fine-tune this checkpoint, with no warm start")
+    model_folder: str | None = setting(None, "where the run is kept; by default a new folder under runs/")
+    resume: bool = setting(False, "continue the run in model_folder, with its settings")
+    num_ep: int | None = setting(None, "run exactly this many RL iterations", minimum=0)
+    early_stop: bool = setting(False, "let the convergence check stop the run before num_ep")
+    time_budget: float | None = setting(None, "stop after this many seconds", minimum=0)
+    num_agents: int | None = setting(None, "agent processes; by default one a core", minimum=1)
+    model_save_interval: int = setting(1000, "RL iterations between model_ep_N.npz files", minimum=1)
+    num_saved_models: int = setting(1000, "how many of those to keep", minimum=1)
+
+
+@dataclass(frozen=True)
+class EvaluateOptions(Settings):
+    """Evaluation"""
+
+    test_schemes: tuple[str, ...] = setting(
+        ("spark_fifo", "dynamic_partition", "fair", "srpt", "learn"), "the schedulers to compare"
+    )
+    saved_model: str = setting("default", "the checkpoint for learn: a file, a run folder or a pretrained name")
+    arrivals: str | None = setting(None, "replay this CSV of arrival_ms, job and optionally episode")
+    num_exp: int | None = setting(None, "episodes; by default 10, or all in --arrivals", minimum=1, maximum=10**6)
+    result_folder: str = setting("results", "where results and plots go")
+    canvs_visualization: bool = setting(True, "draw the first episodes and a job's DAG")
+    pictured_episodes: int = setting(2, "how many episodes to draw", minimum=1)
+
+
+@dataclass(frozen=True)
+class PlotOptions(Settings):
+    """What to draw (by default, the results in ./results)"""
+
+    result_folder: str | None = setting(None, "redraw this evaluation")
+    window: tuple[float, ...] = setting((), "first and last second of its Gantt charts", minimum=0)
+    model_folder: str | None = setting(None, "redraw this run's learning curves")
+    job: str | None = setting(None, "draw this job's DAG into result_folder")

@@ -1,0 +1,151 @@
+"""The compiled actor: runs whole episodes with the policy, without TensorFlow."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from decima.policy.dense import likeliest, quantile
+from decima.policy.embedding import embed
+from decima.policy.heads import estimate_value, score_candidates, score_counts
+from decima.policy.tape import MAX_COUNTS, Activations, Memory, Tape, new_memory, new_tape
+from decima.policy.weights import Floats, Layers, Policy, as_layers
+from spark_env.heuristics.shortest_first import SrptNumbers, srpt
+from spark_env.jit import entry_point, inlined_kernel
+from spark_env.randomness import uniform
+from spark_env.simulator.engine import advance
+from spark_env.simulator.episode import Episode, Outcome, outcome, start
+from spark_env.simulator.rounds import answer
+from spark_env.simulator.stages import active_jobs
+from spark_env.simulator.state import NONE, Simulation
+
+# Few enough that TensorFlow's tensors stay near the processor's cache, enough to spread its overhead.
+TAPE_SLOTS = 16_384
+_STAGE_DRAW, _COUNT_DRAW, _TEACHER_DRAW, _DRAWS = range(4)
+
+
+class Conduct(NamedTuple):
+    """How the actor behaves. By default it takes the likeliest stage and the median count."""
+
+    explore: bool = False
+    estimate_values: bool = False
+    record_teacher: bool = False
+    """Act as usual, but put the teacher's choices on the tape."""
+    teacher: SrptNumbers = SrptNumbers()
+    teacher_holds_back: float = 0.0
+
+
+class Actor:
+    """Plays simulations with one policy, onto one tape."""
+
+    def __init__(self, policy: Policy, conduct: Conduct, tape_slots: int = TAPE_SLOTS) -> None:
+        self._architecture, self._layers, self._conduct = policy.architecture, as_layers(policy), conduct
+        self.tape, self.activations = new_tape(policy.architecture, tape_slots)
+
+    def play(self, sim: Simulation) -> Iterator[Tape]:
+        """Run to the end of the episode, yielding the tape each time it is full and about to be reused."""
+        memory, may_hold_back = new_memory(sim), self._architecture.hold_back
+        while needed := _play(sim, self._layers, self.tape, self.activations, memory, self._conduct, may_hold_back):
+            if self.tape.used["decisions"]:
+                yield self.tape
+            # Room for several decisions, or no view would ever be used twice.
+            if 4 * needed > len(self.tape.stages):
+                self.tape, self.activations = new_tape(self._architecture, 8 * needed)
+            for counter in self.tape.used.dtype.names:
+                self.tape.used[counter] = 0
+            memory.jobs["view_slot"][sim.active[: sim.state["active_jobs"]]] = NONE
+
+
+def run_policy(episode: Episode, policy: Policy, *, record_spans: bool = False) -> Outcome:
+    """Run an episode with the non-exploring policy."""
+    sim = start(episode, record_spans=record_spans)
+    for _ in Actor(policy, Conduct()).play(sim):
+        pass
+    return outcome(sim)
+
+
+@entry_point
+def _play(
+    sim: Simulation, layers: Layers, tape: Tape, found: Activations, memory: Memory, conduct: Conduct, holds_back: bool
+) -> int:
+    """Return 0 at the end of the episode, or else the slots that the next decision needs and the tape lacks."""
+    state, used, summary = sim.state, tape.used, found.policy_scratch[4]
+    while advance(sim):
+        row, executors = NONE, state.offer
+        if state.candidates > 0:
+            needed = _slots_needed(sim)
+            if needed + max(used.stages, used.edges, used.jobs, used.candidates, used.counts) > len(tape.stages):
+                return needed
+            decision = tape.decisions[used.decisions]
+            # Declining in a stall could end the episode with a job unfinished.
+            decision.time_ms, decision.may_hold_back = state.now_ms, holds_back and not state.stalled
+            embed(sim, layers, tape, found, memory, summary)
+            decision.value = estimate_value(sim, layers, tape, found, memory) if conduct.estimate_values else 0.0
+            row, executors = _decide(sim, layers, tape, found, memory, conduct, summary)
+            used.decisions += 1
+        answer(sim, row, executors)
+    return 0
+
+
+@inlined_kernel
+def _slots_needed(sim: Simulation) -> int:
+    slots = MAX_COUNTS
+    for job_id in active_jobs(sim):
+        job = sim.jobs[job_id]
+        edges = sim.stages[job.end_stage - 1].end_child - sim.stages[job.first_stage].first_child
+        slots += max(job.unfinished_stages, edges)
+    return slots
+
+
+@inlined_kernel
+def _decide(
+    sim: Simulation, layers: Layers, tape: Tape, found: Activations, memory: Memory, conduct: Conduct, summary: Floats
+) -> tuple[int, int]:
+    state, decision = sim.state, tape.decisions[tape.used.decisions]
+    first_candidate, first_count = tape.used.candidates, tape.used.counts
+    options = score_candidates(sim, layers, tape, found, memory, summary)
+    option = _choose_option(sim, found, options, conduct.explore)
+    decision.probability, decision.candidate, decision.count = found.probabilities[option], NONE, NONE
+    row, executors = NONE, state.offer
+    if option < state.candidates:
+        decision.candidate = first_candidate + option
+        counts = score_counts(sim, layers, tape, found, tape.candidates[decision.candidate], summary)
+        count = quantile(found.probabilities[:counts], _draw(sim, _COUNT_DRAW) if conduct.explore else 0.5)
+        decision.probability, decision.count = decision.probability * found.probabilities[count], first_count + count
+        row, executors = tape.candidates[decision.candidate].row, tape.counts[decision.count].executors
+    if conduct.record_teacher:
+        tape.used.counts = first_count
+        _record_teacher(sim, layers, tape, found, conduct, summary)
+    return row, executors
+
+
+@inlined_kernel
+def _choose_option(sim: Simulation, found: Activations, options: int, explore: bool) -> int:
+    if explore:
+        return quantile(found.probabilities[:options], _draw(sim, _STAGE_DRAW))
+    # Similar candidates split their probability, so holding back has to beat all of them together.
+    if options > sim.state.candidates and found.probabilities[options - 1] > 0.5:
+        return options - 1
+    return likeliest(found.probabilities[: sim.state.candidates])
+
+
+@inlined_kernel
+def _record_teacher(
+    sim: Simulation, layers: Layers, tape: Tape, found: Activations, conduct: Conduct, summary: Floats
+) -> None:
+    used, decision = tape.used, tape.decisions[tape.used.decisions]
+    decision.candidate = decision.count = NONE
+    # The teacher itself never holds back, and a pupil that never does would not discover its use.
+    if decision.may_hold_back and _draw(sim, _TEACHER_DRAW) < conduct.teacher_holds_back:
+        return
+    row, executors = srpt(sim, conduct.teacher)
+    decision.candidate, decision.count = used.candidates - 1, used.counts
+    while tape.candidates[decision.candidate].row != row:
+        decision.candidate -= 1
+    score_counts(sim, layers, tape, found, tape.candidates[decision.candidate], summary)
+    for slot in range(decision.count, used.counts):
+        if abs(tape.counts[slot].executors - executors) <= abs(tape.counts[decision.count].executors - executors):
+            decision.count = slot
+
+
+@inlined_kernel
+def _draw(sim: Simulation, purpose: int) -> float:
+    return uniform(sim.state.action_seed, _DRAWS * sim.state.decisions + purpose)

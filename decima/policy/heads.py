@@ -1,0 +1,85 @@
+"""The actor's outputs: probabilities of stages and counts, and the critic's value. `network.py` is its twin.
+
+Only legal options get a slot, so there is nothing to mask.
+"""
+
+from decima.policy.dense import add_scaled, clear, dense, output, softmax_in_place, store
+from decima.policy.features import count_features
+from decima.policy.hindsight import CLUSTER_VALUE_SCALE, coming_arrivals, job_hindsight, job_value_scale
+from decima.policy.tape import Activations, Memory, Tape
+from decima.policy.weights import Floats, Layers
+from spark_env.jit import Record, inlined_kernel
+from spark_env.simulator.stages import active_jobs, rows_of
+from spark_env.simulator.state import Simulation
+
+
+@inlined_kernel
+def score_candidates(
+    sim: Simulation, layers: Layers, tape: Tape, found: Activations, memory: Memory, summary: Floats
+) -> int:
+    """Fill `found.probabilities` with the candidates' and then holding back's. Return how many there are."""
+    first, second = found.policy_scratch[0], found.policy_scratch[1]
+    job_slot, options = tape.used.jobs - sim.state.active_jobs, 0
+    for job_id in active_jobs(sim):
+        for row in rows_of(sim.jobs[job_id]):
+            if sim.stages[row].candidate:
+                candidate = tape.candidates[tape.used.candidates]
+                tape.used.candidates += 1
+                candidate.row, candidate.stage, candidate.job = row, memory.stage_slots[row], job_slot
+                dense(layers.candidate_input, (found.stages[candidate.stage], found.jobs[job_slot], summary), first)
+                dense(layers.candidate_hidden, (first,), second)
+                found.probabilities[options] = output(layers.candidate_logit, second)
+                options += 1
+        job_slot += 1
+    if tape.decisions[tape.used.decisions].may_hold_back:
+        found.probabilities[options] = output(layers.hold_back_logit, summary)
+        options += 1
+    softmax_in_place(found.probabilities[:options])
+    return options
+
+
+@inlined_kernel
+def score_counts(
+    sim: Simulation, layers: Layers, tape: Tape, found: Activations, candidate: Record, summary: Floats
+) -> int:
+    """Fill `found.probabilities` with those of the candidate's legal counts. Return how many there are."""
+    first, second, context = found.policy_scratch[0], found.policy_scratch[1], found.policy_scratch[2]
+    dense(layers.count_context, (found.stages[candidate.stage], found.jobs[candidate.job], summary), context)
+    stage = sim.stages[candidate.row]
+    most = min(sim.state.offer, stage.uncovered)
+    executors = options = 0
+    while executors < most:
+        # Every count up to 8, then steps of a quarter, so that a large cluster costs few more options.
+        executors = min(most, executors + max(1, executors // 4))
+        count, features = tape.counts[tape.used.counts], tape.count_features[tape.used.counts]
+        tape.used.counts += 1
+        count.decision, count.executors = tape.used.decisions, executors
+        store(features, count_features(sim, stage, executors))
+        dense(layers.count_input, (context, features), first)
+        dense(layers.count_hidden, (first,), second)
+        found.probabilities[options] = output(layers.count_logit, second)
+        options += 1
+    softmax_in_place(found.probabilities[:options])
+    return options
+
+
+@inlined_kernel
+def estimate_value(sim: Simulation, layers: Layers, tape: Tape, found: Activations, memory: Memory) -> float:
+    """The return to come, in time units: minus a sum over the jobs in the system and a term for the rest."""
+    mean_job, cluster, hidden = found.critic_scratch[0], found.critic_scratch[1], found.critic_scratch[2]
+    decision, first_slot = tape.used.decisions, tape.used.jobs - sim.state.active_jobs
+    clear(mean_job)
+    for slot in range(first_slot, tape.used.jobs):
+        job_id, hindsight, embedding = sim.active[slot - first_slot], tape.job_hindsight[slot], found.critic_jobs[slot]
+        tape.jobs[slot].value_scale = job_value_scale(sim, sim.jobs[job_id], memory.jobs[job_id])
+        store(hindsight, job_hindsight(sim, sim.jobs[job_id]))
+        dense(layers.critic_job_input, (found.views[tape.jobs[slot].view_slot], tape.job_features[slot], hindsight), embedding)
+        add_scaled(mean_job, embedding, 1.0 / sim.state.active_jobs)
+    coming = tape.coming_arrivals[decision]
+    store(coming, coming_arrivals(sim))
+    dense(layers.critic_cluster, (mean_job, tape.cluster_features[decision], coming), cluster)
+    cost = CLUSTER_VALUE_SCALE * output(layers.critic_cluster_value, cluster)
+    for slot in range(first_slot, tape.used.jobs):
+        dense(layers.critic_job_hidden, (found.critic_jobs[slot], cluster), hidden)
+        cost += tape.jobs[slot].value_scale * output(layers.critic_job_value, hidden)
+    return -cost

@@ -1,0 +1,96 @@
+"""The network's layers, as views of one flat vector. The last row of each layer is its bias."""
+
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from decima.config import Architecture
+from decima.policy.features import ClusterFeatures, CountFeatures, JobFeatures, StageFeatures
+from decima.policy.hindsight import ComingArrivals, JobHindsight
+
+Floats: TypeAlias = NDArray[np.float32]
+
+
+class Layers(NamedTuple):
+    """One entry a layer: a shape, a numpy matrix or a tensor."""
+
+    stage_input: Any
+    stage_merge: Any
+    job_input: Any
+    job_summary: Any
+    cluster_summary: Any
+    hold_back_logit: Any
+    candidate_input: Any
+    candidate_hidden: Any
+    candidate_logit: Any
+    count_context: Any
+    count_input: Any
+    count_hidden: Any
+    count_logit: Any
+    critic_job_input: Any
+    critic_cluster: Any
+    critic_job_hidden: Any
+    critic_job_value: Any
+    critic_cluster_value: Any
+
+
+class Policy(NamedTuple):
+    architecture: Architecture
+    weights: Floats
+
+
+def layer_shapes(architecture: Architecture) -> Layers:
+    width, critic = architecture.width, architecture.critic_width
+    stage, job, cluster, count, hindsight, coming = (
+        len(features._fields)
+        for features in (StageFeatures, JobFeatures, ClusterFeatures, CountFeatures, JobHindsight, ComingArrivals)
+    )
+    inputs_and_outputs = Layers(
+        stage_input=(stage, width),
+        stage_merge=(2 * width, width),
+        job_input=(width + job + cluster, width),
+        job_summary=(width, width),
+        cluster_summary=(2 * width + cluster, width),
+        hold_back_logit=(width, 1),
+        candidate_input=(3 * width, width),
+        candidate_hidden=(width, width),
+        candidate_logit=(width, 1),
+        count_context=(3 * width, width),
+        count_input=(width + count, width),
+        count_hidden=(width, width),
+        count_logit=(width, 1),
+        critic_job_input=(width + job + hindsight, critic),
+        critic_cluster=(critic + cluster + coming, critic),
+        critic_job_hidden=(2 * critic, critic),
+        critic_job_value=(critic, 1),
+        critic_cluster_value=(critic, 1),
+    )
+    return Layers(*((inputs + 1, outputs) for inputs, outputs in inputs_and_outputs))
+
+
+def layer_sizes(architecture: Architecture) -> list[int]:
+    return [rows * columns for rows, columns in layer_shapes(architecture)]
+
+
+def as_layers(policy: Policy) -> Layers:
+    pieces = np.split(policy.weights, np.cumsum(layer_sizes(policy.architecture))[:-1])
+    shapes = layer_shapes(policy.architecture)
+    return Layers(*(piece.reshape(shape) for piece, shape in zip(pieces, shapes, strict=True)))
+
+
+def is_critic_weight(architecture: Architecture) -> NDArray[np.bool_]:
+    return np.repeat([name.startswith("critic") for name in Layers._fields], layer_sizes(architecture))
+
+
+def random_policy(architecture: Architecture, random: np.random.Generator) -> Policy:
+    policy = Policy(architecture, np.zeros(sum(layer_sizes(architecture)), np.float32))
+    layers = as_layers(policy)
+    for layer in layers:
+        inputs, outputs = layer[:-1].shape
+        # Small output layers make the first policy nearly uniform.
+        gain = 0.1 if outputs == 1 else 1.2
+        layer[:-1] = random.normal(0.0, gain / np.sqrt(inputs), (inputs, outputs))
+        layer[-1] = 0.0 if outputs == 1 else 0.1
+    layers.critic_job_value[-1] = 1.0
+    return policy

@@ -1,0 +1,38 @@
+"""Decides whether training has settled, and what it has settled on."""
+
+import math
+from collections.abc import Sequence
+from enum import StrEnum
+
+import numpy as np
+
+_LEARNED_GAIN = 0.02
+_COLLAPSE_LOSS = 0.10
+
+
+class Verdict(StrEnum):
+    CONVERGED = "converged"
+    COLLAPSED = "collapsed"
+    NEVER_LEARNED = "never_learned"
+
+
+def drift(values: Sequence[float]) -> float:
+    """How far the best straight line moves over the window, in standard deviations of the noise about it."""
+    position = np.linspace(-0.5, 0.5, len(values))
+    centred = np.asarray(values) - np.mean(values)
+    rise = np.sum(position * centred) / np.sum(position**2)
+    noise = math.sqrt(np.sum((centred - rise * position) ** 2) / (len(values) - 2))
+    # The floor keeps rounding errors in a constant series from passing for a trend.
+    return float(abs(rise) / max(noise, 1e-9))
+
+
+def is_flat(rewards: Sequence[float], entropies: Sequence[float], window: int, sigmas: float) -> bool:
+    return len(rewards) >= window and all(drift(series[-window:]) <= sigmas for series in (rewards, entropies))
+
+
+def judge(relative_costs: Sequence[float], *, began_trained: bool) -> Verdict:
+    """What a flat run has come to, from its validations in order. The first is of the starting weights."""
+    first, best, latest = relative_costs[0], min(relative_costs), relative_costs[-1]
+    if not began_trained and best > first * (1 - _LEARNED_GAIN):
+        return Verdict.NEVER_LEARNED
+    return Verdict.COLLAPSED if latest > best * (1 + _COLLAPSE_LOSS) else Verdict.CONVERGED

@@ -1,0 +1,81 @@
+"""The episodes that a run trains and validates on, each a pure function of its key."""
+
+import dataclasses
+from collections.abc import Sequence
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+
+from decima.config import MixEntry, TrainConfig
+from spark_env.arrivals import draw_arrivals
+from spark_env.randomness import Key, generator
+from spark_env.simulator.catalogue import Catalogue, pack
+from spark_env.simulator.episode import Episode
+from spark_env.workload import Workload, generate_workload
+
+_T = TypeVar("_T")
+_MOST_BACKLOG_JOBS = 5
+_MIN_VALIDATION_EPISODES = 2
+
+
+class Problem(NamedTuple):
+    """All that an agent is told, once."""
+
+    config: TrainConfig
+    catalogue: Catalogue
+    synthetic_catalogues: dict[int, Catalogue]
+
+    @property
+    def mix(self) -> tuple[MixEntry, ...]:
+        return self.config.mix or (MixEntry(),)
+
+
+def build_problem(config: TrainConfig, workload: Workload) -> Problem:
+    seeds = {seed for entry in config.mix for seed in entry.generator_seed}
+    synthetic = {seed: pack(generate_workload(seed), config.cluster.warmup_delay) for seed in sorted(seeds)}
+    return Problem(config, pack(workload, config.cluster.warmup_delay), synthetic)
+
+
+def training_episode(problem: Problem, iteration: int, unit: int, reset_prob: float) -> Episode:
+    key = (problem.config.traffic.seed, "train", iteration, unit)
+    random = generator(*key, "kind")
+    weights = np.array([entry.weight for entry in problem.mix])
+    entry = problem.mix[np.searchsorted(weights.cumsum(), random.random() * weights.sum())]
+    episode = _draw_episode(problem, entry, key, problem.config.recipe.piece_jobs)
+    if reset_prob == 0:
+        return episode
+    horizon_ms = int(episode.arrivals.time_ms[0]) + int(random.geometric(reset_prob))
+    return episode._replace(horizon_ms=min(horizon_ms, episode.horizon_ms))
+
+
+def validation_episodes(problem: Problem, entry_index: int) -> list[Episode]:
+    """Whole episodes of one entry of the mix, the same at every validation."""
+    wanted_jobs = problem.config.checks.validation_jobs / len(problem.mix)
+    episodes: list[Episode] = []
+    while wanted_jobs > 0 or len(episodes) < _MIN_VALIDATION_EPISODES:
+        key = (problem.config.traffic.seed, "validate", entry_index, len(episodes))
+        episodes.append(_draw_episode(problem, problem.mix[entry_index], key, piece_jobs=0))
+        wanted_jobs -= len(episodes[-1].arrivals.time_ms)
+    return episodes
+
+
+def _draw_episode(problem: Problem, entry: MixEntry, key: Key, piece_jobs: int) -> Episode:
+    cluster, traffic = problem.config.cluster, problem.config.traffic
+    random = generator(*key, "arrivals")
+
+    def one_of(options: Sequence[_T], otherwise: _T) -> _T:
+        return options[random.integers(len(options))] if options else otherwise
+
+    catalogue = one_of([problem.synthetic_catalogues[seed] for seed in entry.generator_seed], problem.catalogue)
+    drawn = {name: one_of(values, None) for name in vars(cluster) if (values := getattr(entry, name, ()))}
+    cluster = dataclasses.replace(cluster, **drawn) if drawn else cluster
+    full_load_interval_ms = catalogue.jobs["work_ms"].mean() / cluster.exec_cap
+    interval_ms = one_of([full_load_interval_ms / load for load in entry.load], traffic.stream_interval)
+    batch_jobs = one_of(entry.num_init_dags, traffic.num_init_dags)
+    stream_jobs = one_of(entry.num_stream_dags, traffic.num_stream_dags)
+    if 0 < piece_jobs < stream_jobs:
+        # Only a stream's first piece opens with its batch. The others open with a small backlog.
+        if random.random() >= piece_jobs / stream_jobs:
+            batch_jobs = int(random.integers(1, _MOST_BACKLOG_JOBS + 1))
+        stream_jobs = piece_jobs
+    return Episode(catalogue, cluster, draw_arrivals(len(catalogue.jobs), batch_jobs, stream_jobs, interval_ms, random), key)

@@ -1,0 +1,80 @@
+"""All that a run remembers. It is saved whole in last.npz, and a resumed run goes on from it alone."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from decima.config import Architecture
+from decima.policy.checkpoint import Checkpoint
+from decima.policy.weights import Floats, Policy
+from decima.training.optimiser import Adam
+from decima.training.validation import Validation
+from spark_env.errors import InputError
+
+_PLAIN_FIELDS = ("began_trained", "iteration", "jobs", "decisions", "average_cost_rate")
+
+
+@dataclass(frozen=True)
+class TrainingState:
+    weights: Floats
+    averaged_weights: Floats
+    """A moving average of `weights`. This is the policy that is validated and saved."""
+    best_weights: Floats
+    adam: Adam
+    began_trained: bool
+    iteration: int = 0
+    """Iterations done, the warm start's included."""
+    jobs: int = 0
+    decisions: int = 0
+    average_cost_rate: float = 0.0
+    recent_rewards: tuple[float, ...] = ()
+    recent_entropies: tuple[float, ...] = ()
+    validations: tuple[Validation, ...] = ()
+
+    @classmethod
+    def starting_from(cls, weights: Floats, *, began_trained: bool) -> "TrainingState":
+        return cls(weights, weights, weights, Adam.at_rest(len(weights)), began_trained)
+
+    @property
+    def best(self) -> Validation:
+        return min(self.validations, key=lambda validation: validation.relative_cost)
+
+    @property
+    def is_validated(self) -> bool:
+        return bool(self.validations) and self.validations[-1].iteration == self.iteration
+
+    def validated(self, validation: Validation) -> "TrainingState":
+        state = replace(self, validations=(*self.validations, validation))
+        return replace(state, best_weights=self.averaged_weights) if state.best is validation else state
+
+    def to_checkpoint(self, architecture: Architecture, metadata: dict[str, Any]) -> Checkpoint:
+        progress = {name: getattr(self, name) for name in _PLAIN_FIELDS}
+        progress |= {"adam_steps": self.adam.steps, "validations": [each._asdict() for each in self.validations]}
+        arrays = {
+            "live_weights": self.weights,
+            "best_weights": self.best_weights,
+            "adam_momentum": self.adam.momentum,
+            "adam_mean_square": self.adam.mean_square,
+            "recent_rewards": np.array(self.recent_rewards),
+            "recent_entropies": np.array(self.recent_entropies),
+        }
+        return Checkpoint(Policy(architecture, self.averaged_weights), metadata | {"progress": progress}, arrays)
+
+    @classmethod
+    def from_checkpoint(cls, checkpoint: Checkpoint) -> "TrainingState":
+        arrays = checkpoint.arrays
+        try:
+            progress = checkpoint.metadata["progress"]
+            return cls(
+                weights=arrays["live_weights"],
+                averaged_weights=checkpoint.policy.weights,
+                best_weights=arrays["best_weights"],
+                adam=Adam(arrays["adam_momentum"], arrays["adam_mean_square"], progress["adam_steps"]),
+                recent_rewards=tuple(arrays["recent_rewards"].tolist()),
+                recent_entropies=tuple(arrays["recent_entropies"].tolist()),
+                validations=tuple(Validation(**each) for each in progress["validations"]),
+                **{name: progress[name] for name in _PLAIN_FIELDS},
+            )
+        except (KeyError, TypeError):
+            raise InputError("holds a policy but no run to resume; fine-tune it with --saved_model") from None

@@ -1,0 +1,73 @@
+"""One update: the units' gradients, added in unit order, move the weights."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from decima.config import TrainConfig
+from decima.policy.weights import is_critic_weight
+from decima.training.costs import relative
+from decima.training.optimiser import Adam, clip_by_group
+from decima.training.schedules import Schedule
+from decima.training.state import TrainingState
+from decima.training.unit import UnitResult, UnitStatistics
+
+_COST_RATE_DECAY = 0.9
+
+
+class Report(NamedTuple):
+    reward: float
+    """Minus the objective as a share of the reference heuristic's on the same arrivals: -1 is a tie."""
+    entropy: float
+    non_finite_units: int
+
+
+def update(
+    config: TrainConfig, state: TrainingState, schedule: Schedule, results: Sequence[UnitResult]
+) -> tuple[TrainingState, Report]:
+    usable = [each for each in results if np.isfinite(each.gradient).all() and np.isfinite(each.statistics.entropy)]
+    used = _summed([each.statistics for each in usable])
+    report = Report(
+        reward=-float(np.mean([relative(each.statistics.cost, each.statistics.reference_cost) for each in results])),
+        entropy=used.entropy / max(1, used.decisions),
+        non_finite_units=len(results) - len(usable),
+    )
+    if usable:
+        gradient = sum((each.gradient for each in usable), np.zeros(len(state.weights))) / used.decisions
+        state = _step(config, state, schedule, gradient)
+
+    everything = _summed([each.statistics for each in results])
+    cost_rate = everything.cost / everything.duration if everything.duration else 0.0
+    decay = _COST_RATE_DECAY if state.iteration else 0.0
+    state = replace(
+        state, iteration=state.iteration + 1, average_cost_rate=decay * state.average_cost_rate + (1 - decay) * cost_rate
+    )
+    if state.iteration == config.recipe.warm_start_iterations:
+        # The sizes of imitation's gradients say nothing about RL's.
+        state = replace(state, adam=Adam.at_rest(len(state.weights)))
+    if not schedule.imitate:
+        window = config.checks.convergence_window
+        state = replace(
+            state,
+            jobs=state.jobs + used.jobs,
+            decisions=state.decisions + used.decisions,
+            recent_rewards=(*state.recent_rewards, report.reward)[-window:],
+            recent_entropies=(*state.recent_entropies, report.entropy)[-window:],
+        )
+    return state, report
+
+
+def _step(config: TrainConfig, state: TrainingState, schedule: Schedule, gradient: np.ndarray) -> TrainingState:
+    of_critic = is_critic_weight(config.architecture)
+    adam = state.adam.after(clip_by_group(gradient, of_critic))
+    weights = state.weights + np.where(of_critic, schedule.critic_lr, schedule.policy_lr) * adam.direction()
+    # The average starts short, or it would lag far behind a young run.
+    decay = 0.0 if schedule.imitate else min(config.recipe.weight_averaging, adam.steps / (adam.steps + 9))
+    averaged = decay * state.averaged_weights + (1 - decay) * weights
+    return replace(state, adam=adam, weights=weights.astype(np.float32), averaged_weights=averaged.astype(np.float32))
+
+
+def _summed(statistics: Sequence[UnitStatistics]) -> UnitStatistics:
+    return UnitStatistics(*(sum(getattr(each, name) for each in statistics) for name in UnitStatistics._fields))

@@ -1,0 +1,68 @@
+"""Scores the non-exploring policy on fixed episodes, against the reference heuristic."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from decima.policy.actor import run_policy
+from decima.policy.weights import Floats, Policy
+from decima.training.agents import Agents
+from decima.training.costs import relative, total_cost
+from decima.training.problem import Problem, validation_episodes
+from decima.training.unit import REFERENCE_SCHEME
+from spark_env.heuristics import HEURISTICS, run_heuristic
+from spark_env.simulator.episode import Episode
+
+_SHARES = 4
+
+
+class Validation(NamedTuple):
+    iteration: int
+    relative_cost: float
+    """The objective, as a share of the reference heuristic's. Lower is better."""
+    mean_jct_s: float
+
+
+class _Share(NamedTuple):
+    weights: Floats | None
+    """None stands for the reference heuristic."""
+    entry_index: int
+    number: int
+
+
+class _Totals(NamedTuple):
+    cost: float
+    job_ms: float
+    jobs: int
+
+
+class Validator:
+    def __init__(self, problem: Problem, agents: Agents) -> None:
+        self._problem, self._agents = problem, agents
+        self._reference: list[_Totals] = []
+
+    def __call__(self, weights: Floats, iteration: int) -> Validation:
+        self._reference = self._reference or self._totals_by_entry(None)
+        totals = self._totals_by_entry(weights)
+        ratios = [relative(own.cost, reference.cost) for own, reference in zip(totals, self._reference, strict=True)]
+        relative_cost = np.average(ratios, weights=[entry.weight for entry in self._problem.mix])
+        mean_jct_ms = sum(each.job_ms for each in totals) / sum(each.jobs for each in totals)
+        return Validation(iteration, float(relative_cost), mean_jct_ms / 1000)
+
+    def _totals_by_entry(self, weights: Floats | None) -> list[_Totals]:
+        shares = [_Share(weights, entry, number) for entry in range(len(self._problem.mix)) for number in range(_SHARES)]
+        totals = np.reshape(self._agents.map(_run_share, shares), (len(self._problem.mix), _SHARES, -1)).sum(axis=1)
+        return [_Totals(*each) for each in totals.tolist()]
+
+
+def _run_share(problem: Problem, share: _Share) -> _Totals:
+    def run(episode: Episode) -> _Totals:
+        if share.weights is None:
+            result = run_heuristic(episode, HEURISTICS[REFERENCE_SCHEME])
+        else:
+            result = run_policy(episode, Policy(problem.config.architecture, share.weights))
+        cost = total_cost(problem.config.recipe, result, episode.catalogue.time_unit_ms)
+        return _Totals(cost, result.job_ms, len(result.arrival_ms))
+
+    episodes = validation_episodes(problem, share.entry_index)[share.number :: _SHARES]
+    return _Totals(*np.sum([_Totals(0, 0, 0), *map(run, episodes)], axis=0))
