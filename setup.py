@@ -1,11 +1,11 @@
-"""Puts `models/` and `pretrained/` inside the `decima` package of the wheel."""
+"""Puts `models/`, `pretrained/` and `benchmark/` inside the `decima` package of the wheel."""
 
 from setuptools import find_packages, setup
 
-SHIPPED = {"decima.shipped.models": "models", "decima.shipped.pretrained": "pretrained"}
+SHIPPED = {f"decima.shipped.{folder}": folder for folder in ("models", "pretrained", "benchmark")}
 
 setup(
     packages=[*find_packages(include=["decima*", "spark_env*"]), *SHIPPED],
     package_dir=SHIPPED,
-    package_data={"": ["py.typed", "*.toml", "*.npz", "*.md"]},
+    package_data={"": ["py.typed", "*.toml", "*.npz", "*.md", "*.csv"]},
 )

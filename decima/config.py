@@ -10,6 +10,8 @@ from spark_env.settings import Settings, setting
 
 LANES = 16
 """The compiled actor computes this many outputs of a layer at once."""
+QUICK_BENCHMARKS = ("episode", "scaling", "throughput", "agents", "memory", "start_up")
+BENCHMARKS = (*QUICK_BENCHMARKS, "main_job", "time_to_quality", "headline", "settings", "estimates")
 
 
 @dataclass(frozen=True)
@@ -34,15 +36,22 @@ class Traffic(Settings):
     """Arrivals"""
 
     num_init_dags: int = setting(10, "jobs at time 0", minimum=0, maximum=MAX_EPISODE_JOBS)
-    num_stream_dags: int = setting(100, "jobs in the Poisson stream after them", minimum=0, maximum=MAX_EPISODE_JOBS)
+    num_stream_dags: int = setting(
+        100, "jobs in the Poisson stream after them", minimum=0, maximum=MAX_EPISODE_JOBS
+    )
     stream_interval: float = setting(25000.0, "mean ms between arrivals", minimum=0, maximum=MAX_DURATION_MS)
     seed: int = setting(42, "fixes every random choice", minimum=0)
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        jobs = self.num_init_dags + self.num_stream_dags
-        if not 1 <= jobs <= MAX_EPISODE_JOBS:
-            raise InputError(f"num_init_dags + num_stream_dags must be from 1 to {MAX_EPISODE_JOBS:,}, not {jobs:,}")
+        if not 1 <= self.jobs <= MAX_EPISODE_JOBS:
+            raise InputError(
+                f"num_init_dags + num_stream_dags must be from 1 to {MAX_EPISODE_JOBS:,}, not {self.jobs:,}"
+            )
+
+    @property
+    def jobs(self) -> int:
+        return self.num_init_dags + self.num_stream_dags
 
 
 @dataclass(frozen=True)
@@ -50,7 +59,9 @@ class Architecture(Settings):
     """Network"""
 
     width: int = setting(16, "size of every embedding; a multiple of 16", minimum=LANES, maximum=512)
-    critic_width: int = setting(32, "size of the critic's layers; a multiple of 16", minimum=LANES, maximum=512)
+    critic_width: int = setting(
+        32, "size of the critic's layers; a multiple of 16", minimum=LANES, maximum=512
+    )
     hold_back: bool = setting(True, "the policy may decline an offer")
 
     def __post_init__(self) -> None:
@@ -63,8 +74,12 @@ class Architecture(Settings):
 class Recipe(Settings):
     """Learning (times are in the workload's time unit, about a second on TPC-H)"""
 
-    learn_obj: str = setting("mean", "minimise mean completion time or makespan", choices=("mean", "makespan"))
-    age_penalty: float = setting(0.0, "a job's cost per unit of time grows by this per unit of age", minimum=0)
+    learn_obj: str = setting(
+        "mean", "minimise mean completion time or makespan", choices=("mean", "makespan")
+    )
+    age_penalty: float = setting(
+        0.0, "a job's cost per unit of time grows by this per unit of age", minimum=0
+    )
     units: int = setting(8, "arrival sequences per update", minimum=1, maximum=100_000)
     rollouts: int = setting(3, "rollouts of each sequence", minimum=2, maximum=1000)
     piece_jobs: int = setting(16, "train on pieces of the stream this long; 0 for all of it", minimum=0)
@@ -75,7 +90,9 @@ class Recipe(Settings):
     critic_lr: float = setting(0.003, "the same for the critic; 0 trains without one", minimum=0, maximum=10)
     lr_decay_iterations: int = setting(700, "RL iterations over which both rates fall", minimum=0)
     lr_final_share: float = setting(0.05, "the share of each rate that is then left", minimum=0, maximum=1)
-    weight_averaging: float = setting(0.98, "decay of the average of weights that is saved", minimum=0, maximum=0.9999)
+    weight_averaging: float = setting(
+        0.98, "decay of the average of weights that is saved", minimum=0, maximum=0.9999
+    )
     entropy_weight_init: float = setting(0.005, "first weight of the entropy bonus", minimum=0, maximum=1000)
     entropy_weight_min: float = setting(0.001, "its last weight", minimum=0, maximum=1000)
     entropy_weight_decay: float = setting(1e-5, "what it falls by each iteration", minimum=0)
@@ -96,6 +113,10 @@ class Recipe(Settings):
                 "with either, good and bad schedules get the same return"
             )
 
+    def rl_iterations(self, iterations: int) -> int:
+        """How many of a run's first iterations are RL. Negative during the warm start."""
+        return iterations - self.warm_start_iterations
+
 
 @dataclass(frozen=True)
 class Checks(Settings):
@@ -103,7 +124,9 @@ class Checks(Settings):
 
     validation_interval: int = setting(50, "RL iterations between validations", minimum=1)
     validation_jobs: int = setting(3000, "jobs in the validation episodes", minimum=1, maximum=10_000_000)
-    convergence_window: int = setting(200, "RL iterations over which reward and entropy must be flat", minimum=4)
+    convergence_window: int = setting(
+        200, "RL iterations over which reward and entropy must be flat", minimum=4
+    )
     convergence_sigmas: float = setting(0.5, "drift that counts as flat, in standard deviations", minimum=0)
 
 
@@ -151,15 +174,46 @@ class RunOptions(Settings):
 
 
 @dataclass(frozen=True)
-class EvaluateOptions(Settings):
-    """Evaluation"""
+class TuneOptions(Settings):
+    """Tuning"""
+
+    tuning_jobs: int = setting(
+        1500, "jobs that each try of a heuristic's numbers runs", minimum=1, maximum=10**6
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Schemes(TuneOptions):
+    """Schedulers"""
 
     test_schemes: tuple[str, ...] = setting(
         ("spark_fifo", "dynamic_partition", "fair", "srpt", "learn"), "the schedulers to compare"
     )
-    saved_model: str = setting("default", "the checkpoint for learn: a file, a run folder or a pretrained name")
+    saved_model: str = setting(
+        "default", "the checkpoint for learn: a file, a run folder or a pretrained name"
+    )
+    fair_alpha: float | None = setting(
+        None, "weighted_fair's exponent; by default it is tuned", minimum=-8, maximum=8
+    )
+    srpt_numbers: tuple[float, ...] = setting(
+        (), "srpt's seven numbers, as tune prints them", minimum=-50, maximum=50
+    )
+    tune_srpt: bool = setting(False, "first tune srpt's numbers for this setting")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.srpt_numbers and (len(self.srpt_numbers) != 7 or self.tune_srpt):
+            raise InputError("srpt_numbers takes exactly seven numbers, and cannot go with tune_srpt")
+
+
+@dataclass(frozen=True)
+class EvaluateOptions(Settings):
+    """Evaluation"""
+
     arrivals: str | None = setting(None, "replay this CSV of arrival_ms, job and optionally episode")
-    num_exp: int | None = setting(None, "episodes; by default 10, or all in --arrivals", minimum=1, maximum=10**6)
+    num_exp: int | None = setting(
+        None, "episodes; by default 10, or all in --arrivals", minimum=1, maximum=10**6
+    )
     result_folder: str = setting("results", "where results and plots go")
     canvs_visualization: bool = setting(True, "draw the first episodes and a job's DAG")
     pictured_episodes: int = setting(2, "how many episodes to draw", minimum=1)
@@ -173,3 +227,17 @@ class PlotOptions(Settings):
     window: tuple[float, ...] = setting((), "first and last second of its Gantt charts", minimum=0)
     model_folder: str | None = setting(None, "redraw this run's learning curves")
     job: str | None = setting(None, "draw this job's DAG into result_folder")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.window and not (len(self.window) == 2 and self.window[0] < self.window[1]):
+            raise InputError(f"window must be a first second and a later one, not {self.window}")
+
+
+@dataclass(frozen=True)
+class BenchmarkOptions(Settings):
+    """Benchmark"""
+
+    parts: tuple[str, ...] = setting(QUICK_BENCHMARKS, "what to measure", choices=BENCHMARKS)
+    saved_model: str = setting(Schemes.saved_model, "the checkpoint whose schedules are measured")
+    output: str | None = setting(None, "also write the figures to this JSON file")

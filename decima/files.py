@@ -2,16 +2,28 @@
 
 import json
 import os
+import tempfile
 from pathlib import Path
 from typing import Any
+
+from spark_env.errors import InputError, located
 
 _PACKAGE = Path(__file__).parent
 
 
 def shipped_folder(name: str) -> Path:
-    """`models` or `pretrained`: inside the package when installed, beside it in a checkout."""
+    """`models`, `pretrained` or `benchmark`: inside the package when installed, beside it in a checkout."""
     installed = _PACKAGE / "shipped" / name
     return installed if installed.is_dir() else _PACKAGE.parent / name
+
+
+def make_folder(path: Path) -> Path:
+    with located(path):
+        if path.exists() and not path.is_dir():
+            raise InputError("is a file, where a folder is needed")
+        path.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=path).close()  # Better to fail now than after the work is done.
+    return path
 
 
 def write_atomically(path: Path, content: bytes) -> None:

@@ -1,6 +1,7 @@
 """Which jobs arrive when: drawn at random, or replayed from a CSV file."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -36,7 +37,9 @@ def read_arrivals(path: str | Path, workload: Workload) -> dict[int, Arrivals]:
     with located(path):
         for line, cells in read_table(Path(path), required=("arrival_ms", "job"), optional=("episode",)):
             with located(f"line {line}"):
-                episode = whole_number("episode", parse_number("episode", cells.get("episode", "0")), 0, 10**15)
+                episode = whole_number(
+                    "episode", parse_number("episode", cells.get("episode", "0")), 0, 10**15
+                )
                 time_ms = parse_number("arrival_ms", cells["arrival_ms"])
                 arrival = whole_number("arrival_ms", time_ms, 0, MAX_ARRIVAL_MS), workload.index(cells["job"])
                 episodes[episode].append(arrival)
@@ -50,7 +53,7 @@ def _in_time_order(rows: list[tuple[int, int]]) -> Arrivals:
     return Arrivals(time_ms, jobs)
 
 
-def offered_load(workload: Workload, episodes: list[Arrivals], executors: int) -> float | None:
+def offered_load(workload: Workload, episodes: Sequence[Arrivals], executors: int) -> float | None:
     """Nominal work that streams in, over what the cluster can do meanwhile. Batches have none."""
     work_ms = np.array([job.work_ms for job in workload.jobs])
     streamed_ms = sum(work_ms[jobs[time_ms > time_ms[0]]].sum() for time_ms, jobs in episodes)

@@ -9,7 +9,11 @@ class InputError(ValueError):
     """Bad input. The message is one line that names the place and the cause."""
 
 
-class StallError(RuntimeError):
+class RunError(RuntimeError):
+    """A run could not go on, through no fault of its input."""
+
+
+class StallError(RunError):
     """A scheduler declined every offer while a job was unfinished and no event was to come."""
 
 

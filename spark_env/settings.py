@@ -20,9 +20,11 @@ def setting(
     minimum: float | None = None,
     maximum: float | None = None,
     choices: Sequence[object] | None = None,
+    word: str | None = None,
 ) -> _T:
+    """`word` is a piece of text that the setting takes in place of a number."""
     metadata = {"description": description, "minimum": minimum, "maximum": maximum, "choices": choices}
-    return dataclasses.field(default=default, metadata=metadata)
+    return dataclasses.field(default=default, metadata=metadata | {"word": word})
 
 
 class ValueType(typing.NamedTuple):
@@ -32,10 +34,10 @@ class ValueType(typing.NamedTuple):
 
 
 def value_type(field: dataclasses.Field[Any]) -> ValueType:
-    """Take apart an annotation of the form `T`, `T | None` or `tuple[T, ...]`."""
+    """Take apart an annotation of the form `T`, `T | None`, `T | str` or `tuple[T, ...]`."""
     origin = typing.get_origin(field.type)
     scalar: Any = typing.get_args(field.type)[0] if origin else field.type
-    return ValueType(scalar, many=origin is tuple, optional=origin is types.UnionType)
+    return ValueType(scalar, many=origin is tuple, optional=types.NoneType in typing.get_args(field.type))
 
 
 @dataclasses.dataclass(frozen=True)
@@ -60,8 +62,12 @@ def _checked(field: dataclasses.Field[Any], value: Any) -> Any:
 
 
 def _checked_scalar(field: dataclasses.Field[Any], scalar: type, value: Any) -> Any:
+    word = field.metadata["word"]
+    if word and value == word:
+        return value
     if not _is_kind(value, scalar):
-        raise InputError(f"{field.name} must be {_KIND_NAMES[scalar]}, not {shown(value)}")
+        expected = _KIND_NAMES[scalar] + (f" or {word}" if word else "")
+        raise InputError(f"{field.name} must be {expected}, not {shown(value)}")
     value = scalar(value)
     minimum, maximum, choices = (field.metadata[name] for name in ("minimum", "maximum", "choices"))
     if minimum is not None and value < minimum:

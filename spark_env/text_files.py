@@ -87,7 +87,9 @@ def read_table(path: Path, required: Sequence[str], optional: Sequence[str] = ()
 def _find_header(lines: list[str], required: Sequence[str]) -> tuple[int, str, list[str]]:
     for index, line in enumerate(lines[:_MAX_LINES_ABOVE_HEADER]):
         for delimiter in _DELIMITERS:
-            cells = next(csv.reader([line[: csv.field_size_limit()]], delimiter=delimiter, skipinitialspace=True))
+            cells = next(
+                csv.reader([line[: csv.field_size_limit()]], delimiter=delimiter, skipinitialspace=True)
+            )
             header = [re.sub(r"[\s-]+", "_", cell.strip().lower()) for cell in cells]
             if all(name in header for name in required):
                 return index, delimiter, header

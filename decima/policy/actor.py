@@ -43,7 +43,9 @@ class Actor:
     def play(self, sim: Simulation) -> Iterator[Tape]:
         """Run to the end of the episode, yielding the tape each time it is full and about to be reused."""
         memory, may_hold_back = new_memory(sim), self._architecture.hold_back
-        while needed := _play(sim, self._layers, self.tape, self.activations, memory, self._conduct, may_hold_back):
+        while needed := _play(
+            sim, self._layers, self.tape, self.activations, memory, self._conduct, may_hold_back
+        ):
             if self.tape.used["decisions"]:
                 yield self.tape
             # Room for several decisions, or no view would ever be used twice.
@@ -64,21 +66,30 @@ def run_policy(episode: Episode, policy: Policy, *, record_spans: bool = False) 
 
 @entry_point
 def _play(
-    sim: Simulation, layers: Layers, tape: Tape, found: Activations, memory: Memory, conduct: Conduct, holds_back: bool
+    sim: Simulation,
+    layers: Layers,
+    tape: Tape,
+    found: Activations,
+    memory: Memory,
+    conduct: Conduct,
+    holds_back: bool,
 ) -> int:
-    """Return 0 at the end of the episode, or else the slots that the next decision needs and the tape lacks."""
+    """Return 0 at the end of the episode or, when the tape is full, the slots that a decision needs."""
     state, used, summary = sim.state, tape.used, found.policy_scratch[4]
     while advance(sim):
         row, executors = NONE, state.offer
         if state.candidates > 0:
             needed = _slots_needed(sim)
-            if needed + max(used.stages, used.edges, used.jobs, used.candidates, used.counts) > len(tape.stages):
+            fullest = max(used.stages, used.edges, used.jobs, used.candidates, used.counts)
+            if fullest + needed > len(tape.stages) or used.decisions == len(tape.decisions):
                 return needed
             decision = tape.decisions[used.decisions]
             # Declining in a stall could end the episode with a job unfinished.
             decision.time_ms, decision.may_hold_back = state.now_ms, holds_back and not state.stalled
             embed(sim, layers, tape, found, memory, summary)
-            decision.value = estimate_value(sim, layers, tape, found, memory) if conduct.estimate_values else 0.0
+            decision.value = (
+                estimate_value(sim, layers, tape, found, memory) if conduct.estimate_values else 0.0
+            )
             row, executors = _decide(sim, layers, tape, found, memory, conduct, summary)
             used.decisions += 1
         answer(sim, row, executors)
@@ -97,7 +108,13 @@ def _slots_needed(sim: Simulation) -> int:
 
 @inlined_kernel
 def _decide(
-    sim: Simulation, layers: Layers, tape: Tape, found: Activations, memory: Memory, conduct: Conduct, summary: Floats
+    sim: Simulation,
+    layers: Layers,
+    tape: Tape,
+    found: Activations,
+    memory: Memory,
+    conduct: Conduct,
+    summary: Floats,
 ) -> tuple[int, int]:
     state, decision = sim.state, tape.decisions[tape.used.decisions]
     first_candidate, first_count = tape.used.candidates, tape.used.counts
@@ -109,7 +126,10 @@ def _decide(
         decision.candidate = first_candidate + option
         counts = score_counts(sim, layers, tape, found, tape.candidates[decision.candidate], summary)
         count = quantile(found.probabilities[:counts], _draw(sim, _COUNT_DRAW) if conduct.explore else 0.5)
-        decision.probability, decision.count = decision.probability * found.probabilities[count], first_count + count
+        decision.probability, decision.count = (
+            decision.probability * found.probabilities[count],
+            first_count + count,
+        )
         row, executors = tape.candidates[decision.candidate].row, tape.counts[decision.count].executors
     if conduct.record_teacher:
         tape.used.counts = first_count
@@ -133,16 +153,20 @@ def _record_teacher(
 ) -> None:
     used, decision = tape.used, tape.decisions[tape.used.decisions]
     decision.candidate = decision.count = NONE
-    # The teacher itself never holds back, and a pupil that never does would not discover its use.
+    # By default the teacher never holds back, and a pupil that never does would not discover its use.
     if decision.may_hold_back and _draw(sim, _TEACHER_DRAW) < conduct.teacher_holds_back:
         return
     row, executors = srpt(sim, conduct.teacher)
+    if row == NONE:
+        return
     decision.candidate, decision.count = used.candidates - 1, used.counts
     while tape.candidates[decision.candidate].row != row:
         decision.candidate -= 1
     score_counts(sim, layers, tape, found, tape.candidates[decision.candidate], summary)
     for slot in range(decision.count, used.counts):
-        if abs(tape.counts[slot].executors - executors) <= abs(tape.counts[decision.count].executors - executors):
+        if abs(tape.counts[slot].executors - executors) <= abs(
+            tape.counts[decision.count].executors - executors
+        ):
             decision.count = slot
 
 

@@ -38,7 +38,9 @@ def _dense(_typing_context: Any, layer: Any, inputs: Any, out: Any) -> tuple[Any
             return builder.shuffle_vector(first_lane, first_lane, ir.VectorType(cgutils.int32_t, LANES)(None))
 
         matrix, result = opened(layer, arguments[0]), opened(out, arguments[2])
-        vectors = [opened(*each) for each in zip(inputs, cgutils.unpack_tuple(builder, arguments[1]), strict=True)]
+        vectors = [
+            opened(*each) for each in zip(inputs, cgutils.unpack_tuple(builder, arguments[1]), strict=True)
+        ]
         width, index = result.nitems, cgutils.intp_t
         bias_offset = builder.sub(matrix.nitems, width)
         sums, offset = cgutils.alloca_once(builder, _VECTOR), cgutils.alloca_once(builder, index)

@@ -12,8 +12,10 @@ from spark_env.simulator.state import NONE, Simulation
 
 
 @inlined_kernel
-def embed(sim: Simulation, layers: Layers, tape: Tape, found: Activations, memory: Memory, summary: Floats) -> None:
-    """Put the present state on the tape, a job slot for each active job, and its global summary in `summary`."""
+def embed(
+    sim: Simulation, layers: Layers, tape: Tape, found: Activations, memory: Memory, summary: Floats
+) -> None:
+    """Put the present state on the tape, with a slot for each active job, and sum it up in `summary`."""
     decision = tape.used.decisions
     _take_in_arrivals(sim, memory)
     _rank_by_work(sim, memory)
@@ -29,7 +31,11 @@ def embed(sim: Simulation, layers: Layers, tape: Tape, found: Activations, memor
         if not _view_is_current(sim, job, memo):
             _embed_stages(sim, job, memo, layers, tape, found, memory)
         entry, features, embedding = tape.jobs[slot], tape.job_features[slot], found.jobs[slot]
-        entry.view_slot, entry.decision, entry.is_home = memo.view_slot, decision, job_id == sim.state.home_job
+        entry.view_slot, entry.decision, entry.is_home = (
+            memo.view_slot,
+            decision,
+            job_id == sim.state.home_job,
+        )
         store(features, job_features(sim, job_id, memo))
         dense(layers.job_input, (found.views[memo.view_slot], features, cluster), hidden)
         dense(layers.job_summary, (hidden,), embedding)
@@ -81,7 +87,12 @@ def _embed_stages(
 @inlined_kernel
 def _start_view(sim: Simulation, job: Record, memo: Record, view: int) -> None:
     memo.view_slot, memo.version, memo.viewed_at_ms = view, job.version, sim.state.now_ms
-    memo.has_running_tasks, memo.runnable_tasks, memo.runnable_work_ms, memo.critical_time_ms = False, 0, 0.0, 0.0
+    memo.has_running_tasks, memo.runnable_tasks, memo.runnable_work_ms, memo.critical_time_ms = (
+        False,
+        0,
+        0.0,
+        0.0,
+    )
 
 
 @inlined_kernel

@@ -26,7 +26,11 @@ def score_candidates(
                 candidate = tape.candidates[tape.used.candidates]
                 tape.used.candidates += 1
                 candidate.row, candidate.stage, candidate.job = row, memory.stage_slots[row], job_slot
-                dense(layers.candidate_input, (found.stages[candidate.stage], found.jobs[job_slot], summary), first)
+                dense(
+                    layers.candidate_input,
+                    (found.stages[candidate.stage], found.jobs[job_slot], summary),
+                    first,
+                )
                 dense(layers.candidate_hidden, (first,), second)
                 found.probabilities[options] = output(layers.candidate_logit, second)
                 options += 1
@@ -70,10 +74,18 @@ def estimate_value(sim: Simulation, layers: Layers, tape: Tape, found: Activatio
     decision, first_slot = tape.used.decisions, tape.used.jobs - sim.state.active_jobs
     clear(mean_job)
     for slot in range(first_slot, tape.used.jobs):
-        job_id, hindsight, embedding = sim.active[slot - first_slot], tape.job_hindsight[slot], found.critic_jobs[slot]
+        job_id, hindsight, embedding = (
+            sim.active[slot - first_slot],
+            tape.job_hindsight[slot],
+            found.critic_jobs[slot],
+        )
         tape.jobs[slot].value_scale = job_value_scale(sim, sim.jobs[job_id], memory.jobs[job_id])
         store(hindsight, job_hindsight(sim, sim.jobs[job_id]))
-        dense(layers.critic_job_input, (found.views[tape.jobs[slot].view_slot], tape.job_features[slot], hindsight), embedding)
+        dense(
+            layers.critic_job_input,
+            (found.views[tape.jobs[slot].view_slot], tape.job_features[slot], hindsight),
+            embedding,
+        )
         add_scaled(mean_job, embedding, 1.0 / sim.state.active_jobs)
     coming = tape.coming_arrivals[decision]
     store(coming, coming_arrivals(sim))

@@ -39,7 +39,9 @@ def embed(layers: Layers, batch: Batch) -> Embeddings:
     jobs = _dense(layers.job_summary, _dense(layers.job_input, job_views, batch.job_features, cluster))
     mean_job = _pool(jobs, batch.job_share, batch.job_decision)
     home_job = _pool(jobs, batch.job_is_home, batch.job_decision)
-    return Embeddings(stages, job_views, jobs, _dense(layers.cluster_summary, mean_job, home_job, batch.cluster_features))
+    return Embeddings(
+        stages, job_views, jobs, _dense(layers.cluster_summary, mean_job, home_job, batch.cluster_features)
+    )
 
 
 def _embed_stages(layers: Layers, batch: Batch) -> tf.Tensor:
@@ -57,7 +59,9 @@ def _embed_stages(layers: Layers, batch: Batch) -> tf.Tensor:
         edges = slice(edge_ends[level - 1], edge_ends[level])
         children = _gather(lower, batch.edge_child[edges])
         mean_child = _pool(children, batch.edge_share[edges], batch.edge_parent_in_level[edges])
-        return level + 1, tf.concat([lower, tf.nn.relu6(own_part.read(level) + mean_child @ child_weights)], 0)
+        return level + 1, tf.concat(
+            [lower, tf.nn.relu6(own_part.read(level) + mean_child @ child_weights)], 0
+        )
 
     sinks = tf.nn.relu6(own_part.read(0))
     shapes = (tf.TensorShape([]), tf.TensorShape([None, width]))
@@ -87,7 +91,9 @@ def choices(layers: Layers, batch: Batch, found: Embeddings) -> Choices:
     context = _dense(layers.count_context, _gather(candidates, batch.grant_candidate))
     hidden = _dense(layers.count_input, _gather(context, batch.count_grant), batch.count_features)
     count_logits = _output(layers.count_logit, _dense(layers.count_hidden, hidden))
-    count = _ragged_categorical(count_logits, batch.count_grant, batch.count_option, tf.size(batch.grant_decision))
+    count = _ragged_categorical(
+        count_logits, batch.count_grant, batch.count_option, tf.size(batch.grant_decision)
+    )
 
     def by_decision(by_grant: tf.Tensor) -> tf.Tensor:
         return tf.math.unsorted_segment_sum(by_grant, batch.grant_decision, tf.size(batch.chosen_option))
@@ -105,7 +111,9 @@ def values(layers: Layers, batch: Batch, found: Embeddings) -> tf.Tensor:
     mean_job = _pool(jobs, batch.job_share, batch.job_decision)
     cluster = _dense(layers.critic_cluster, mean_job, batch.cluster_features, batch.coming_arrivals)
     hidden = _dense(layers.critic_job_hidden, jobs, _gather(cluster, batch.job_decision))
-    job_costs = tf.math.segment_sum(batch.job_value_scale * _output(layers.critic_job_value, hidden), batch.job_decision)
+    job_costs = tf.math.segment_sum(
+        batch.job_value_scale * _output(layers.critic_job_value, hidden), batch.job_decision
+    )
     return -job_costs - CLUSTER_VALUE_SCALE * _output(layers.critic_cluster_value, cluster)
 
 
@@ -147,4 +155,7 @@ def _pool(rows: tf.Tensor, share: tf.Tensor, group: tf.Tensor, groups: tf.Tensor
 def _gather(rows: tf.Tensor, index: tf.Tensor) -> tf.Tensor:
     """`tf.gather` with a dense gradient."""
     count = tf.shape(rows)[0]
-    return tf.gather(rows, index), lambda upstream: (_pool(upstream, tf.ones(tf.shape(index)), index, count), None)
+    return tf.gather(rows, index), lambda upstream: (
+        _pool(upstream, tf.ones(tf.shape(index)), index, count),
+        None,
+    )

@@ -20,7 +20,13 @@ MAX_COUNTS = 64
 """The ladder of executor counts reaches a million in fewer steps than this."""
 
 USED = record(
-    stages=np.int64, edges=np.int64, views=np.int64, jobs=np.int64, candidates=np.int64, counts=np.int64, decisions=np.int64
+    stages=np.int64,
+    edges=np.int64,
+    views=np.int64,
+    jobs=np.int64,
+    candidates=np.int64,
+    counts=np.int64,
+    decisions=np.int64,
 )
 STAGE_SLOT = record(view_slot=np.int32, height=np.int32)
 EDGE_SLOT = record(parent=np.int32, child=np.int32)
@@ -47,7 +53,9 @@ JOB_MEMO = record(
     jobs_ahead=np.int64,
     work_ahead_ms=np.float64,
 )
-HISTORY = record(jobs_seen=np.int64, ranked_jobs=np.int64, recent_arrivals=np.float64, recent_as_of_ms=np.int64)
+HISTORY = record(
+    jobs_seen=np.int64, ranked_jobs=np.int64, recent_arrivals=np.float64, recent_as_of_ms=np.int64
+)
 
 
 class Tape(NamedTuple):
@@ -114,4 +122,6 @@ def new_tape(architecture: Architecture, slots: int) -> tuple[Tape, Activations]
 def new_memory(sim: Simulation) -> Memory:
     jobs = np.zeros(len(sim.jobs), JOB_MEMO)
     jobs["view_slot"] = NONE
-    return Memory(np.zeros(1, HISTORY)[0], jobs, np.empty(len(jobs), np.int32), np.empty(len(sim.stages), np.int32))
+    return Memory(
+        np.zeros(1, HISTORY)[0], jobs, np.empty(len(jobs), np.int32), np.empty(len(sim.stages), np.int32)
+    )

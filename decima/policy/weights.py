@@ -44,7 +44,14 @@ def layer_shapes(architecture: Architecture) -> Layers:
     width, critic = architecture.width, architecture.critic_width
     stage, job, cluster, count, hindsight, coming = (
         len(features._fields)
-        for features in (StageFeatures, JobFeatures, ClusterFeatures, CountFeatures, JobHindsight, ComingArrivals)
+        for features in (
+            StageFeatures,
+            JobFeatures,
+            ClusterFeatures,
+            CountFeatures,
+            JobHindsight,
+            ComingArrivals,
+        )
     )
     inputs_and_outputs = Layers(
         stage_input=(stage, width),

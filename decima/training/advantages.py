@@ -37,6 +37,9 @@ def same_moment_baselines(times: Sequence[Vector], advantages: Sequence[Vector])
         moments, first_at_moment = np.unique(own_times, return_index=True)
         curves.append((moments, np.append(own, 0.0)[first_at_moment]))
     return [
-        np.mean([np.interp(own_times[:-1], *curve, right=0.0) for curve in curves[:own] + curves[own + 1 :]], axis=0)
+        np.mean(
+            [np.interp(own_times[:-1], *curve, right=0.0) for curve in curves[:own] + curves[own + 1 :]],
+            axis=0,
+        )
         for own, own_times in enumerate(times)
     ]

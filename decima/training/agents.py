@@ -12,7 +12,7 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from typing import Any, Self, TypeVar
 
-from spark_env.errors import InputError
+from spark_env.errors import InputError, RunError
 
 _Argument = TypeVar("_Argument")
 _Result = TypeVar("_Result")
@@ -24,7 +24,7 @@ _AGENT_ENVIRONMENT = {
     "OMP_NUM_THREADS": "1",
     "OPENBLAS_NUM_THREADS": "1",
     "TF_CPP_MIN_LOG_LEVEL": "3",
-    "TF_ENABLE_ONEDNN_OPTS": os.environ.get("X_DNN", "0"),
+    "TF_ENABLE_ONEDNN_OPTS": "0",  # No faster on layers this small.
     # Without these, glibc hands every freed tensor back to the kernel and faults it in again.
     "MALLOC_MMAP_THRESHOLD_": str(32 * 2**20),
     "MALLOC_TRIM_THRESHOLD_": str(128 * 2**20),
@@ -35,7 +35,7 @@ class Interrupted(Exception):
     """The run was asked to stop."""
 
 
-class AgentsFailed(RuntimeError):
+class AgentsFailed(RunError):
     """One task killed every agent that tried it."""
 
 
@@ -76,7 +76,11 @@ class Agents:
     """Runs pure functions of (setup, argument). A task whose agent dies is run again on a new one."""
 
     def __init__(
-        self, setup: object, count: int, stop: threading.Event | None = None, notify: Callable[[str], None] = print
+        self,
+        setup: object,
+        count: int,
+        stop: threading.Event | None = None,
+        notify: Callable[[str], None] = print,
     ) -> None:
         self._setup, self._stop, self._notify = setup, stop or threading.Event(), notify
         self._threads = ThreadPoolExecutor(count)

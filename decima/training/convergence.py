@@ -27,7 +27,9 @@ def drift(values: Sequence[float]) -> float:
 
 
 def is_flat(rewards: Sequence[float], entropies: Sequence[float], window: int, sigmas: float) -> bool:
-    return len(rewards) >= window and all(drift(series[-window:]) <= sigmas for series in (rewards, entropies))
+    return len(rewards) >= window and all(
+        drift(series[-window:]) <= sigmas for series in (rewards, entropies)
+    )
 
 
 def judge(relative_costs: Sequence[float], *, began_trained: bool) -> Verdict:

@@ -8,7 +8,9 @@ from spark_env.simulator.episode import Outcome
 from spark_env.simulator.state import NONE
 
 
-def accrued_cost(recipe: Recipe, outcome: Outcome, time_unit_ms: float, times_ms: NDArray[np.int64]) -> NDArray[np.float64]:
+def accrued_cost(
+    recipe: Recipe, outcome: Outcome, time_unit_ms: float, times_ms: NDArray[np.int64]
+) -> NDArray[np.float64]:
     """The cost so far at each of the given times, in time units."""
     arrival_ms = outcome.arrival_ms[outcome.arrival_ms <= outcome.end_ms]
     completion_ms = outcome.completion_ms[: len(arrival_ms)]

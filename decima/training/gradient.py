@@ -27,14 +27,20 @@ def loss_gradient(
     specs = Batch(*(tf.TensorSpec([None, *field.shape[1:]], field.dtype) for field in batch))
     compiled = _compile(policy.architecture, specs, with_critic=value_errors is not None)
     errors = advantages if value_errors is None else value_errors
-    gradient, entropy = compiled(*map(tf.constant, (policy.weights, advantages, errors, np.float32(entropy_weight), *batch)))
+    gradient, entropy = compiled(
+        *map(tf.constant, (policy.weights, advantages, errors, np.float32(entropy_weight), *batch))
+    )
     return gradient.numpy(), float(entropy)
 
 
 @functools.cache
 def _compile(architecture: Architecture, specs: Batch, with_critic: bool) -> Callable[..., tf.Tensor]:
     def gradient(
-        weights: tf.Tensor, advantages: tf.Tensor, value_errors: tf.Tensor, entropy_weight: tf.Tensor, *fields: tf.Tensor
+        weights: tf.Tensor,
+        advantages: tf.Tensor,
+        value_errors: tf.Tensor,
+        entropy_weight: tf.Tensor,
+        *fields: tf.Tensor,
     ) -> tuple[tf.Tensor, tf.Tensor]:
         layers, batch = network.split_layers(architecture, weights), Batch(*fields)
         found = network.embed(layers, batch)
@@ -47,4 +53,6 @@ def _compile(architecture: Architecture, specs: Batch, with_critic: bool) -> Cal
 
     vector = tf.TensorSpec([None])
     # Called with plain tensors, a concrete function skips milliseconds of argument matching.
-    return tf.function(gradient, autograph=False).get_concrete_function(vector, vector, vector, tf.TensorSpec([]), *specs)
+    return tf.function(gradient, autograph=False).get_concrete_function(
+        vector, vector, vector, tf.TensorSpec([]), *specs
+    )

@@ -25,7 +25,9 @@ class Limits(NamedTuple):
     when_flat: bool = True
 
 
-def train(problem: Problem, state: TrainingState, agents: Agents, limits: Limits, callbacks: Sequence[Callback]) -> Stopped:
+def train(
+    problem: Problem, state: TrainingState, agents: Agents, limits: Limits, callbacks: Sequence[Callback]
+) -> Stopped:
     def tell(event: Event) -> None:
         for callback in callbacks:
             callback(event)
@@ -39,7 +41,11 @@ def train(problem: Problem, state: TrainingState, agents: Agents, limits: Limits
             done = iterate(problem, state, agents, validate)
             state = done.state
             tell(done)
-        closing = state if state.is_validated else state.validated(validate(state.averaged_weights, state.iteration))
+        closing = (
+            state
+            if state.is_validated
+            else state.validated(validate(state.averaged_weights, state.iteration))
+        )
     except Interrupted:
         reason, closing = StopReason.INTERRUPTED, state
     except AgentsFailed:
@@ -53,10 +59,13 @@ def train(problem: Problem, state: TrainingState, agents: Agents, limits: Limits
 def iterate(problem: Problem, state: TrainingState, agents: Agents, validate: Validator) -> IterationDone:
     config = problem.config
     schedule = schedule_at(config.recipe, state.iteration)
-    units = [Unit(state.weights, state.iteration, number, schedule, state.average_cost_rate) for number in range(config.recipe.units)]
+    units = [
+        Unit(state.weights, state.iteration, number, schedule, state.average_cost_rate)
+        for number in range(config.recipe.units)
+    ]
     results = agents.map(run_unit, units, size=lambda unit: _stages_in(problem, unit))
     state, report = update(config, state, schedule, results)
-    rl_iterations = state.iteration - config.recipe.warm_start_iterations
+    rl_iterations = config.recipe.rl_iterations(state.iteration)
     if rl_iterations >= 0 and rl_iterations % config.checks.validation_interval == 0:
         state = state.validated(validate(state.averaged_weights, state.iteration))
     return IterationDone(state, schedule, report)
@@ -64,11 +73,17 @@ def iterate(problem: Problem, state: TrainingState, agents: Agents, validate: Va
 
 def _stages_in(problem: Problem, unit: Unit) -> float:
     episode = training_episode(problem, unit.iteration, unit.number, unit.schedule.reset_prob)
-    return episode.catalogue.jobs["unfinished_stages"][episode.arrivals.job_in_workload].sum() * episode.cluster.exec_cap**0.5
+    return (
+        episode.catalogue.jobs["unfinished_stages"][episode.arrivals.job_in_workload].sum()
+        * episode.cluster.exec_cap**0.5
+    )
 
 
 def _stop_reason(config: TrainConfig, state: TrainingState, limits: Limits) -> StopReason | None:
-    if limits.rl_iterations is not None and state.iteration >= config.recipe.warm_start_iterations + limits.rl_iterations:
+    if (
+        limits.rl_iterations is not None
+        and config.recipe.rl_iterations(state.iteration) >= limits.rl_iterations
+    ):
         return StopReason.NUM_EP
     if limits.when_flat and (verdict := _verdict(config, state)):
         return StopReason.CONVERGED if verdict == Verdict.CONVERGED else StopReason.COLLAPSED
@@ -80,8 +95,10 @@ def _stop_reason(config: TrainConfig, state: TrainingState, limits: Limits) -> S
 def _verdict(config: TrainConfig, state: TrainingState) -> Verdict | None:
     checks, recipe = config.checks, config.recipe
     # Slow progress hides in the noise, so a run is judged only once its learning rate has come down.
-    if not state.is_validated or state.iteration < recipe.warm_start_iterations + recipe.lr_decay_iterations:
+    if not state.is_validated or recipe.rl_iterations(state.iteration) < recipe.lr_decay_iterations:
         return None
-    if not is_flat(state.recent_rewards, state.recent_entropies, checks.convergence_window, checks.convergence_sigmas):
+    if not is_flat(
+        state.recent_rewards, state.recent_entropies, checks.convergence_window, checks.convergence_sigmas
+    ):
         return None
     return judge([each.relative_cost for each in state.validations], began_trained=state.began_trained)

@@ -35,5 +35,7 @@ class Adam(NamedTuple):
 
 def clip_by_group(gradient: Vector, in_group: NDArray[np.bool_]) -> Vector:
     """Limit the norm inside and outside the group separately, so that neither drowns the other."""
-    inside, outside = (max(1.0, np.sqrt(np.sum(part**2)) / _MAX_NORM) for part in (gradient[in_group], gradient[~in_group]))
+    inside, outside = (
+        max(1.0, np.sqrt(np.sum(part**2)) / _MAX_NORM) for part in (gradient[in_group], gradient[~in_group])
+    )
     return gradient / np.where(in_group, inside, outside)

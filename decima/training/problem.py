@@ -66,7 +66,9 @@ def _draw_episode(problem: Problem, entry: MixEntry, key: Key, piece_jobs: int) 
     def one_of(options: Sequence[_T], otherwise: _T) -> _T:
         return options[random.integers(len(options))] if options else otherwise
 
-    catalogue = one_of([problem.synthetic_catalogues[seed] for seed in entry.generator_seed], problem.catalogue)
+    catalogue = one_of(
+        [problem.synthetic_catalogues[seed] for seed in entry.generator_seed], problem.catalogue
+    )
     drawn = {name: one_of(values, None) for name in vars(cluster) if (values := getattr(entry, name, ()))}
     cluster = dataclasses.replace(cluster, **drawn) if drawn else cluster
     full_load_interval_ms = catalogue.jobs["work_ms"].mean() / cluster.exec_cap
@@ -78,4 +80,9 @@ def _draw_episode(problem: Problem, entry: MixEntry, key: Key, piece_jobs: int) 
         if random.random() >= piece_jobs / stream_jobs:
             batch_jobs = int(random.integers(1, _MOST_BACKLOG_JOBS + 1))
         stream_jobs = piece_jobs
-    return Episode(catalogue, cluster, draw_arrivals(len(catalogue.jobs), batch_jobs, stream_jobs, interval_ms, random), key)
+    return Episode(
+        catalogue,
+        cluster,
+        draw_arrivals(len(catalogue.jobs), batch_jobs, stream_jobs, interval_ms, random),
+        key,
+    )

@@ -14,7 +14,7 @@ class Schedule(NamedTuple):
 
 
 def schedule_at(recipe: Recipe, iterations_done: int) -> Schedule:
-    rl_done = iterations_done - recipe.warm_start_iterations
+    rl_done = recipe.rl_iterations(iterations_done)
     if rl_done < 0:
         lr = recipe.warm_start_lr * min(1.0, 2 * -rl_done / recipe.warm_start_iterations)
         return Schedule(True, lr, recipe.critic_lr, 0.0, recipe.reset_prob)
@@ -24,7 +24,9 @@ def schedule_at(recipe: Recipe, iterations_done: int) -> Schedule:
         imitate=False,
         policy_lr=share * recipe.lr,
         critic_lr=share * recipe.critic_lr,
-        entropy_weight=_decayed(recipe.entropy_weight_init, recipe.entropy_weight_min, recipe.entropy_weight_decay, rl_done),
+        entropy_weight=_decayed(
+            recipe.entropy_weight_init, recipe.entropy_weight_min, recipe.entropy_weight_decay, rl_done
+        ),
         reset_prob=_decayed(recipe.reset_prob, recipe.reset_prob_min, recipe.reset_prob_decay, rl_done),
     )
 

@@ -5,12 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from decima.config import Architecture
+from decima.config import Architecture, TrainConfig
 from decima.policy.checkpoint import Checkpoint
-from decima.policy.weights import Floats, Policy
+from decima.policy.weights import Floats, Policy, random_policy
 from decima.training.optimiser import Adam
 from decima.training.validation import Validation
 from spark_env.errors import InputError
+from spark_env.randomness import generator
 
 _PLAIN_FIELDS = ("began_trained", "iteration", "jobs", "decisions", "average_cost_rate")
 
@@ -33,8 +34,13 @@ class TrainingState:
     validations: tuple[Validation, ...] = ()
 
     @classmethod
-    def starting_from(cls, weights: Floats, *, began_trained: bool) -> "TrainingState":
-        return cls(weights, weights, weights, Adam.at_rest(len(weights)), began_trained)
+    def initial(cls, config: TrainConfig, pretrained: Policy | None = None) -> "TrainingState":
+        _, weights = pretrained or random_policy(
+            config.architecture, generator(config.traffic.seed, "weights")
+        )
+        return cls(
+            weights, weights, weights, Adam.at_rest(len(weights)), began_trained=pretrained is not None
+        )
 
     @property
     def best(self) -> Validation:
@@ -44,13 +50,19 @@ class TrainingState:
     def is_validated(self) -> bool:
         return bool(self.validations) and self.validations[-1].iteration == self.iteration
 
+    def validation_at(self, iteration: int) -> Validation | None:
+        return next((each for each in self.validations if each.iteration == iteration), None)
+
     def validated(self, validation: Validation) -> "TrainingState":
         state = replace(self, validations=(*self.validations, validation))
         return replace(state, best_weights=self.averaged_weights) if state.best is validation else state
 
     def to_checkpoint(self, architecture: Architecture, metadata: dict[str, Any]) -> Checkpoint:
         progress = {name: getattr(self, name) for name in _PLAIN_FIELDS}
-        progress |= {"adam_steps": self.adam.steps, "validations": [each._asdict() for each in self.validations]}
+        progress |= {
+            "adam_steps": self.adam.steps,
+            "validations": [each._asdict() for each in self.validations],
+        }
         arrays = {
             "live_weights": self.weights,
             "best_weights": self.best_weights,
@@ -59,7 +71,9 @@ class TrainingState:
             "recent_rewards": np.array(self.recent_rewards),
             "recent_entropies": np.array(self.recent_entropies),
         }
-        return Checkpoint(Policy(architecture, self.averaged_weights), metadata | {"progress": progress}, arrays)
+        return Checkpoint(
+            Policy(architecture, self.averaged_weights), metadata | {"progress": progress}, arrays
+        )
 
     @classmethod
     def from_checkpoint(cls, checkpoint: Checkpoint) -> "TrainingState":

@@ -76,7 +76,9 @@ def run_unit(problem: Problem, unit: Unit) -> UnitResult:
     for batch in batches:
         own = slice(done, done := done + len(batch.chosen_option))
         errors = value_errors[own] if with_critic else None
-        batch_gradient, batch_entropy = loss_gradient(policy, batch, advantages[own], errors, unit.schedule.entropy_weight)
+        batch_gradient, batch_entropy = loss_gradient(
+            policy, batch, advantages[own], errors, unit.schedule.entropy_weight
+        )
         gradient += batch_gradient
         entropy += batch_entropy
 
@@ -93,7 +95,9 @@ def run_unit(problem: Problem, unit: Unit) -> UnitResult:
     return UnitResult(gradient, statistics)
 
 
-def _collect(episode: Episode, policy: Policy, conduct: Conduct, count: int) -> tuple[list[_Rollout], Iterable[Batch]]:
+def _collect(
+    episode: Episode, policy: Policy, conduct: Conduct, count: int
+) -> tuple[list[_Rollout], Iterable[Batch]]:
     outcomes: list[Outcome] = []
     ends: list[int] = []
     decisions: list[Records] = []
@@ -120,7 +124,9 @@ def _collect(episode: Episode, policy: Policy, conduct: Conduct, count: int) -> 
     return rollouts, kept if size <= KEPT_BATCH_BYTES else map(to_batch, tapes())
 
 
-def _learning_signals(recipe: Recipe, unit: Unit, rollouts: list[_Rollout], time_unit_ms: float) -> tuple[Floats, Floats]:
+def _learning_signals(
+    recipe: Recipe, unit: Unit, rollouts: list[_Rollout], time_unit_ms: float
+) -> tuple[Floats, Floats]:
     """Each decision's advantage and the critic's error there, both scaled to a spread of 1."""
     times: list[Vector] = []
     surprises: list[Vector] = []
@@ -133,7 +139,9 @@ def _learning_signals(recipe: Recipe, unit: Unit, rollouts: list[_Rollout], time
         discounts = np.exp(-recipe.discount_rate * gaps)
         lambdas = np.exp(-gaps / recipe.lambda_time) if recipe.critic_lr > 0 else np.ones_like(gaps)
         # A gap's reward is spread through it, so it is discounted by half of the gap.
-        surprises.append(lambda_advantages(rewards * discounts**0.5, decisions["value"], recipe.gamma * discounts, lambdas))
+        surprises.append(
+            lambda_advantages(rewards * discounts**0.5, decisions["value"], recipe.gamma * discounts, lambdas)
+        )
         times.append(times_ms / time_unit_ms)
     baselines = np.concatenate(same_moment_baselines(times, surprises))
     advantages = np.concatenate(surprises) - baselines

@@ -27,10 +27,14 @@ class Report(NamedTuple):
 def update(
     config: TrainConfig, state: TrainingState, schedule: Schedule, results: Sequence[UnitResult]
 ) -> tuple[TrainingState, Report]:
-    usable = [each for each in results if np.isfinite(each.gradient).all() and np.isfinite(each.statistics.entropy)]
+    usable = [
+        each for each in results if np.isfinite(each.gradient).all() and np.isfinite(each.statistics.entropy)
+    ]
     used = _summed([each.statistics for each in usable])
     report = Report(
-        reward=-float(np.mean([relative(each.statistics.cost, each.statistics.reference_cost) for each in results])),
+        reward=-float(
+            np.mean([relative(each.statistics.cost, each.statistics.reference_cost) for each in results])
+        ),
         entropy=used.entropy / max(1, used.decisions),
         non_finite_units=len(results) - len(usable),
     )
@@ -42,7 +46,9 @@ def update(
     cost_rate = everything.cost / everything.duration if everything.duration else 0.0
     decay = _COST_RATE_DECAY if state.iteration else 0.0
     state = replace(
-        state, iteration=state.iteration + 1, average_cost_rate=decay * state.average_cost_rate + (1 - decay) * cost_rate
+        state,
+        iteration=state.iteration + 1,
+        average_cost_rate=decay * state.average_cost_rate + (1 - decay) * cost_rate,
     )
     if state.iteration == config.recipe.warm_start_iterations:
         # The sizes of imitation's gradients say nothing about RL's.
@@ -59,15 +65,21 @@ def update(
     return state, report
 
 
-def _step(config: TrainConfig, state: TrainingState, schedule: Schedule, gradient: np.ndarray) -> TrainingState:
+def _step(
+    config: TrainConfig, state: TrainingState, schedule: Schedule, gradient: np.ndarray
+) -> TrainingState:
     of_critic = is_critic_weight(config.architecture)
     adam = state.adam.after(clip_by_group(gradient, of_critic))
     weights = state.weights + np.where(of_critic, schedule.critic_lr, schedule.policy_lr) * adam.direction()
     # The average starts short, or it would lag far behind a young run.
     decay = 0.0 if schedule.imitate else min(config.recipe.weight_averaging, adam.steps / (adam.steps + 9))
     averaged = decay * state.averaged_weights + (1 - decay) * weights
-    return replace(state, adam=adam, weights=weights.astype(np.float32), averaged_weights=averaged.astype(np.float32))
+    return replace(
+        state, adam=adam, weights=weights.astype(np.float32), averaged_weights=averaged.astype(np.float32)
+    )
 
 
 def _summed(statistics: Sequence[UnitStatistics]) -> UnitStatistics:
-    return UnitStatistics(*(sum(getattr(each, name) for each in statistics) for name in UnitStatistics._fields))
+    return UnitStatistics(
+        *(sum(getattr(each, name) for each in statistics) for name in UnitStatistics._fields)
+    )

@@ -44,14 +44,22 @@ class Validator:
     def __call__(self, weights: Floats, iteration: int) -> Validation:
         self._reference = self._reference or self._totals_by_entry(None)
         totals = self._totals_by_entry(weights)
-        ratios = [relative(own.cost, reference.cost) for own, reference in zip(totals, self._reference, strict=True)]
+        ratios = [
+            relative(own.cost, reference.cost) for own, reference in zip(totals, self._reference, strict=True)
+        ]
         relative_cost = np.average(ratios, weights=[entry.weight for entry in self._problem.mix])
         mean_jct_ms = sum(each.job_ms for each in totals) / sum(each.jobs for each in totals)
         return Validation(iteration, float(relative_cost), mean_jct_ms / 1000)
 
     def _totals_by_entry(self, weights: Floats | None) -> list[_Totals]:
-        shares = [_Share(weights, entry, number) for entry in range(len(self._problem.mix)) for number in range(_SHARES)]
-        totals = np.reshape(self._agents.map(_run_share, shares), (len(self._problem.mix), _SHARES, -1)).sum(axis=1)
+        shares = [
+            _Share(weights, entry, number)
+            for entry in range(len(self._problem.mix))
+            for number in range(_SHARES)
+        ]
+        totals = np.reshape(self._agents.map(_run_share, shares), (len(self._problem.mix), _SHARES, -1)).sum(
+            axis=1
+        )
         return [_Totals(*each) for each in totals.tolist()]
 
 

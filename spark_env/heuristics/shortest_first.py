@@ -21,6 +21,8 @@ class SrptNumbers(NamedTuple):
     jobs_exponent: float = -0.62
     home_preference: float = 0.3
     over_cap_penalty: float = 7.0
+    over_cap_share: float = 1.0
+    """How much of the offer a job gets when it wins from over its cap. At 0, the offer is declined."""
 
     def for_time_unit(self, time_unit_ms: float) -> "SrptNumbers":
         """The same caps for a workload whose clock runs faster or slower than TPC-H's."""
@@ -49,10 +51,12 @@ def srpt(sim: Simulation, numbers: SrptNumbers) -> tuple[int, int]:
         is_home = job_id == state.home_job
         log_work = math.log((1.0 + sim.jobs[job_id].unstarted_work_ms / 1000) / _REFERENCE_WORK_S)
         log_cap = shared_log_cap + numbers.home_cap_bonus * is_home + numbers.work_exponent * log_work
-        cap = math.ceil(min(math.exp(log_cap), 2.0 * len(sim.executors)))
+        cap = max(1, math.ceil(min(math.exp(log_cap), 2.0 * len(sim.executors))))
         room = cap - held_beside_offer(sim, job_id)
         score = log_work - numbers.home_preference * is_home + numbers.over_cap_penalty * (room <= 0)
         if score < best_score:
             best_job, best_score = job_id, score
-            best_executors = min(state.offer, room) if room > 0 else state.offer
-    return pick_critical(sim, sim.jobs[best_job]), best_executors
+            best_executors = room if room > 0 else math.ceil(numbers.over_cap_share * state.offer)
+    if best_executors <= 0 and not state.stalled:
+        return NONE, state.offer
+    return pick_critical(sim, sim.jobs[best_job]), max(1, min(state.offer, best_executors))

@@ -42,7 +42,9 @@ def pack(workload: Workload, warmup_delay: int) -> Catalogue:
     stages["nominal_ms"] = [stage.nominal_task_ms for stage in source]
     stages["oldest_promise"] = NONE
     children = _pack_graphs(workload, stages)
-    kinds = [fill_missing(each.cold_task_ms, each.first_task_ms, each.task_ms, warmup_delay) for each in source]
+    kinds = [
+        fill_missing(each.cold_task_ms, each.first_task_ms, each.task_ms, warmup_delay) for each in source
+    ]
     levels, samples = _pack_durations([kind for stage_kinds in kinds for kind in stage_kinds], stages)
     median_work_ms = statistics.median(job.work_ms for job in workload.jobs)
     time_unit_ms = max(median_work_ms, 1.0) / TIME_UNITS_IN_MEDIAN_JOB

@@ -13,6 +13,7 @@ from spark_env.jit import Record, Records
 from spark_env.randomness import Key, stream
 from spark_env.simulator import state as layout
 from spark_env.simulator.catalogue import Catalogue
+from spark_env.simulator.estimates import blur_estimates
 from spark_env.simulator.state import NEVER, NONE, Simulation
 
 
@@ -42,6 +43,7 @@ def start(episode: Episode, *, rollout: int = 0, record_spans: bool = False) -> 
     """A simulation before its first event. `rollout` picks the stream that a random scheduler draws from."""
     catalogue, cluster = episode.catalogue, episode.cluster
     jobs, stages = _lay_out_jobs(catalogue, episode.arrivals)
+    blur_estimates(jobs, stages, catalogue, cluster.duration_noise, episode.key)
 
     executors = np.zeros(cluster.exec_cap, layout.EXECUTOR)
     executors["job"] = executors["stage"] = executors["destination"] = NONE
@@ -94,7 +96,9 @@ def _lay_out_jobs(catalogue: Catalogue, arrivals: Arrivals) -> tuple[Records, Re
 
     first_rows = np.cumsum(stage_counts) - stage_counts
     job_of_row = np.repeat(np.arange(len(jobs)), stage_counts)
-    stages = catalogue.stages.take(np.arange(len(job_of_row)) + (jobs["first_stage"] - first_rows)[job_of_row])
+    stages = catalogue.stages.take(
+        np.arange(len(job_of_row)) + (jobs["first_stage"] - first_rows)[job_of_row]
+    )
     stages["job"] = job_of_row
     jobs["first_stage"], jobs["end_stage"] = first_rows, first_rows + stage_counts
     jobs["arrival_ms"] = arrivals.time_ms

@@ -88,7 +88,11 @@ def first_ready_candidate(sim: Simulation, job: Record) -> int:
     first = NONE
     for row in rows_of(job):
         stage = sim.stages[row]
-        if stage.candidate and is_ready(stage) and (first == NONE or stage.ready_rank < sim.stages[first].ready_rank):
+        if (
+            stage.candidate
+            and is_ready(stage)
+            and (first == NONE or stage.ready_rank < sim.stages[first].ready_rank)
+        ):
             first = row
     return first
 

@@ -55,7 +55,9 @@ def _is_number_type(kind: type) -> bool:
     return kind is not bool and issubclass(kind, int | float | np.integer | np.floating)
 
 
-def fill_missing(cold: Levels, first: Levels, steady: Levels, warmup_delay: int) -> tuple[Levels, Levels, Levels]:
+def fill_missing(
+    cold: Levels, first: Levels, steady: Levels, warmup_delay: int
+) -> tuple[Levels, Levels, Levels]:
     """Cold, first and steady samples, with every missing kind and every empty level filled."""
     # A first wave that is empty at one level was all cold there, so cold is its closest relative.
     first = _filled(first, cold or steady) if first else _measured(steady or cold)
@@ -71,7 +73,9 @@ def _filled(levels: Levels, fallback: Levels) -> Levels:
     if not levels:
         return fallback
     fallback = _measured(fallback or levels)
-    return {level: samples if len(samples) else _nearest(fallback, level) for level, samples in levels.items()}
+    return {
+        level: samples if len(samples) else _nearest(fallback, level) for level, samples in levels.items()
+    }
 
 
 def _nearest(levels: Levels, wanted: int) -> Samples:

@@ -11,9 +11,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from spark_env import tpch
 from spark_env.errors import InputError, shown
 from spark_env.randomness import generator
-from spark_env import tpch
 from spark_env.workload.jobs import Job, Stage, Workload
 
 _LEVELS = np.array([5, 20, 50, 100])
@@ -71,7 +71,10 @@ def _draw_plan(random: np.random.Generator) -> list[_Operator]:
 
 def _draw_any_plan(random: np.random.Generator) -> list[_Operator]:
     scans = random.choice(_SCAN_COUNTS, p=_SCAN_COUNT_CHANCES)
-    tables = [random.choice(_LEAD_TABLES, p=_LEAD_CHANCES), *random.choice(_JOINED_TABLES, scans - 1, p=_JOINED_CHANCES)]
+    tables = [
+        random.choice(_LEAD_TABLES, p=_LEAD_CHANCES),
+        *random.choice(_JOINED_TABLES, scans - 1, p=_JOINED_CHANCES),
+    ]
     plan = [_draw_scan(random, tasks_per_gb) for tasks_per_gb in random.permutation(tables)]
     unjoined = list(range(scans))
 
@@ -88,7 +91,9 @@ def _draw_any_plan(random: np.random.Generator) -> list[_Operator]:
         reused = (int(random.integers(len(plan))),) if random.random() < 0.14 else ()
         unjoined.append(add_shuffle((left, unjoined.pop(0), *reused), _SHUFFLE_TASKS))
     for _ in range(random.choice((0, 1, 2), p=(0.2, 0.35, 0.45))):
-        add_shuffle((len(plan) - 1,), _SHUFFLE_TASKS if random.random() < 0.55 else int(random.integers(2, 60)))
+        add_shuffle(
+            (len(plan) - 1,), _SHUFFLE_TASKS if random.random() < 0.55 else int(random.integers(2, 60))
+        )
     add_shuffle((len(plan) - 1,), 1 if random.random() < 0.55 else _SHUFFLE_TASKS)
     return plan
 
@@ -121,7 +126,9 @@ def _stage(operator: _Operator, gigabytes: float) -> Stage:
     # As in a trace, the nominal time averages over all levels, whose first waves grow with their width.
     first_wave_share = np.minimum(tpch.LEVELS, tasks) / tasks
     first_wave_ms = first_ms if operator.parents else cold_ms
-    level_ms = np.interp(tpch.LEVELS, _LEVELS, slowdown) * (steady_ms + first_wave_share * (first_wave_ms - steady_ms))
+    level_ms = np.interp(tpch.LEVELS, _LEVELS, slowdown) * (
+        steady_ms + first_wave_share * (first_wave_ms - steady_ms)
+    )
     return Stage(
         tasks,
         by_level(steady_ms, slowdown),

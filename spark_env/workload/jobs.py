@@ -31,7 +31,9 @@ class Stage:
         self.tasks = whole_number("tasks", tasks, 1, MAX_STAGE_TASKS)
         if not isinstance(parents, list | tuple | range):
             raise InputError(f"parents must be a list of stage indices, not {shown(parents)}")
-        self.parents = tuple(sorted({whole_number("a parent", each, 0, MAX_EPISODE_STAGES) for each in parents}))
+        self.parents = tuple(
+            sorted({whole_number("a parent", each, 0, MAX_EPISODE_STAGES) for each in parents})
+        )
         self.task_ms = as_levels("task_ms", task_ms)
         self.first_task_ms = as_levels("first_task_ms", first_task_ms)
         self.cold_task_ms = as_levels("cold_task_ms", cold_task_ms)
@@ -40,7 +42,9 @@ class Stage:
         if nominal_task_ms is None:
             nominal_task_ms = nominal_ms(self.tasks, self.cold_task_ms, self.first_task_ms, self.task_ms)
         elif not (is_number(nominal_task_ms) and 0 <= nominal_task_ms <= MAX_DURATION_MS):
-            raise InputError(f"nominal_task_ms must be from 0 to {MAX_DURATION_MS:,}, not {shown(nominal_task_ms)}")
+            raise InputError(
+                f"nominal_task_ms must be from 0 to {MAX_DURATION_MS:,}, not {shown(nominal_task_ms)}"
+            )
         self.nominal_task_ms = float(nominal_task_ms)
         self.name = None if name is None else _checked_name(name)
 
@@ -70,7 +74,9 @@ class Job:
 
         graph = networkx.DiGraph()
         graph.add_nodes_from(range(len(self.stages)))
-        graph.add_edges_from((parent, child) for child, stage in enumerate(self.stages) for parent in stage.parents)
+        graph.add_edges_from(
+            (parent, child) for child, stage in enumerate(self.stages) for parent in stage.parents
+        )
         return graph
 
     def _topological_order(self) -> tuple[int, ...]:

@@ -16,7 +16,9 @@ def read_workload(path: str | Path) -> Workload:
     with located(path):
         document = read_json(Path(path))
         check_format(document, FORMAT)
-        return Workload([_job(index, entry) for index, entry in enumerate(_list(document, "jobs"))], str(path))
+        return Workload(
+            [_job(index, entry) for index, entry in enumerate(_list(document, "jobs"))], str(path)
+        )
 
 
 def _job(index: int, entry: Any) -> Job:

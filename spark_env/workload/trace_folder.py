@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.lib import format as npy
 
-from spark_env.errors import InputError, located, shown
 from spark_env import tpch
+from spark_env.errors import InputError, located, shown
 from spark_env.workload.durations import NO_SAMPLES, Levels, Samples, as_levels
 from spark_env.workload.jobs import Job, Stage, Workload
 
@@ -22,7 +22,9 @@ def read_trace_folder(
 ) -> Workload:
     for size in sizes:
         if not Path(folder, size).is_dir():
-            raise InputError(f"{Path(folder, size)}: no such folder; expected <size>/adj_mat_<query>.npy in {folder}")
+            raise InputError(
+                f"{Path(folder, size)}: no such folder; expected <size>/adj_mat_<query>.npy in {folder}"
+            )
     return Workload([_job(Path(folder), size, query) for size in sizes for query in queries], str(folder))
 
 
@@ -110,13 +112,17 @@ class _DataOnlyUnpickler(pickle.Unpickler):
         from_numpy = module in ("numpy", "numpy.core.multiarray", "numpy._core.multiarray")
         if from_numpy and name in ("ndarray", "dtype", "_reconstruct"):
             return _Inert
-        raise InputError(f"its pickle names {shown(f'{module}.{name}')}, which is code; only plain data is read")
+        raise InputError(
+            f"its pickle names {shown(f'{module}.{name}')}, which is code; only plain data is read"
+        )
 
 
 def _read_pickled_dict(path: Path) -> dict[Any, Any]:
     with path.open("rb") as file:
         try:
-            read_header = npy.read_array_header_1_0 if npy.read_magic(file) == (1, 0) else npy.read_array_header_2_0
+            read_header = (
+                npy.read_array_header_1_0 if npy.read_magic(file) == (1, 0) else npy.read_array_header_2_0
+            )
             read_header(file)
             # The last item of a pickled array's state is the list of its elements.
             [content] = _DataOnlyUnpickler(file, encoding="latin1").load().state[-1]

@@ -1,0 +1,3 @@
+from decima.cli import main
+
+raise SystemExit(main())

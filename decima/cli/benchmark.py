@@ -1,0 +1,59 @@
+"""The benchmark command."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from decima.benchmark import commands, learning, quality, simulation
+from decima.benchmark.figure import CLUSTER, Measured, Table
+from decima.config import BenchmarkOptions, JobSource
+from decima.evaluation.report import aligned
+from decima.files import make_folder, write_json
+from decima.machine import usable_cores
+from decima.recipes import section_from
+from decima.sources import load_workload
+
+_FORMAT = 1
+_SPEED_PARTS = {
+    "episode": simulation.episode,
+    "scaling": simulation.scaling,
+    "throughput": learning.throughput,
+    "agents": learning.agents,
+    "memory": learning.memory,
+    "start_up": commands.start_up,
+    "main_job": commands.main_job,
+    "time_to_quality": commands.time_to_quality,
+}
+_QUALITY_PARTS = {"headline": quality.headline, "settings": quality.settings, "estimates": quality.estimates}
+
+
+def run(values: dict[str, Any]) -> int:
+    options, source = section_from(BenchmarkOptions, values), section_from(JobSource, values)
+    if options.output is not None:
+        make_folder(Path(options.output).parent)
+    print(
+        f"Workload: {load_workload(source).origin}   Executors: {CLUSTER.exec_cap}   Cores: {usable_cores()}"
+    )
+    figures: list[Measured | Table] = []
+    for part in options.parts:
+        found: Iterable[Measured | Table] = (
+            _SPEED_PARTS[part](source)
+            if part in _SPEED_PARTS
+            else _QUALITY_PARTS[part](source, options.saved_model)
+        )
+        for figure in found:
+            figures.append(figure)
+            print(
+                _line(figure) if isinstance(figure, Measured) else f"\n{figure.name}\n{aligned(figure.rows)}"
+            )
+    if options.output is not None:
+        write_json(Path(options.output), {"format": _FORMAT, "figures": [each._asdict() for each in figures]})
+    return 0
+
+
+def _line(figure: Measured) -> str:
+    name, value, unit, target = figure
+    text = (
+        value if isinstance(value, str) else f"{value:,.0f} {unit}" if value >= 100 else f"{value:.3g} {unit}"
+    )
+    return f"{name:<66}{text:<30}{target and f'target: {target}'}".rstrip()

@@ -1,0 +1,119 @@
+"""Makes each command's flags from the settings' declarations."""
+
+import argparse
+import dataclasses
+import re
+import shlex
+import sys
+from collections.abc import Sequence
+from typing import Any, NamedTuple, NoReturn
+
+from decima import config
+from decima.recipes import TRAIN_SECTIONS, names_in
+from spark_env.cluster import Cluster
+from spark_env.errors import InputError
+from spark_env.settings import Settings, value_type
+
+
+class Command(NamedTuple):
+    description: str
+    sections: tuple[type[Settings], ...]
+
+
+COMMANDS = {
+    "train": Command("Train a scheduler.", (config.RunOptions, *TRAIN_SECTIONS)),
+    "evaluate": Command(
+        "Compare schedulers on the same jobs.",
+        (config.Schemes, config.EvaluateOptions, config.JobSource, Cluster, config.Traffic),
+    ),
+    "tune": Command(
+        "Tune the heuristics for a workload.", (config.TuneOptions, config.JobSource, Cluster, config.Traffic)
+    ),
+    "plot": Command("Draw saved results, learning curves or a job.", (config.PlotOptions, config.JobSource)),
+    "benchmark": Command("Measure speed, memory and schedules.", (config.BenchmarkOptions, config.JobSource)),
+}
+
+# decima-sim's two scripts share all of these, so its users pass any of them to either.
+_DECIMA_SIM_FLAGS = """
+    alibaba average_reward_storage_size ba_size canvas_base canvs_visualization check_interval
+    diff_reward_enabled early_terminate entropy_weight_decay entropy_weight_init entropy_weight_min eps
+    exec_cpus exec_group_num exec_mems executor_data_point gamma hid_dims job_input_dim learn_obj
+    log_file_name lr master_gpu_fraction master_num_gpu max_depth model_folder model_save_interval
+    new_dag_interval new_dag_interval_noise node_input_dim num_agents num_ep num_exp num_proc
+    num_saved_models num_stream_dags_grow num_stream_dags_max output_dim query_type reset_prob
+    reset_prob_decay reset_prob_min result_folder reward_scale scheduler_type test_schemes var_num_dags
+    worker_gpu_fraction worker_num_gpu
+"""
+_METAVARS = {int: "N", float: "X", bool: "0|1", str: "TEXT"}
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise InputError(f"{message} (see --help)")
+
+
+def parse_flags(command: str, flags: Sequence[str], program: str) -> dict[str, Any]:
+    """The values of the flags that were given, and of no others."""
+    description, sections = COMMANDS[command]
+    parser = _Parser(
+        program, f"{program} [flags]", description, allow_abbrev=False, argument_default=argparse.SUPPRESS
+    )
+    for section in sections:
+        group = parser.add_argument_group(section.__doc__)
+        for field in dataclasses.fields(section):
+            group.add_argument(f"--{field.name}", **_flag_options(field))
+    shares_flags = command in ("train", "evaluate")
+    without_meaning = (
+        sorted(set(_DECIMA_SIM_FLAGS.split()) - set(names_in(*sections))) if shares_flags else []
+    )
+    for name in without_meaning:
+        parser.add_argument(f"--{name}", nargs="+", help=argparse.SUPPRESS)
+    values = vars(parser.parse_args([_with_underscores(flag) for flag in flags]))
+    for name in without_meaning:
+        if values.pop(name, None):
+            print(f"note: decima-sim's --{name} has no effect on {command} here", file=sys.stderr)
+    return values
+
+
+def _with_underscores(flag: str) -> str:
+    return re.sub(r"(?<=^--)[a-z][\w-]*", lambda name: name[0].replace("-", "_"), flag)
+
+
+def _flag_options(field: dataclasses.Field[Any]) -> dict[str, Any]:
+    scalar, many, _ = value_type(field)
+    choices, default = field.metadata["choices"], _as_words(field.default)
+    options = {
+        "type": str if scalar is str else _number_or_text,
+        "metavar": "|".join(choices) if choices else _METAVARS[scalar],
+        "help": field.metadata["description"] + (f" (default: {default})" if default else ""),
+    }
+    return options | ({"nargs": "+"} if many else {"nargs": "?", "const": 1} if scalar is bool else {})
+
+
+def _number_or_text(text: str) -> int | float | str:
+    """Text that is no number is passed on, for the setting to refuse in its own words."""
+    for kind in (int, float):
+        try:
+            return kind(text)
+        except ValueError:
+            continue
+    return {"true": 1, "false": 0}.get(text.lower(), text)
+
+
+def _as_words(value: Any) -> str:
+    if isinstance(value, tuple):
+        return " ".join(map(_as_words, value))
+    if isinstance(value, bool | float):
+        return f"{value:.12g}"
+    return "" if value is None else shlex.quote(str(value))
+
+
+def as_flags(*sections: Settings) -> list[str]:
+    """The flags that would give these settings."""
+    changed = [
+        (field.name, getattr(section, field.name))
+        for section in sections
+        for field in dataclasses.fields(section)
+        if getattr(section, field.name) != field.default
+    ]
+    return [f"--{name} {_as_words(value)}" for name, value in changed]

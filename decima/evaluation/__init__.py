@@ -1,0 +1,1 @@
+"""Runs schedulers on the same episodes, and reports how they compare."""

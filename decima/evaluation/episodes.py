@@ -1,0 +1,54 @@
+"""The episodes of an evaluation. Their keys are not training's, so no seed evaluates on what it saw."""
+
+import dataclasses
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from decima.config import Traffic
+from spark_env.arrivals import Arrivals, draw_arrivals
+from spark_env.cluster import Cluster
+from spark_env.errors import InputError
+from spark_env.limits import MAX_DURATION_MS, MAX_EVALUATION_JOBS
+from spark_env.randomness import generator
+from spark_env.simulator.catalogue import Catalogue
+from spark_env.simulator.episode import Episode
+from spark_env.workload import Workload
+
+_EVALUATE = "evaluate"
+
+
+def draw_episodes(
+    workload: Workload, traffic: Traffic, count: int, purpose: str = _EVALUATE
+) -> dict[int, Arrivals]:
+    if (jobs := count * traffic.jobs) > MAX_EVALUATION_JOBS:
+        raise InputError(f"{count:,} episodes have {jobs:,} jobs, and the limit is {MAX_EVALUATION_JOBS:,}")
+    shape = (len(workload.jobs), traffic.num_init_dags, traffic.num_stream_dags, traffic.stream_interval)
+    return {
+        number: draw_arrivals(*shape, generator(traffic.seed, purpose, number, "arrivals"))
+        for number in range(count)
+    }
+
+
+def with_noise(
+    catalogue: Catalogue,
+    cluster: Cluster,
+    arrivals: Mapping[int, Arrivals],
+    seed: int,
+    purpose: str = _EVALUATE,
+) -> list[Episode]:
+    """Give each numbered episode its own draw of task durations."""
+    return [Episode(catalogue, cluster, each, (seed, purpose, number)) for number, each in arrivals.items()]
+
+
+def traffic_like(episodes: Sequence[Arrivals], traffic: Traffic) -> Traffic:
+    """The batch and Poisson stream that resemble these arrivals."""
+    batches = [np.count_nonzero(time_ms == time_ms[0]) for time_ms, _ in episodes]
+    streams = [len(time_ms) - batch for (time_ms, _), batch in zip(episodes, batches, strict=True)]
+    span_ms = sum(int(time_ms[-1] - time_ms[0]) for time_ms, _ in episodes)
+    return dataclasses.replace(
+        traffic,
+        num_init_dags=round(np.mean(batches)),
+        num_stream_dags=int(np.mean(streams)),
+        stream_interval=min(span_ms / max(1, sum(streams)), MAX_DURATION_MS),
+    )

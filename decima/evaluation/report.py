@@ -1,0 +1,80 @@
+"""The text that a run prints: its heading, its table and its warnings."""
+
+from collections.abc import Mapping, Sequence
+
+from decima.config import Schemes
+from decima.evaluation.schemes import LEARNED
+from decima.evaluation.statistics import Figures, baseline_among
+from spark_env.arrivals import Arrivals, offered_load
+from spark_env.cluster import NO_ESTIMATES, Cluster
+from spark_env.workload import Workload
+
+
+def heading(workload: Workload, cluster: Cluster, episodes: Sequence[Arrivals]) -> str:
+    load = offered_load(workload, episodes, cluster.exec_cap)
+    sizes = sorted({len(each.time_ms) for each in episodes})
+    jobs = f"{sizes[0]:,}" if len(sizes) == 1 else f"{sizes[0]:,} to {sizes[-1]:,}"
+    lines = [
+        f"Workload: {workload.origin} ({len(workload.jobs):,} distinct jobs, mean work "
+        f"{seconds(workload.mean_work_ms / 1000)} executor-seconds)",
+        f"Cluster: {cluster.exec_cap:,} executors   Jobs an episode: {jobs}   "
+        f"Offered load: {'none (a batch)' if load is None else f'{load:.0%}'}",
+    ]
+    if cluster.duration_noise == NO_ESTIMATES:
+        lines.append("Schedulers have no estimates of task times.")
+    elif cluster.duration_noise:
+        lines.append(
+            f"Schedulers' estimates of task times have log-normal noise of {cluster.duration_noise:g}."
+        )
+    if load is not None and load >= 1:
+        lines.append(
+            "warning: work arrives faster than the cluster can do it, so it cannot keep up and "
+            "completion times grow with the length of the stream"
+        )
+    return "\n".join(lines)
+
+
+def scheme_notes(schemes: Schemes) -> str:
+    notes = {
+        LEARNED: f"checkpoint {schemes.saved_model}",
+        "weighted_fair": f"alpha {schemes.fair_alpha}",
+        "srpt": schemes.srpt_numbers and f"numbers {' '.join(map(str, schemes.srpt_numbers))}",
+    }
+    return "".join(f"{name}: {notes[name]}\n" for name in schemes.test_schemes if notes.get(name))
+
+
+def seconds(value: float, sign: str = "") -> str:
+    return f"{value:{sign},.{1 if abs(value) >= 10 else 2 if abs(value) >= 0.1 else 3}f}"
+
+
+def comparison_table(figures: Mapping[str, Figures], episodes: int) -> str:
+    baseline = baseline_among(list(figures))
+    rows = [["scheme", "mean", "median", "p99", "makespan", "utilisation", f"mean against {baseline}"]]
+    for name, own in figures.items():
+        times = map(seconds, (own.mean_jct_s, own.median_jct_s, own.p99_jct_s, own.makespan_s))
+        difference = "" if name == baseline else _difference(own, figures[baseline])
+        rows.append([name, *times, f"{own.utilisation:.0%}", difference])
+    intervals = "± is the paired 95% interval" if episodes > 1 else "an interval needs at least two"
+    lines = [
+        f"Job completion time in seconds, over {episodes:,} episode{'s' * (episodes > 1)}; {intervals}.",
+        aligned(rows),
+    ]
+    if behind := [name for name, own in figures.items() if not own.keeps_up]:
+        lines.append(
+            f"warning: the cluster does not keep up under {', '.join(behind)}: the backlog keeps growing"
+        )
+    return "\n".join(lines)
+
+
+def _difference(own: Figures, baseline: Figures) -> str:
+    interval = "" if own.difference_interval_s is None else f" ± {seconds(own.difference_interval_s)}"
+    share = f" ({own.difference_s / baseline.mean_jct_s:+.1%})" if baseline.mean_jct_s else ""
+    return seconds(own.difference_s, "+") + interval + share
+
+
+def aligned(rows: Sequence[Sequence[str]]) -> str:
+    """The first column to the left and the others to the right."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return "\n".join(
+        "  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]).rstrip() for row in rows
+    )

@@ -1,0 +1,96 @@
+"""Pictures of completion times, and of how many jobs wait."""
+
+from collections.abc import Mapping
+
+import numpy as np
+from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator, NullLocator, PercentFormatter, StrMethodFormatter
+from numpy.typing import NDArray
+
+from decima.evaluation.report import seconds
+from decima.evaluation.results import JobTimes, Results
+from decima.plots.style import plain, scheme_colour, tidy
+
+_MOST_CDF_POINTS = 2000
+_MOST_STEPS = 500
+_TIME_BINS = 200
+
+
+def completion_cdf(results: Results) -> Figure:
+    figure = Figure(figsize=(7.5, 4.4))
+    axes = figure.add_axes((0.1, 0.12, 0.87, 0.8))
+    for scheme, episodes in results.times.items():
+        jct_s = (
+            np.sort(np.concatenate([each.completion_ms - each.arrival_ms for each in episodes.values()]))
+            / 1000
+        )
+        ranks = np.unique(np.linspace(0, len(jct_s) - 1, _MOST_CDF_POINTS).astype(int))
+        # The clock ticks in milliseconds, and a log axis has no 0.
+        times = np.maximum(jct_s[np.append(0, ranks)], 0.001)
+        label = f"{plain(scheme)} (mean {seconds(jct_s.mean())} s)"
+        axes.step(
+            times,
+            np.append(0, ranks + 1) / len(jct_s),
+            where="post",
+            color=scheme_colour(scheme),
+            label=label,
+        )
+    axes.set(
+        xscale="log",
+        ylim=(0, 1.01),
+        xlabel="Job completion time (s)",
+        ylabel="Jobs completed within that time",
+    )
+    axes.set_title(f"{len(jct_s):,} jobs on {results.executors:,} executors")
+    low, high = axes.get_xlim()
+    axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if high < 2000 * low else (1,)))
+    axes.xaxis.set_minor_locator(NullLocator())
+    axes.xaxis.set_major_formatter(StrMethodFormatter("{x:,.12g}"))
+    axes.yaxis.set_major_formatter(PercentFormatter(1))
+    axes.legend(loc="best", frameon=False, fontsize=9)
+    tidy(axes)
+    return figure
+
+
+def jobs_in_system(times: Mapping[str, JobTimes], episode: int) -> Figure:
+    figure = Figure(figsize=(10, 4.2), layout="constrained")
+    axes = figure.subplots()
+    start_ms = min(each.arrival_ms[0] for each in times.values())
+    end_ms = max(start_ms + 1, *(each.completion_ms.max() for each in times.values()))
+    label, peaks = "Jobs in the system", []
+    for scheme, own in times.items():
+        moments, present = _present(own)
+        if len(moments) > _MOST_STEPS:
+            edges = np.linspace(start_ms, end_ms, _TIME_BINS + 1)
+            job_ms = np.interp(edges, moments, np.append(0, np.cumsum(present[:-1] * np.diff(moments))))
+            moments, present = (edges[:-1] + edges[1:]) / 2, np.diff(job_ms) / np.diff(edges)
+            label = f"Jobs in the system (mean over {seconds((edges[1] - edges[0]) / 1000)} s)"
+        style = "steps-post" if len(own.arrival_ms) * 2 <= _MOST_STEPS else "default"
+        axes.plot(
+            moments / 1000,
+            present,
+            drawstyle=style,
+            color=scheme_colour(scheme),
+            label=plain(scheme),
+            linewidth=1.2,
+        )
+        peaks.append(present.max())
+    if max(peaks) > 5 * min(peaks):  # One swamped scheme would flatten the others.
+        axes.set_yscale("symlog", linthresh=10, linscale=2)
+        ticks = [0, 2, 4, 6, 8, *(step * 10**power for power in range(1, 7) for step in (1, 3))]
+        axes.set_yticks([tick for tick in ticks if tick <= max(peaks)])
+        axes.yaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
+        label += "\nlog scale above 10"
+    else:
+        axes.yaxis.get_major_locator().set_params(integer=True)  # type: ignore[call-arg]
+    axes.set(xlabel="Time (s)", ylabel=label, ylim=(0, None), title=f"Episode {episode}")
+    figure.legend(loc="outside right upper", frameon=False)
+    tidy(axes)
+    return figure
+
+
+def _present(times: JobTimes) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+    """Every arrival and completion in order, and the jobs in the system after each."""
+    moments = np.concatenate(times)
+    order = np.argsort(moments, kind="stable")
+    return moments[order], np.cumsum(np.where(order < len(times.arrival_ms), 1, -1))

@@ -1,0 +1,81 @@
+"""A run's learning curves."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from decima.plots.style import save, scheme_colour, tidy
+from decima.training.run_folder import FORMAT, SUMMARY, read_metrics
+from spark_env.errors import located
+from spark_env.text_files import check_format, read_json
+
+_SMOOTHING = 25
+
+
+def draw_learning_curves(folder: Path) -> Path:
+    summary = {}
+    if (folder / SUMMARY).exists():  # A run in progress has none yet.
+        with located(folder / SUMMARY):
+            check_format(summary := read_json(folder / SUMMARY), FORMAT)
+    return save(learning_curves(read_metrics(folder), summary), folder / "learning_curves.png")
+
+
+def learning_curves(metrics: list[dict[str, Any]], summary: dict[str, Any]) -> Figure:
+    figure = Figure(figsize=(10, 6), layout="constrained")
+    reward_axes, entropy_axes = figure.subplots(2, sharex=True, height_ratios=(3, 2))
+    iterations, rewards, entropies = (
+        np.array([line[name] for line in metrics]) for name in ("iteration", "reward", "entropy")
+    )
+    _draw_noisy(reward_axes, iterations, rewards, "training (exploring)")
+    _draw_noisy(entropy_axes, iterations, entropies, None)
+    validations = np.array(
+        [(line["iteration"], line["validation_reward"]) for line in metrics if "validation_reward" in line]
+    )
+    if len(validations):
+        reward_axes.plot(*validations.T, "o-", color="black", markersize=3, linewidth=0.8, label="validation")
+    reward_axes.axhline(-1, color=scheme_colour("dynamic_partition"), linewidth=1, label="dynamic_partition")
+    # The first few iterations are far worse than the rest, and would flatten them.
+    lowest, highest = (
+        min(np.percentile(rewards, 4), -1.0),
+        max(rewards.max(), -1.0, *validations.reshape(-1, 2)[:, 1]),
+    )
+    reward_axes.set_ylim(lowest - 0.05, highest + 0.03)
+
+    warm_start_end = max((line["iteration"] for line in metrics if line["phase"] == "warm_start"), default=0)
+    for axes in (reward_axes, entropy_axes):
+        labelled = axes is reward_axes
+        if warm_start_end:
+            axes.axvspan(0, warm_start_end, color="0.92", zorder=0, label="warm start" if labelled else None)
+        if verdict := summary.get("verdict"):
+            label = f"{verdict.replace('_', ' ')}: flat over this window" if labelled else None
+            colour = "#CDEBDD" if verdict == "converged" else "#F6D5D5"
+            axes.axvspan(
+                iterations[-1] - summary["convergence_window"],
+                iterations[-1],
+                color=colour,
+                zorder=0,
+                label=label,
+            )
+        tidy(axes)
+    reward_axes.set_ylabel("Reward\n(\N{MINUS SIGN}cost / dynamic_partition's cost)")
+    reward_axes.set_title(
+        f"Stopped: {summary['stop_reason']}" if "stop_reason" in summary else "Run not finished"
+    )
+    entropy_axes.set(
+        xlabel="Iteration",
+        ylabel="Entropy (nats a decision)",
+        xlim=(0, iterations[-1] * 1.01),
+        ylim=(0, None),
+    )
+    figure.legend(loc="outside lower center", ncols=5, frameon=False, fontsize=9)
+    return figure
+
+
+def _draw_noisy(axes: Axes, iterations: np.ndarray, values: np.ndarray, label: str | None) -> None:
+    window = np.ones(min(len(values), max(_SMOOTHING, len(values) // 100), len(values) // 8 + 1))
+    smooth = np.convolve(values, window, "same") / np.convolve(np.ones(len(values)), window, "same")
+    axes.plot(iterations, values, color=scheme_colour("learn"), alpha=0.25, linewidth=0.6)
+    axes.plot(iterations, smooth, color=scheme_colour("learn"), label=label)

@@ -1,0 +1,49 @@
+"""What all pictures share."""
+
+import io
+import warnings
+import zlib
+from pathlib import Path
+from typing import Any
+
+from matplotlib import colormaps
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from decima.files import write_atomically
+
+_SCHEME_COLOURS = {
+    "learn": "#D55E00",
+    "dynamic_partition": "#0072B2",
+    "srpt": "#009E73",
+    "fair": "#CC79A7",
+    "spark_fifo": "#666666",
+    "weighted_fair": "#56B4E9",
+    "naive_weighted_fair": "#E69F00",
+    "sjf_cp": "#6A3D9A",
+    "random": "#8C6D31",
+}
+
+
+def scheme_colour(scheme: str) -> Any:
+    """A scheme has the same colour in every picture."""
+    return _SCHEME_COLOURS.get(scheme) or colormaps["tab20b"](zlib.crc32(scheme.encode()) % 20)
+
+
+def plain(text: str) -> str:
+    """Users' text, kept from being read as mathematics."""
+    return text.replace("$", r"\$")
+
+
+def tidy(axes: Axes) -> None:
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.grid(alpha=0.25, linewidth=0.6)
+
+
+def save(figure: Figure, path: Path) -> Path:
+    content = io.BytesIO()
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing from")
+        figure.savefig(content, format="png", dpi=130)
+    write_atomically(path, content.getvalue())
+    return path

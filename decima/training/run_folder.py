@@ -1,0 +1,207 @@
+"""A run's folder: its settings, metrics, checkpoints and summary (docs/formats.md)."""
+
+import json
+import time
+from itertools import count
+from pathlib import Path
+from typing import Any, Self
+
+from filelock import FileLock, Timeout
+
+from decima.config import RunOptions, TrainConfig
+from decima.files import make_folder, write_atomically, write_json
+from decima.policy.checkpoint import Checkpoint, load_checkpoint, save_checkpoint
+from decima.policy.weights import Floats, Policy
+from decima.recipes import config_as_values
+from decima.training.events import Event, IterationDone, Started, Stopped
+from decima.training.problem import Problem
+from decima.training.state import TrainingState
+from spark_env.errors import InputError, located
+from spark_env.text_files import check_format, read_json, read_text
+
+FORMAT = 1
+CONFIG, METRICS, SUMMARY, LAST, BEST = "config.json", "metrics.jsonl", "summary.json", "last.npz", "best.npz"
+PATH_SETTINGS = ("job_folder", "workload")
+_BASIC_METRICS = ("iteration", "phase", "reward", "entropy")
+
+
+def new_folder_under(parent: Path) -> Path:
+    stem = time.strftime("%Y%m%d-%H%M%S")
+    make_folder(parent)
+    for attempt in count(1):
+        folder = parent / (stem if attempt == 1 else f"{stem}-{attempt}")
+        try:
+            folder.mkdir()
+            break
+        except FileExistsError:
+            continue
+    return folder
+
+
+def read_saved_settings(folder: Path) -> dict[str, Any]:
+    """config.json: `settings` decide the weights, and `options` say how the run was last carried out."""
+    if not (folder / CONFIG).is_file():
+        raise InputError(f"{folder}: no run to resume here ({CONFIG} is missing)")
+    with located(folder / CONFIG):
+        document = read_json(folder / CONFIG)
+        check_format(document, FORMAT)
+        if not all(isinstance(document.get(key), dict) for key in ("settings", "options")):
+            raise InputError('expected the objects "settings" and "options"')
+        return document
+
+
+def read_metrics(folder: Path) -> list[dict[str, Any]]:
+    lines = []
+    with located(folder / METRICS):
+        # What follows the last line end is still being written.
+        for number, text in enumerate(read_text(folder / METRICS).split("\n")[:-1], 1):
+            try:
+                lines.append(json.loads(text))
+                _ = [lines[-1][name] for name in _BASIC_METRICS]
+            except (ValueError, KeyError, TypeError):
+                raise InputError(f"line {number}: expected JSON with {', '.join(_BASIC_METRICS)}") from None
+        if not lines:
+            raise InputError("no iteration has finished yet")
+    return lines
+
+
+class RunFolder:
+    """Holds the folder for one run, and as a callback keeps its files up to date."""
+
+    def __init__(self, path: Path, problem: Problem, options: RunOptions, started_at: float) -> None:
+        self.path = path
+        self._config, self._options, self._clock_zero = problem.config, options, started_at
+        settings = config_as_values(problem.config)
+        self._metadata = {
+            "settings": {name: value for name, value in settings.items() if name not in PATH_SETTINGS},
+            "workload_fingerprint": problem.catalogue.fingerprint(),
+        }
+        self._lock = FileLock(path / ".lock", timeout=0)
+
+    def __enter__(self) -> Self:
+        make_folder(self.path)
+        try:
+            self._lock.acquire()
+        except Timeout:
+            raise InputError(f"{self.path}: another run is using this folder") from None
+        holds_run = any((self.path / name).exists() for name in (CONFIG, METRICS, SUMMARY, LAST, BEST))
+        if not self._options.resume and (holds_run or any(self.path.glob("model_ep_*.npz"))):
+            self._lock.release()
+            raise InputError(
+                f"{self.path}: already holds a run; add --resume, or choose another --model_folder"
+            )
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._lock.release()
+
+    def saved_state(self) -> TrainingState:
+        checkpoint = load_checkpoint(self.path / LAST)
+        with located(self.path / LAST):
+            state = TrainingState.from_checkpoint(checkpoint)
+            if checkpoint.metadata.get("workload_fingerprint") != self._metadata["workload_fingerprint"]:
+                raise InputError(
+                    "was trained on other jobs than the workload holds; fine-tune with --saved_model"
+                )
+            if checkpoint.policy.architecture != self._config.architecture:
+                raise InputError(f"has another architecture than {CONFIG} states")
+            return state
+
+    def __call__(self, event: Event) -> None:
+        match event:
+            case Started(state):
+                self._save_last(state)
+                self._write_settings()
+                self._keep_metrics(state.iteration)
+                (self.path / SUMMARY).unlink(missing_ok=True)
+            case IterationDone(state):
+                # Metrics go first: a resumed run can drop surplus lines, but cannot make up missing ones.
+                with (self.path / METRICS).open("a", encoding="utf-8") as file:
+                    file.write(json.dumps(metrics_line(self._config, event, self._wall_s())) + "\n")
+                self._save_numbered(state)
+                if state.is_validated:
+                    self._save_best(state)
+                    self._save_last(state)
+            case Stopped(state, closing_state):
+                self._save_last(state)
+                self._save_best(closing_state)
+                write_json(self.path / SUMMARY, _summary(self._config, event, self._wall_s()))
+
+    def _wall_s(self) -> float:
+        return round(time.monotonic() - self._clock_zero, 3)
+
+    def _write_settings(self) -> None:
+        settings = config_as_values(self._config)
+        settings |= {name: str(Path(settings[name]).resolve()) for name in PATH_SETTINGS if settings[name]}
+        write_json(
+            self.path / CONFIG, {"format": FORMAT, "settings": settings, "options": vars(self._options)}
+        )
+
+    def _keep_metrics(self, iterations: int) -> None:
+        """Drop the lines of iterations that came after the checkpoint, and take up the clock from the last."""
+        path = self.path / METRICS
+        lines = path.read_bytes().splitlines(keepends=True)[:iterations] if path.exists() else []
+        lines = [line for line in lines if line.endswith(b"}\n")]
+        write_atomically(path, b"".join(lines))
+        if lines:
+            self._clock_zero -= json.loads(lines[-1])["wall_s"]
+
+    def _save_last(self, state: TrainingState) -> None:
+        save_checkpoint(self.path / LAST, state.to_checkpoint(self._config.architecture, self._metadata))
+
+    def _save_best(self, state: TrainingState) -> None:
+        if state.validations:
+            self._save_policy(BEST, state.best_weights, {"validation": state.best._asdict()})
+
+    def _save_numbered(self, state: TrainingState) -> None:
+        done, interval = self._config.recipe.rl_iterations(state.iteration), self._options.model_save_interval
+        if done > 0 and done % interval == 0:
+            self._save_policy(f"model_ep_{done}.npz", state.averaged_weights, {"iteration": state.iteration})
+            (self.path / f"model_ep_{done - interval * self._options.num_saved_models}.npz").unlink(
+                missing_ok=True
+            )
+
+    def _save_policy(self, name: str, weights: Floats, metadata: dict[str, Any]) -> None:
+        policy = Policy(self._config.architecture, weights)
+        save_checkpoint(self.path / name, Checkpoint(policy, self._metadata | metadata, {}))
+
+
+def metrics_line(config: TrainConfig, event: IterationDone, wall_s: float) -> dict[str, Any]:
+    state, schedule = event.state, event.schedule
+    line = {
+        "iteration": state.iteration,
+        "phase": "warm_start" if schedule.imitate else "rl",
+        "rl_iteration": max(0, config.recipe.rl_iterations(state.iteration)),
+        **event.report._asdict(),
+        "lr": schedule.policy_lr,
+        "entropy_weight": schedule.entropy_weight,
+        "reset_prob": schedule.reset_prob,
+        "jobs": state.jobs,
+        "decisions": state.decisions,
+        "wall_s": wall_s,
+    }
+    if state.is_validated:
+        latest = state.validations[-1]
+        line |= {"validation_reward": -latest.relative_cost, "validation_jct_s": latest.mean_jct_s}
+    return line
+
+
+def _summary(config: TrainConfig, event: Stopped, wall_s: float) -> dict[str, Any]:
+    state = event.closing_state
+    warm_start = state.validation_at(config.recipe.warm_start_iterations)
+    best = state.best if state.validations else None
+    return {
+        "format": FORMAT,
+        "stop_reason": event.reason,
+        "verdict": event.verdict,
+        "iterations": state.iteration,
+        "rl_iterations": max(0, config.recipe.rl_iterations(state.iteration)),
+        "warm_start_jct_s": warm_start and warm_start.mean_jct_s,
+        "warm_start_relative_cost": warm_start and warm_start.relative_cost,
+        "best_jct_s": best and best.mean_jct_s,
+        "best_relative_cost": best and best.relative_cost,
+        "best_iteration": best and best.iteration,
+        "convergence_window": config.checks.convergence_window,
+        "jobs": state.jobs,
+        "wall_s": wall_s,
+    }

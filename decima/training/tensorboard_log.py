@@ -1,0 +1,43 @@
+"""Writes the metrics for TensorBoard, when that extra is installed."""
+
+import importlib.util
+import time
+from pathlib import Path
+
+from decima.config import TrainConfig
+from decima.training.events import Event, IterationDone, Started
+from decima.training.run_folder import metrics_line
+
+_NOT_CURVES = ("iteration", "rl_iteration", "phase", "wall_s")
+
+
+def tensorboard_is_installed() -> bool:
+    return importlib.util.find_spec("tensorboard") is not None
+
+
+class TensorBoardLog:
+    """Uses TensorBoard's record format directly: its summary writers would load TensorFlow."""
+
+    def __init__(self, folder: Path, config: TrainConfig) -> None:
+        self._path = folder / "tensorboard" / f"events.out.tfevents.{time.time_ns()}"
+        self._config = config
+
+    def __call__(self, event: Event) -> None:
+        from tensorboard.compat.proto.event_pb2 import Event as Record
+        from tensorboard.compat.proto.event_pb2 import SessionLog
+        from tensorboard.summary.writer.record_writer import RecordWriter
+
+        record = Record(wall_time=time.time(), step=event.state.iteration)
+        records = [record]
+        if isinstance(event, Started):
+            self._path.parent.mkdir(exist_ok=True)
+            record.file_version = "brain.Event:2"
+            # Tells TensorBoard to forget the iterations that a resumed run repeats.
+            records.append(Record(step=record.step + 1, session_log=SessionLog(status=SessionLog.START)))
+        elif isinstance(event, IterationDone):
+            for name, value in metrics_line(self._config, event, wall_s=0).items():
+                if name not in _NOT_CURVES:
+                    record.summary.value.add(tag=name, simple_value=value)
+        with self._path.open("ab") as file:
+            for each in records:
+                RecordWriter(file).write(each.SerializeToString())

@@ -1,0 +1,27 @@
+"""Spoils what schedulers believe about task times. The tasks still take their true time."""
+
+import numpy as np
+
+from spark_env.cluster import NO_ESTIMATES
+from spark_env.jit import Records
+from spark_env.randomness import Key, generator
+from spark_env.simulator.catalogue import Catalogue
+
+
+def blur_estimates(
+    jobs: Records, stages: Records, catalogue: Catalogue, noise: float | str, key: Key
+) -> None:
+    if not noise:
+        return
+    if noise == NO_ESTIMATES:
+        # All that is left is the workload's average task.
+        for estimate in ("nominal_ms", "mean_ms", "slowdown"):
+            stages[estimate] = np.average(
+                catalogue.stages[estimate], axis=0, weights=catalogue.stages["tasks"]
+            )
+    else:
+        factors = generator(*key, "estimates").lognormal(0.0, float(noise), len(stages))
+        stages["nominal_ms"] *= factors
+        stages["mean_ms"] *= factors[:, None]
+    work_ms = np.add.reduceat(stages["tasks"] * stages["nominal_ms"], jobs["first_stage"])
+    jobs["work_ms"] = jobs["unstarted_work_ms"] = work_ms

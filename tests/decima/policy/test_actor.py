@@ -1,0 +1,96 @@
+import numpy as np
+import pytest
+
+from decima.config import Architecture
+from decima.policy.actor import Actor, Conduct, run_policy
+from decima.policy.weights import as_layers, random_policy
+from spark_env.heuristics import HEURISTICS, run_heuristic
+from spark_env.simulator.episode import outcome, start
+from spark_env.simulator.state import NONE
+from spark_env.workload import Stage
+from tests.helpers import chain, episode_of, random_jobs_and_episode
+
+POLICY = random_policy(Architecture(), np.random.default_rng(0))
+
+
+def tape_of(episode, conduct, policy=POLICY):
+    actor = Actor(policy, conduct)
+    assert not list(actor.play(start(episode)))
+    return actor.tape
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_reusing_views_changes_nothing(seed):
+    results = []
+    for decisions_on_a_tape in (1, 10**9):
+        actor, sim = Actor(POLICY, Conduct(explore=True)), start(random_jobs_and_episode(seed)[1])
+        actor.tape = actor.tape._replace(decisions=actor.tape.decisions[:decisions_on_a_tape])
+        probabilities = [tape.decisions["probability"][0] for tape in actor.play(sim)]
+        probabilities += actor.tape.decisions["probability"][: actor.tape.used["decisions"]].tolist()
+        results.append((probabilities, outcome(sim).completion_ms.tolist()))
+    assert results[0] == results[1]
+
+
+@pytest.mark.parametrize(
+    ("jobs", "executors"),
+    [
+        ([chain(*[2] * 200)], 3),
+        ([[*(Stage(1, 10) for _ in range(1999)), Stage(1, 5, parents=range(1999))]], 2),
+        ([[Stage(1, 10, parents=range(stage)) for stage in range(200)]], 2),
+        ([chain(1_000_000, 20_000)], 10_000),
+        ([chain(1, task_ms=0)] * 300, 1),
+    ],
+    ids=["depth 200", "2,000 stages", "20,000 edges", "10,000 executors", "instant jobs"],
+)
+def test_one_set_of_weights_serves_any_size(jobs, executors):
+    episode = episode_of(jobs, executors=executors)
+    result = run_policy(episode, POLICY)
+    assert (result.completion_ms >= 0).all()
+    assert result.busy_ms == run_heuristic(episode, HEURISTICS["spark_fifo"]).busy_ms
+
+
+def test_a_policy_that_always_holds_back_still_finishes():
+    policy = POLICY._replace(weights=POLICY.weights.copy())
+    as_layers(policy).hold_back_logit[-1] = 1e9
+    assert (run_policy(random_jobs_and_episode(1)[1], policy).completion_ms >= 0).all()
+
+
+def test_the_non_exploring_count_is_the_median():
+    even = POLICY._replace(weights=np.zeros_like(POLICY.weights))
+    tape = tape_of(episode_of([[Stage(7, 10), Stage(7, 10)]], executors=20), Conduct(), even)
+    assert tape.counts["executors"][tape.decisions["count"][0]] == 4
+
+
+def test_the_policy_sees_neither_the_future_nor_drawn_durations():
+    def seen_before(moment_ms, later_job, later_ms, key):
+        jobs = [
+            [Stage(6, [5000, 9000]), Stage(6, 50, parents=[0])],
+            chain(3, task_ms=7000),
+            chain(4, task_ms=7000),
+            later_job,
+        ]
+        episode = episode_of(jobs, [0, 1000, 2000, later_ms], executors=30, key=key)
+        tape = tape_of(
+            episode._replace(catalogue=episode.catalogue._replace(time_unit_ms=1000.0), horizon_ms=moment_ms),
+            Conduct(),
+        )
+        used = tape.used
+        assert used["decisions"] >= 3
+        features = (
+            tape.stage_features[: used["stages"]],
+            tape.job_features[: used["jobs"]],
+            tape.cluster_features[: used["decisions"]],
+        )
+        return [each.tolist() for each in features]
+
+    assert seen_before(4999, chain(1), 5000, (0,)) == seen_before(4999, chain(900, 900), 70_000, (1,))
+
+
+def test_imitation_records_the_teachers_choice():
+    tape = tape_of(
+        episode_of([chain(500), chain(125)], executors=50), Conduct(explore=True, record_teacher=True)
+    )
+    first = tape.decisions[0]
+    assert first["candidate"] != NONE
+    # srpt gives the second job 14, and the nearest count on the ladder is 15.
+    assert (tape.candidates["row"][first["candidate"]], tape.counts["executors"][first["count"]]) == (1, 15)

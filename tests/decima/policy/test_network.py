@@ -1,0 +1,180 @@
+"""Holds the TensorFlow network and the compiled actor together."""
+
+import numpy as np
+import pytest
+
+from decima.config import Architecture
+from decima.policy.actor import Actor, Conduct
+from decima.policy.batch import to_batch
+from decima.policy.weights import Layers, Policy, as_layers, random_policy
+from decima.training.gradient import loss_gradient, network
+from spark_env.simulator.episode import outcome, start
+from spark_env.workload import Stage
+from tests.helpers import chain, episode_of, random_jobs_and_episode, random_stages
+
+EXPLORING = Conduct(explore=True, estimate_values=True)
+
+
+def opinionated(architecture=Architecture(), seed=0):  # noqa: B008
+    """Random weights whose probabilities are far from even."""
+    policy = random_policy(architecture, np.random.default_rng(seed))
+    layers = as_layers(policy)
+    for layer in (layers.hold_back_logit, layers.candidate_logit, layers.count_logit):
+        layer *= 20
+    return policy
+
+
+def play(episode, policy, conduct=EXPLORING, rollout=0):
+    """An actor whose tape holds the whole episode."""
+    actor = Actor(policy, conduct, tape_slots=200_000)
+    assert not list(actor.play(start(episode, rollout=rollout)))
+    return actor
+
+
+def forward(policy, batch):
+    layers = network.split_layers(policy.architecture, policy.weights)
+    found = network.embed(layers, batch)
+    choices = network.choices(layers, batch, found)
+    return (
+        choices.log_probability.numpy(),
+        choices.entropy.numpy(),
+        network.values(layers, batch, found).numpy(),
+    )
+
+
+@pytest.mark.parametrize("architecture", [Architecture(16, 32, True), Architecture(48, 16, False)])
+@pytest.mark.parametrize("seed", range(6))
+def test_the_actor_agrees_with_tensorflow(architecture, seed):
+    policy = opinionated(architecture, seed)
+    tape = play(random_jobs_and_episode(seed)[1], policy).tape
+    decisions = tape.decisions[: tape.used["decisions"]]
+    log_probability, _, values = forward(policy, to_batch(tape))
+    assert log_probability == pytest.approx(np.log(decisions["probability"]), abs=2e-4)
+    assert values == pytest.approx(decisions["value"], rel=1e-4, abs=1e-3)
+
+
+@pytest.mark.parametrize(
+    "stages", [random_stages(np.random.default_rng(3), 30), chain(*[1] * 200)], ids=["tangled", "deep"]
+)
+def test_embeddings_equal_a_plain_recursion(stages):
+    policy, episode = opinionated(), episode_of([stages], executors=1)._replace(horizon_ms=0)
+    layers, actor = as_layers(policy), play(episode, policy)
+    # The first view lists the job's stages, sinks first.
+    order = episode.catalogue.stages["sinks_first"]
+    features = dict(zip(order, actor.tape.stage_features, strict=False))
+
+    def dense(layer, *inputs):
+        return np.clip(np.concatenate([*inputs, [1]]) @ layer.astype(float), 0, 6)
+
+    def embedding(stage):
+        children = [embedding(child) for child, each in enumerate(stages) if stage in each.parents]
+        mean_child = np.mean(children, axis=0) if children else np.zeros(policy.architecture.width)
+        return dense(layers.stage_merge, dense(layers.stage_input, features[stage]), mean_child)
+
+    expected = np.array([embedding(stage) for stage in order])
+    batch = to_batch(actor.tape)
+    in_tensorflow = network.embed(
+        network.split_layers(policy.architecture, policy.weights), batch
+    ).stages.numpy()
+    assert in_tensorflow[batch.stage_view == 0] == pytest.approx(expected, abs=1e-4)
+    assert actor.activations.stages[: len(stages)] == pytest.approx(expected, abs=1e-4)
+
+
+def test_batched_equals_one_by_one():
+    policy, (_, episode) = opinionated(), random_jobs_and_episode(4)
+    together = forward(policy, to_batch(play(episode, policy).tape))
+    actor, sim, alone = Actor(policy, EXPLORING, tape_slots=4096), start(episode), []
+    actor.tape = actor.tape._replace(decisions=actor.tape.decisions[:1])
+    for tape in actor.play(sim):
+        alone.append(forward(policy, to_batch(tape)))
+    alone.append(forward(policy, to_batch(actor.tape)))
+    assert len(alone) == len(together[0]) > 20
+    assert np.concatenate(alone, axis=1) == pytest.approx(np.array(together), rel=1e-4, abs=2e-4)
+
+
+def test_sampled_frequencies_match_the_softmax():
+    policy, draws = random_policy(Architecture(), np.random.default_rng(1)), 4000
+    for layer in (as_layers(policy).candidate_logit, as_layers(policy).count_logit):
+        layer *= 12
+    episode = episode_of([[Stage(3, 100), Stage(40, 9000)], chain(2)], executors=3, moving_delay=9)._replace(
+        horizon_ms=0
+    )
+    actor, firsts = Actor(policy, EXPLORING, tape_slots=200_000), []
+    for rollout in range(draws):
+        firsts.append(int(actor.tape.used["decisions"]))
+        assert not list(actor.play(start(episode, rollout=rollout)))
+    batch = to_batch(actor.tape)
+    counts = np.zeros(len(batch.chosen_option), int)
+    counts[batch.grant_decision] = batch.grant_chosen_option
+    _, example, seen = np.unique(
+        (batch.chosen_option * 10 + counts)[firsts], return_index=True, return_counts=True
+    )
+    probability = np.exp(forward(policy, batch)[0][firsts][example])
+    assert len(seen) == 1 + 3 + 3 + 2
+    assert probability.sum() == pytest.approx(1, abs=1e-5)
+    assert probability.max() > 2 * probability.min()
+    assert (np.abs(seen - draws * probability) < 4 * np.sqrt(draws * probability)).all()
+
+
+def gradient_on(policy, batch, seed=0):
+    signals = np.random.default_rng(seed).normal(size=(2, len(batch.chosen_option))).astype(np.float32)
+    return loss_gradient(policy, batch, *signals, 0.1)[0], signals
+
+
+def test_every_parameter_gets_a_gradient():
+    policy = opinionated()
+    # A unit that is off has no gradient, so take weights that keep every unit on.
+    for layer in as_layers(policy):
+        if layer.shape[1] > 1:
+            layer[:-1] *= 0.15
+            layer[-1] = 2
+    batches = [to_batch(play(random_jobs_and_episode(seed)[1], policy).tape) for seed in range(4)]
+    gradient = as_layers(
+        policy._replace(weights=sum(np.abs(gradient_on(policy, each)[0]) for each in batches))
+    )
+    for name, layer in zip(Layers._fields, gradient, strict=True):
+        # Adding a constant to every count's logit changes nothing.
+        assert (layer[:-1] if name == "count_logit" else layer).all(), name
+
+
+def test_the_gradient_matches_finite_differences():
+    policy = opinionated()
+    batch = to_batch(play(random_jobs_and_episode(4)[1], policy).tape)
+    advantages = np.linspace(-1, 1, len(batch.chosen_option), dtype=np.float32)
+    gradient, _ = loss_gradient(policy, batch, advantages, None, 0.1)
+
+    def loss(step):
+        log_probability, entropy, _ = forward(policy._replace(weights=policy.weights + step), batch)
+        return -np.sum(advantages * log_probability + 0.1 * entropy, dtype=float)
+
+    step = 3e-4 * gradient / np.linalg.norm(gradient)
+    assert (loss(step) - loss(-step)) / 2 == pytest.approx(gradient @ step, rel=0.03)
+
+
+@pytest.mark.parametrize("scaled", ["outputs", "everything"])
+@pytest.mark.parametrize("explore", [True, False])
+def test_huge_logits_give_legal_actions_and_no_nan(scaled, explore):
+    policy = opinionated()
+    for layer in as_layers(policy):
+        layer *= 1e30 if scaled == "everything" or layer.shape[1] == 1 else 1
+    for seed in range(10):
+        actor, sim = (
+            Actor(policy, EXPLORING._replace(explore=explore)),
+            start(random_jobs_and_episode(seed)[1]),
+        )
+        # The simulator refuses any illegal answer.
+        assert not list(actor.play(sim))
+        assert (outcome(sim).completion_ms >= 0).all()
+        batch = to_batch(actor.tape)
+        assert np.isfinite(forward(policy, batch)[:2]).all()
+        assert np.isfinite(gradient_on(policy, batch)[0]).all()
+
+
+def test_a_batch_with_no_edges_and_no_grants():
+    policy = Policy(Architecture(), opinionated().weights)
+    as_layers(policy).hold_back_logit[-1] = 1000
+    batch = to_batch(
+        play(episode_of([chain(1), chain(1)], [0, 9], executors=1)._replace(horizon_ms=5), policy).tape
+    )
+    assert (len(batch.edge_child), len(batch.grant_decision)) == (0, 0)
+    assert np.isfinite(gradient_on(policy, batch)[0]).all()

@@ -1,0 +1,156 @@
+"""The training loop, with its units run in this process."""
+
+import numpy as np
+import pytest
+
+from decima.policy.weights import as_layers, random_policy
+from decima.recipes import config_from, read_model
+from decima.sources import load_workload
+from decima.training import unit as unit_module
+from decima.training.convergence import Verdict
+from decima.training.events import IterationDone, StopReason
+from decima.training.loop import Limits, train
+from decima.training.problem import build_problem, training_episode
+from decima.training.schedules import schedule_at
+from decima.training.state import TrainingState
+from decima.training.unit import Unit, run_unit
+from decima.training.update import update
+
+SMALL = {
+    "exec_cap": 20,
+    "num_init_dags": 6,
+    "num_stream_dags": 0,
+    "tpch_size": ["2g", "20g"],
+    "validation_jobs": 120,
+}
+QUICK_VERDICT = {"units": 1, "warm_start_iterations": 0, "lr_decay_iterations": 0, "validation_interval": 10}
+QUICK_VERDICT |= {"convergence_window": 20, "convergence_sigmas": 1, "entropy_weight_decay": 0}
+
+
+class InProcess:
+    def __init__(self, problem):
+        self.problem = problem
+
+    def map(self, function, arguments, size=None):
+        return [function(self.problem, each) for each in arguments]
+
+
+def problem_of(model="default", **changes):
+    config = config_from(read_model(model) | SMALL | changes)
+    return build_problem(config, load_workload(config.source))
+
+
+def run(problem, limits, pretrained=None):
+    events = []
+    stopped = train(
+        problem,
+        TrainingState.initial(problem.config, pretrained),
+        InProcess(problem),
+        limits,
+        [events.append],
+    )
+    return stopped, [each for each in events if isinstance(each, IterationDone)]
+
+
+def one_unit(problem, number=0, average_cost_rate=0.0):
+    schedule = schedule_at(problem.config.recipe, problem.config.recipe.warm_start_iterations)
+    return run_unit(
+        problem, Unit(TrainingState.initial(problem.config).weights, 0, number, schedule, average_cost_rate)
+    )
+
+
+def test_the_default_recipe_learns_and_rl_improves_on_the_warm_start():
+    problem = problem_of(units=4, warm_start_iterations=40, lr_decay_iterations=120, validation_interval=40)
+    stopped, _ = run(problem, Limits(120, when_flat=False))
+    untrained, warm_start, *_, last = (each.relative_cost for each in stopped.state.validations)
+    assert last < warm_start - 0.01 < untrained - 0.2
+    assert last < 0.9
+
+
+def test_the_papers_recipe_learns():
+    problem = problem_of(
+        "paper", units=2, rollouts=4, lr=0.005, entropy_weight_init=0.05, validation_interval=80
+    )
+    stopped, iterations = run(problem, Limits(80, when_flat=False))
+    assert not any(each.schedule.imitate for each in iterations)
+    assert stopped.state.validations[-1].relative_cost < 0.8 * stopped.state.validations[0].relative_cost
+
+
+def test_a_run_that_cannot_learn_says_so_unless_its_length_is_fixed():
+    problem = problem_of(**QUICK_VERDICT, lr=0)
+    stopped, _ = run(problem, Limits(200))
+    assert (stopped.reason, stopped.verdict) == (StopReason.COLLAPSED, Verdict.NEVER_LEARNED)
+    longer = stopped.state.iteration + 3
+    stopped, iterations = run(problem, Limits(longer, when_flat=False))
+    assert (stopped.reason, len(iterations)) == (StopReason.NUM_EP, longer)
+
+
+def test_a_trained_policy_that_stays_flat_has_converged():
+    problem = problem_of(**QUICK_VERDICT, lr=0)
+    pretrained = random_policy(problem.config.architecture, np.random.default_rng(0))
+    assert run(problem, Limits(200), pretrained)[0].reason == StopReason.CONVERGED
+
+
+def test_huge_logits_drop_no_iteration():
+    problem = problem_of(units=2, warm_start_iterations=0)
+    policy = random_policy(problem.config.architecture, np.random.default_rng(0))
+    for layer in (as_layers(policy).candidate_logit, as_layers(policy).count_logit):
+        layer *= 1e31
+    stopped, iterations = run(problem, Limits(3), policy)
+    assert [each.report.non_finite_units for each in iterations] == [0, 0, 0]
+    assert np.isfinite(stopped.state.weights).all()
+
+
+@pytest.mark.parametrize("bad_value", [np.nan, np.inf])
+def test_a_non_finite_gradient_is_reported_and_never_applied(bad_value):
+    problem = problem_of(warm_start_iterations=0)
+    config, good = problem.config, one_unit(problem)
+    bad = good._replace(gradient=good.gradient.copy())
+    bad.gradient[7] = bad_value
+    before, schedule = TrainingState.initial(config), schedule_at(config.recipe, 0)
+
+    after, report = update(config, before, schedule, [bad, good])
+    assert report.non_finite_units == 1
+    assert (
+        after.weights.tobytes()
+        == update(config, before, schedule, [good])[0].weights.tobytes()
+        != before.weights.tobytes()
+    )
+    after, _ = update(config, before, schedule, [bad])
+    assert (after.iteration, after.weights.tobytes()) == (1, before.weights.tobytes())
+
+
+def test_a_unit_too_large_to_keep_is_replayed_to_the_same_gradient(monkeypatch):
+    problem = problem_of(num_init_dags=30)
+    kept = one_unit(problem)
+    monkeypatch.setattr(unit_module, "KEPT_BATCH_BYTES", 1)
+    replayed = one_unit(problem)
+    assert (replayed.gradient.tobytes(), replayed.statistics) == (kept.gradient.tobytes(), kept.statistics)
+
+
+@pytest.mark.parametrize("model", ["default", "paper"])
+def test_episode_ends_and_differential_reward_act_under_every_recipe(model):
+    def unit(**changes):
+        return one_unit(
+            problem_of(model, **{"reset_prob": 0, "diff_reward_enabled": 0} | changes), average_cost_rate=3
+        )
+
+    plain = unit()
+    assert unit(reset_prob=1e-4).statistics.jobs < plain.statistics.jobs
+    assert unit(diff_reward_enabled=1).gradient.tobytes() != plain.gradient.tobytes()
+
+
+def test_a_mix_draws_each_entry_by_its_weight():
+    mix = [
+        {"weight": 3, "exec_cap": [7, 9]},
+        {"exec_cap": 40, "num_stream_dags": 400, "load": 0.5, "generator_seed": 2},
+    ]
+    problem = problem_of(mix=mix, piece_jobs=0)
+    episodes = [training_episode(problem, iteration, 0, 0) for iteration in range(400)]
+    sizes = [each.cluster.exec_cap for each in episodes]
+    assert [sizes.count(size) for size in (7, 9, 40)] == pytest.approx([150, 150, 100], abs=30)
+    stream = episodes[sizes.index(40)]
+    assert stream.catalogue is problem.synthetic_catalogues[2]
+    assert stream.catalogue.jobs["work_ms"].mean() * 400 / (
+        40 * stream.arrivals.time_ms[-1]
+    ) == pytest.approx(0.5, rel=0.2)

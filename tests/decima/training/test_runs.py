@@ -1,0 +1,149 @@
+"""Whole runs of scripts/train.py, with real agents and real signals."""
+
+import json
+import signal
+import subprocess
+import time
+
+import psutil
+import pytest
+
+from decima.cli import run_script
+from decima.training.run_folder import read_metrics
+from tests.helpers import script
+
+RL_ITERATIONS = 60
+SETTINGS = ("--exec_cap", 10, "--num_init_dags", 3, "--num_stream_dags", 3, "--tpch_size", "2g", "--units", 3)
+SETTINGS += ("--warm_start_iterations", 4, "--validation_interval", 7, "--validation_jobs", 20)
+
+
+def begin(folder, *flags):
+    command = script("train", "--model_folder", folder, *flags)
+    return subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
+
+
+def finish(trainer, status=0):
+    output, _ = trainer.communicate(timeout=600)
+    assert trainer.returncode == status, output
+    assert "Traceback" not in output
+    return output
+
+
+def wait_for_more_iterations(trainer, folder, more):
+    def done():
+        return (
+            (folder / "metrics.jsonl").read_text().count("\n") if (folder / "metrics.jsonl").exists() else 0
+        )
+
+    wanted = done() + more
+    while done() < wanted:
+        assert trainer.poll() is None, trainer.stdout.read()
+        time.sleep(0.005)
+    return psutil.Process(trainer.pid).children()
+
+
+def assert_gone(agents):
+    _, alive = psutil.wait_procs(agents, timeout=5)
+    assert agents
+    assert all(each.status() == psutil.STATUS_ZOMBIE for each in alive)
+
+
+def summary(folder):
+    return json.loads((folder / "summary.json").read_text())
+
+
+def contents(folder):
+    metrics = [line | {"wall_s": 0} for line in read_metrics(folder)]
+    return metrics, (folder / "last.npz").read_bytes(), (folder / "best.npz").read_bytes()
+
+
+@pytest.fixture(scope="module")
+def unbroken(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("run")
+    flags = (
+        "--num_ep",
+        RL_ITERATIONS,
+        "--num_agents",
+        1,
+        "--model_save_interval",
+        20,
+        "--num_saved_models",
+        2,
+    )
+    return folder, finish(begin(folder, *SETTINGS, *flags))
+
+
+def test_a_run_leaves_its_files_and_says_what_to_do_next(unbroken):
+    folder, output = unbroken
+    metrics = read_metrics(folder)
+    assert [line["phase"] for line in metrics] == ["warm_start"] * 4 + ["rl"] * RL_ITERATIONS
+    assert [line["iteration"] for line in metrics] == list(range(1, 5 + RL_ITERATIONS))
+    rollouts = json.loads((folder / "config.json").read_text())["settings"]["rollouts"]
+    assert (metrics[3]["jobs"], metrics[-1]["jobs"]) == (0, RL_ITERATIONS * 3 * rollouts * 6)
+    assert summary(folder)["stop_reason"] == "num_ep"
+    assert (
+        summary(folder)["best_jct_s"] <= summary(folder)["warm_start_jct_s"] == metrics[3]["validation_jct_s"]
+    )
+    assert sorted(each.stem for each in folder.glob("*.npz")) == [
+        "best",
+        "last",
+        "model_ep_40",
+        "model_ep_60",
+    ]
+    assert (folder / "learning_curves.png").exists()
+    assert "synthetic" in output and "dynamic_partition" in output and "evaluate.py --saved_model" in output
+    assert "tensorflow" not in output.lower() and "cuda" not in output.lower()
+
+
+def test_tensorboard_reads_the_curves(unbroken):
+    loader = pytest.importorskip("tensorboard.backend.event_processing.event_accumulator")
+    events = loader.EventAccumulator(str(unbroken[0] / "tensorboard")).Reload()
+    rewards = [line["reward"] for line in read_metrics(unbroken[0])]
+    assert [each.value for each in events.Scalars("reward")] == pytest.approx(rewards)
+
+
+def test_more_agents_and_a_killed_one_change_nothing(unbroken, tmp_path):
+    trainer = begin(tmp_path, *SETTINGS, "--num_ep", RL_ITERATIONS, "--num_agents", 99)
+    wait_for_more_iterations(trainer, tmp_path, 2)[0].kill()
+    output = finish(trainer)
+    assert "--num_agents 99 is capped" in output and "an agent died" in output
+    assert contents(tmp_path) == contents(unbroken[0])
+
+
+def test_stops_and_resumes_change_nothing(unbroken, tmp_path):
+    for flags, stop, iterations in (
+        (SETTINGS, signal.SIGINT, 2),
+        (["--resume"], signal.SIGTERM, 5),
+        (["--resume"], signal.SIGKILL, 6),
+    ):
+        trainer = begin(tmp_path, *flags)
+        agents = wait_for_more_iterations(trainer, tmp_path, iterations)
+        assert run_script("train", ["--resume", "--model_folder", str(tmp_path)]) == 2
+        trainer.send_signal(stop)
+        finish(trainer, -stop if stop == signal.SIGKILL else 130)
+        assert_gone(agents)
+        assert stop == signal.SIGKILL or summary(tmp_path)["stop_reason"] == "interrupted"
+    finish(begin(tmp_path, "--resume", "--num_ep", RL_ITERATIONS - 2))
+    finish(begin(tmp_path, "--resume", "--num_ep", RL_ITERATIONS))
+    assert contents(tmp_path) == contents(unbroken[0])
+
+
+def test_fine_tuning_starts_from_the_checkpoint_and_a_budget_stops_it(unbroken, tmp_path):
+    flags = [*SETTINGS[:10], *SETTINGS[12:], "--saved_model", unbroken[0], "--time_budget", 0]
+    assert "--resume" in finish(begin(tmp_path, *flags))
+    assert summary(tmp_path)["stop_reason"] == "time_budget"
+    assert summary(tmp_path)["warm_start_jct_s"] == summary(unbroken[0])["best_jct_s"]
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        ([], "already holds a run"),
+        (["--resume", "--exec_cap", "11"], "the run has exec_cap 10, and cannot resume with 11"),
+    ],
+)
+def test_a_run_is_never_overwritten(unbroken, capsys, flags, message):
+    before = contents(unbroken[0])
+    assert run_script("train", ["--model_folder", str(unbroken[0]), *flags]) == 2
+    assert message in capsys.readouterr().err
+    assert contents(unbroken[0]) == before

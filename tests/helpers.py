@@ -1,0 +1,107 @@
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from spark_env.arrivals import Arrivals
+from spark_env.cluster import Cluster
+from spark_env.heuristics import HEURISTICS, decide
+from spark_env.jit import entry_point
+from spark_env.simulator.catalogue import pack
+from spark_env.simulator.episode import Episode
+from spark_env.simulator.state import NONE
+from spark_env.simulator.stepping import Answer, run_stepwise
+from spark_env.workload import Job, Stage, Workload
+
+ROOT = Path(__file__).parent.parent
+TRACES = os.environ.get("DECIMA_TPCH_TRACES")
+needs_traces = pytest.mark.skipif(not TRACES, reason="set DECIMA_TPCH_TRACES to decima-sim's trace folder")
+
+
+def episode_of(jobs, arrival_ms=None, *, executors, key=(0,), moving_delay=0, warmup_delay=0, **cluster):
+    """Each job arrives once. There are no delays unless they are asked for."""
+    named = [Job(f"job-{index}", stages) for index, stages in enumerate(jobs)]
+    arrivals = Arrivals(np.array(arrival_ms or [0] * len(jobs)), np.arange(len(jobs)))
+    cluster = Cluster(executors, moving_delay, warmup_delay, **cluster)
+    return Episode(pack(Workload(named), warmup_delay), cluster, arrivals, key)
+
+
+def chain(*task_counts, task_ms=1000):
+    return [
+        Stage(tasks, task_ms, parents=[index - 1] if index else []) for index, tasks in enumerate(task_counts)
+    ]
+
+
+def random_stages(random, most_stages=7):
+    """A DAG out of topological order, often with several sinks, and with sampled durations."""
+    count = random.integers(1, most_stages + 1)
+    order = random.permutation(count).tolist()
+    return [
+        Stage(
+            int(random.integers(1, 12)),
+            {2: random.integers(0, 900, 3), 6: random.integers(0, 2000, 3)},
+            parents=[other for other in order[: order.index(stage)] if random.random() < 0.35],
+            first_task_ms=int(random.integers(0, 1500)),
+        )
+        for stage in range(count)
+    ]
+
+
+def random_jobs_and_episode(seed):
+    random = np.random.default_rng(seed)
+    jobs = [random_stages(random) for _ in range(random.integers(1, 7))]
+    arrival_ms = np.sort(random.integers(0, 4, len(jobs)) * random.choice([1, 3000])).tolist()
+    executors, moving_delay = int(random.integers(1, 14)), int(random.choice([0, 700]))
+    return jobs, episode_of(
+        jobs, arrival_ms, executors=executors, moving_delay=moving_delay, warmup_delay=300, key=(seed,)
+    )
+
+
+def candidate_rows(sim):
+    return np.flatnonzero(sim.stages["candidate"])
+
+
+@entry_point
+def _decide(sim, heuristic):
+    return decide(sim, heuristic)
+
+
+def stepwise(name):
+    heuristic = HEURISTICS[name] if isinstance(name, str) else name
+    return lambda sim: Answer(*_decide(sim, heuristic))
+
+
+def logged_run(episode, scheduler):
+    """The outcome, and [time, offer, candidates, job, stage, executors promised] for each decision."""
+    log = []
+
+    def logging(sim):
+        row, executors = answer = scheduler(sim)
+        job = stage = None
+        if row != NONE:
+            job = int(sim.stages["job"][row])
+            stage = int(row - sim.jobs["first_stage"][job])
+            executors = min(executors, sim.stages["uncovered"][row])
+        log.append(
+            [int(sim.state[name]) for name in ("now_ms", "offer", "candidates")]
+            + [job, stage, int(executors)]
+        )
+        return answer
+
+    return run_stepwise(episode, logging), log
+
+
+def script(name, *flags):
+    return [sys.executable, str(ROOT / "scripts" / f"{name}.py"), *map(str, flags)]
+
+
+def run_python(code, **options):
+    environment = os.environ | {"PYTHONPATH": str(ROOT)} | options.pop("env", {})
+    done = subprocess.run(
+        [sys.executable, "-c", code], capture_output=True, text=True, env=environment, **options
+    )
+    assert done.returncode == 0, done.stderr
+    return done.stdout.strip()

@@ -1,0 +1,72 @@
+import numpy as np
+import pytest
+
+from spark_env.arrivals import Arrivals, draw_arrivals, offered_load, read_arrivals
+from spark_env.errors import InputError
+from spark_env.workload import Job, Stage, Workload
+
+WORKLOAD = Workload([Job("a", [Stage(10, 1000)]), Job("b, c", [Stage(30, 1000)])])
+
+
+def read(tmp_path, text, encoding="utf-8"):
+    (tmp_path / "a.csv").write_bytes(text.encode(encoding))
+    return {
+        number: [column.tolist() for column in each]
+        for number, each in read_arrivals(tmp_path / "a.csv", WORKLOAD).items()
+    }
+
+
+def test_episodes_keep_their_numbers_and_ties_their_order(tmp_path):
+    text = 'episode,arrival_ms,job\n7,5,"b, c"\n7,5,a\n2,9,a\n7,0,a\n'
+    assert read(tmp_path, text) == {2: [[9], [0]], 7: [[0, 5, 5], [0, 1, 0]]}
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        'arrival_ms,job\n0,a\n1500,"b, c"',
+        "Job;Note;ARRIVAL_MS\r\nb, c;x;1500.0\r\n;;\r\na;;0\r\n",
+        "Nightly runs\n\n arrival_ms \t job \n 0\t a \n1.5e3\tb, c\n\n",
+    ],
+)
+def test_files_as_people_save_them(tmp_path, text, encoding):
+    assert read(tmp_path, text, encoding) == {0: [[0, 1500], [0, 1]]}
+
+
+@pytest.mark.parametrize(
+    ("rows", "message"),
+    [
+        ("0,a\n5,z", "line 3: unknown job 'z'"),
+        ("-1,a", "line 2: arrival_ms must be a whole number from 0"),
+        ("nan,a", "line 2: arrival_ms must be a plain number"),
+        ("1e999,a", "line 2: arrival_ms must be a whole number"),
+        ("2.5,a", "not 2.5"),
+        ("1.500,a", "thousands or decimals"),
+        ("1,500,a", "line 2: 3 cells under a header of 2"),
+        ("0,a\n15", "line 3: 1 cells"),
+        ("", "no arrivals"),
+    ],
+)
+def test_bad_rows_are_named(tmp_path, rows, message):
+    with pytest.raises(InputError, match=rf"a\.csv: .*{message}"):
+        read(tmp_path, f"arrival_ms,job\n{rows}")
+
+
+def test_a_missing_header_is_named(tmp_path):
+    with pytest.raises(InputError, match="no header line with the columns arrival_ms, job"):
+        read(tmp_path, "0,a\n")
+
+
+def test_a_batch_then_a_poisson_stream():
+    time_ms, jobs = draw_arrivals(2, 3, 20_000, 500, np.random.default_rng(0))
+    gaps = np.diff(time_ms[2:])
+    assert time_ms[:3].tolist() == [0, 0, 0]
+    assert [gaps.mean(), gaps.std(), 1000 * jobs.mean()] == pytest.approx([500] * 3, rel=0.03)
+
+
+def test_offered_load_counts_the_stream_alone():
+    assert (
+        offered_load(WORKLOAD, [Arrivals(np.array([0, 0, 5000, 20_000]), np.array([1, 1, 0, 1]))], 4) == 0.5
+    )
+    assert offered_load(WORKLOAD, [Arrivals(np.array([0, 0]), np.array([1, 1]))], 4) is None

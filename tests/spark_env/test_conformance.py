@@ -1,0 +1,71 @@
+"""Every decision and completion time in these cases was measured in decima-sim."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from spark_env.arrivals import Arrivals, read_arrivals
+from spark_env.cluster import Cluster
+from spark_env.heuristics import HEURISTICS, run_heuristic
+from spark_env.simulator.catalogue import pack
+from spark_env.simulator.episode import Episode
+from spark_env.simulator.state import NONE
+from spark_env.simulator.stepping import Answer
+from spark_env.workload import read_trace_folder, read_workload
+from tests.helpers import ROOT, TRACES, candidate_rows, logged_run, needs_traces, stepwise
+
+FOLDER = Path(__file__).parent / "conformance"
+CASES = [json.loads(line) for line in (FOLDER / "cases.jsonl").read_text().splitlines()]
+WORKLOAD = read_workload(FOLDER / "workload.json")
+CATALOGUE = pack(WORKLOAD, warmup_delay=1000)
+
+
+def scripted(sim):
+    rows, decision, offer = candidate_rows(sim), sim.state["decisions"], sim.state["offer"]
+    if not len(rows):
+        return Answer(NONE, offer)
+    return Answer(rows[decision * 7919 % len(rows)], 1 + decision * 31 % offer)
+
+
+@pytest.mark.parametrize("number", range(120))
+def test_case(number):
+    case = CASES[number]
+    times, names = zip(*case["arrivals"], strict=True)
+    arrivals = Arrivals(np.array(times), np.array([WORKLOAD.index(name) for name in names]))
+    episode = Episode(CATALOGUE, Cluster(case["executors"]), arrivals, (0,))
+    is_scripted = case["scheduler"] == "scripted"
+    outcome, log = logged_run(episode, scripted if is_scripted else stepwise(case["scheduler"]))
+    assert log == case["decisions"]
+    assert outcome.completion_ms.tolist() == case["completion_ms"]
+    if not is_scripted:
+        assert (
+            run_heuristic(episode, HEURISTICS[case["scheduler"]]).completion_ms.tolist()
+            == case["completion_ms"]
+        )
+
+
+@needs_traces
+@pytest.mark.parametrize(
+    ("name", "decima_sim_s", "tolerance", "shares"),
+    [
+        ("stream", 60.7, 0.03, {"fair": 0.89, "srpt": 0.82}),
+        ("batch", 123.9, 0.01, {"fair": 1.0, "srpt": 0.78}),
+    ],
+)
+def test_benchmark_figures_on_the_traces(name, decima_sim_s, tolerance, shares):
+    workload = read_trace_folder(TRACES)
+    catalogue, cluster = pack(workload, 1000), Cluster(50, level_mixing="reference")
+    episodes = read_arrivals(ROOT / "benchmark" / f"{name}.csv", workload)
+
+    def mean_s(scheme):
+        outcomes = [
+            run_heuristic(Episode(catalogue, cluster, each, (n,)), HEURISTICS[scheme])
+            for n, each in episodes.items()
+        ]
+        return np.mean([each.completion_ms - each.arrival_ms for each in outcomes]) / 1000
+
+    baseline_s = mean_s("dynamic_partition")
+    assert baseline_s == pytest.approx(decima_sim_s, rel=tolerance)
+    assert {scheme: mean_s(scheme) / baseline_s for scheme in shares} == pytest.approx(shares, abs=0.015)

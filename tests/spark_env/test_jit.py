@@ -1,0 +1,41 @@
+from tests.helpers import run_python
+
+CALLER = """
+from callee import base
+from spark_env.jit import entry_point
+
+@entry_point
+def doubled():
+    return 2 * base()
+"""
+CALLEE = """
+from spark_env.jit import kernel
+
+@kernel
+def base():
+    return {}
+"""
+REPORT = "from caller import doubled; print(doubled(), sum(doubled.stats.cache_hits.values()))"
+
+
+def test_the_cache_follows_callees_and_survives_damage(tmp_path):
+    def result_and_hits():
+        return run_python(REPORT, cwd=tmp_path, env={"NUMBA_CACHE_DIR": str(tmp_path / "cache")})
+
+    (tmp_path / "caller.py").write_text(CALLER)
+    (tmp_path / "callee.py").write_text(CALLEE.format(1))
+    assert [result_and_hits(), result_and_hits()] == ["2 0", "2 1"]
+    (tmp_path / "callee.py").write_text(CALLEE.format(50))
+    assert result_and_hits() == "100 0"
+    for path in (tmp_path / "cache").rglob("*.nb?"):
+        path.write_bytes(b"cut")
+    assert [result_and_hits(), result_and_hits()] == ["100 0", "100 1"]
+
+
+def test_kernels_run_with_nowhere_to_cache(tmp_path):
+    (tmp_path / "caller.py").write_text(CALLER)
+    (tmp_path / "callee.py").write_text(CALLEE.format(1))
+    blocked = tmp_path / "__pycache__"
+    blocked.write_text("a file, so that no folder can be made here or below")
+    environment = {"NUMBA_CACHE_DIR": "", "HOME": str(blocked), "XDG_CACHE_HOME": str(blocked)}
+    assert run_python(REPORT, cwd=tmp_path, env=environment) == "2 0"

@@ -1,0 +1,52 @@
+"""Promises about the project as a whole."""
+
+import shutil
+import subprocess
+import sys
+import zipfile
+
+import pytest
+
+from tests.helpers import ROOT, run_python
+
+LOADED = (
+    "import sys; print(*sorted({{'tensorflow', 'decima', 'numba', 'numpy'}} & {{*sys.modules}} - {allowed}))"
+)
+
+
+@pytest.mark.parametrize(
+    ("code", "allowed"),
+    [
+        ("import spark_env.heuristics, spark_env.simulator.stepping", {"numba", "numpy"}),
+        ("import decima.cli.evaluate, decima.cli.plot, decima.cli.train", {"decima", "numba", "numpy"}),
+        ("from decima.cli.flags import parse_flags; parse_flags('train', [], '')", {"decima"}),
+    ],
+)
+def test_heavy_imports_stay_where_they_belong(code, allowed):
+    assert run_python(f"{code}; {LOADED.format(allowed=allowed)}") == ""
+
+
+def test_the_wheel_carries_its_recipes_and_checkpoints(tmp_path):
+    shutil.copytree(
+        ROOT,
+        tmp_path / "source",
+        ignore=shutil.ignore_patterns(".*", "build", "runs", "*.egg-info", "__pycache__"),
+    )
+    build = [
+        sys.executable,
+        "-m",
+        "build",
+        "--wheel",
+        "--no-isolation",
+        "--outdir",
+        tmp_path,
+        tmp_path / "source",
+    ]
+    subprocess.run(build, check=True, capture_output=True)
+    zipfile.ZipFile(next(tmp_path.glob("decima_scheduler-*.whl"))).extractall(tmp_path / "site")
+    code = (
+        "from decima.policy.checkpoint import find_checkpoint; from decima.recipes import read_model; "
+        "read_model('paper'); print(find_checkpoint('default'))"
+    )
+    found = run_python(code, cwd=tmp_path, env={"PYTHONPATH": str(tmp_path / "site")})
+    assert found == str(tmp_path / "site" / "decima" / "shipped" / "pretrained" / "default.npz")
