@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.lib import format as npy
 from numpy.typing import NDArray
 
 from decima.files import write_atomically
@@ -28,9 +29,12 @@ def write_arrays(path: Path, arrays: Mapping[str, NDArray[Any]]) -> None:
 def read_arrays(path: Path) -> dict[str, NDArray[Any]]:
     with path.open("rb") as file:
         try:
-            with np.lib.npyio.NpzFile(file) as archive:
-                if sum(entry.file_size for entry in archive.zip.infolist()) > _MAX_UNPACKED_BYTES:
+            with zipfile.ZipFile(file) as archive:
+                if sum(entry.file_size for entry in archive.infolist()) > _MAX_UNPACKED_BYTES:
                     raise ValueError("it unpacks to more than 4 GB")
-                return {name: np.asarray(array) for name, array in archive.items()}
+                return {
+                    name.removesuffix(".npy"): npy.read_array(archive.open(name))
+                    for name in archive.namelist()
+                }
         except Exception as error:  # A damaged archive can raise nearly anything.
             raise InputError(f"not an .npz file of plain arrays, or cut short ({error})") from None

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any, TypeAlias, TypeVar, cast
 
 import numba
-from numba.core.caching import FunctionCache
+from numba.core.caching import FunctionCache, IndexDataCacheFile
 from numba.extending import register_jitable
 
 Record: TypeAlias = Any
@@ -68,7 +68,7 @@ class _SourceKeyedCache(FunctionCache):  # type: ignore[misc]
         super().__init__(function)
         stamp = _source_digest(Path(inspect.getfile(function)).parent)
         # The stamp is in the file name too, so that processes with different sources never mix files.
-        self._cache_file = type(self._cache_file)(
+        self._cache_file = IndexDataCacheFile(
             self._cache_path, f"{self._impl.filename_base}-{stamp[:12]}", stamp
         )
 

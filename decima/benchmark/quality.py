@@ -127,4 +127,5 @@ def _outcomes(
 
 
 def _share(own: Figures, baseline: Figures) -> str:
-    return f"{own.mean_jct_s / baseline.mean_jct_s:.3f} ± {(own.difference_interval_s or 0) / baseline.mean_jct_s:.3f}"
+    interval = (own.difference_interval_s or 0) / baseline.mean_jct_s
+    return f"{own.mean_jct_s / baseline.mean_jct_s:.3f} ± {interval:.3f}"

@@ -62,7 +62,7 @@ class Tuner:
         return self._best([_srpt(each) for each in finalists]).srpt_numbers
 
     def _best(self, heuristics: Sequence[Heuristic]) -> Heuristic:
-        return heuristics[np.argmin(self._costs(heuristics, "final", 4 * self._jobs))]
+        return heuristics[int(np.argmin(self._costs(heuristics, "final", 4 * self._jobs)))]
 
     def _costs(self, heuristics: Sequence[Heuristic], stage: str, jobs: int) -> list[float]:
         purpose, traffic = f"tune {stage}", self._traffic

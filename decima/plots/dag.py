@@ -30,7 +30,15 @@ def job_dag(job: Job) -> Figure:
     scale = LogNorm(work_s.min() / 3, work_s.max() * 3)
     area = 420 if labelled else max(8, 4000 / len(graph))
     dots = axes.scatter(
-        *points.T, area, work_s, cmap="YlOrBr", norm=scale, edgecolors="0.3", linewidths=0.6, zorder=3
+        points[:, 0],
+        points[:, 1],
+        area,
+        work_s,
+        cmap="YlOrBr",
+        norm=scale,
+        edgecolors="0.3",
+        linewidths=0.6,
+        zorder=3,
     )
     if labelled:
         for parent, child in graph.edges:

@@ -31,11 +31,8 @@ def embed(
         if not _view_is_current(sim, job, memo):
             _embed_stages(sim, job, memo, layers, tape, found, memory)
         entry, features, embedding = tape.jobs[slot], tape.job_features[slot], found.jobs[slot]
-        entry.view_slot, entry.decision, entry.is_home = (
-            memo.view_slot,
-            decision,
-            job_id == sim.state.home_job,
-        )
+        entry.job, entry.view_slot, entry.decision = job_id, memo.view_slot, decision
+        entry.is_home = job_id == sim.state.home_job
         store(features, job_features(sim, job_id, memo))
         dense(layers.job_input, (found.views[memo.view_slot], features, cluster), hidden)
         dense(layers.job_summary, (hidden,), embedding)

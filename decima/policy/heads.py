@@ -69,29 +69,26 @@ def score_counts(
 
 @inlined_kernel
 def estimate_value(sim: Simulation, layers: Layers, tape: Tape, found: Activations, memory: Memory) -> float:
-    """The return to come, in time units: minus a sum over the jobs in the system and a term for the rest."""
+    """The return to come, in time units: a sum over the jobs in the system and a term for the rest."""
     mean_job, cluster, hidden = found.critic_scratch[0], found.critic_scratch[1], found.critic_scratch[2]
     decision, first_slot = tape.used.decisions, tape.used.jobs - sim.state.active_jobs
     clear(mean_job)
     for slot in range(first_slot, tape.used.jobs):
-        job_id, hindsight, embedding = (
-            sim.active[slot - first_slot],
-            tape.job_hindsight[slot],
-            found.critic_jobs[slot],
-        )
-        tape.jobs[slot].value_scale = job_value_scale(sim, sim.jobs[job_id], memory.jobs[job_id])
-        store(hindsight, job_hindsight(sim, sim.jobs[job_id]))
+        entry, hindsight, embedding = tape.jobs[slot], tape.job_hindsight[slot], found.critic_jobs[slot]
+        entry.value_scale = job_value_scale(sim, sim.jobs[entry.job], memory.jobs[entry.job])
+        store(hindsight, job_hindsight(sim, sim.jobs[entry.job]))
         dense(
             layers.critic_job_input,
-            (found.views[tape.jobs[slot].view_slot], tape.job_features[slot], hindsight),
+            (found.views[entry.view_slot], tape.job_features[slot], hindsight),
             embedding,
         )
         add_scaled(mean_job, embedding, 1.0 / sim.state.active_jobs)
     coming = tape.coming_arrivals[decision]
     store(coming, coming_arrivals(sim))
     dense(layers.critic_cluster, (mean_job, tape.cluster_features[decision], coming), cluster)
-    cost = CLUSTER_VALUE_SCALE * output(layers.critic_cluster_value, cluster)
+    value = -CLUSTER_VALUE_SCALE * output(layers.critic_cluster_value, cluster)
     for slot in range(first_slot, tape.used.jobs):
         dense(layers.critic_job_hidden, (found.critic_jobs[slot], cluster), hidden)
-        cost += tape.jobs[slot].value_scale * output(layers.critic_job_value, hidden)
-    return -cost
+        tape.jobs[slot].value = -tape.jobs[slot].value_scale * output(layers.critic_job_value, hidden)
+        value += tape.jobs[slot].value
+    return value

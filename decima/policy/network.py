@@ -26,6 +26,13 @@ class Choices(NamedTuple):
     entropy: tf.Tensor
 
 
+class Values(NamedTuple):
+    """A decision's value is its cluster term plus the sum over its jobs."""
+
+    jobs: tf.Tensor
+    cluster: tf.Tensor
+
+
 def split_layers(architecture: Architecture, weights: tf.Tensor) -> Layers:
     pieces = tf.split(weights, layer_sizes(architecture))
     return Layers(*map(tf.reshape, pieces, layer_shapes(architecture)))
@@ -104,17 +111,17 @@ def choices(layers: Layers, batch: Batch, found: Embeddings) -> Choices:
     )
 
 
-def values(layers: Layers, batch: Batch, found: Embeddings) -> tf.Tensor:
+def values(layers: Layers, batch: Batch, found: Embeddings) -> Values:
     # The critic reads the policy's embeddings, but its much larger errors must not shape them.
     job_views = tf.stop_gradient(found.job_views)
     jobs = _dense(layers.critic_job_input, job_views, batch.job_features, batch.job_hindsight)
     mean_job = _pool(jobs, batch.job_share, batch.job_decision)
     cluster = _dense(layers.critic_cluster, mean_job, batch.cluster_features, batch.coming_arrivals)
     hidden = _dense(layers.critic_job_hidden, jobs, _gather(cluster, batch.job_decision))
-    job_costs = tf.math.segment_sum(
-        batch.job_value_scale * _output(layers.critic_job_value, hidden), batch.job_decision
+    return Values(
+        jobs=-batch.job_value_scale * _output(layers.critic_job_value, hidden),
+        cluster=-CLUSTER_VALUE_SCALE * _output(layers.critic_cluster_value, cluster),
     )
-    return -job_costs - CLUSTER_VALUE_SCALE * _output(layers.critic_cluster_value, cluster)
 
 
 def _ragged_categorical(
@@ -148,7 +155,7 @@ def _pool(rows: tf.Tensor, share: tf.Tensor, group: tf.Tensor, groups: tf.Tensor
     pooled = tf.raw_ops.SparseTensorDenseMatMul(
         a_indices=cells, a_values=share, a_shape=tf.cast([groups, tf.size(group)], tf.int64), b=rows
     )
-    return tf.ensure_shape(pooled, rows.shape)
+    return tf.ensure_shape(pooled, [None, rows.shape[1]])
 
 
 @tf.custom_gradient  # type: ignore[untyped-decorator]

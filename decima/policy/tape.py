@@ -30,7 +30,14 @@ USED = record(
 )
 STAGE_SLOT = record(view_slot=np.int32, height=np.int32)
 EDGE_SLOT = record(parent=np.int32, child=np.int32)
-JOB_SLOT = record(view_slot=np.int32, decision=np.int32, is_home=np.bool_, value_scale=np.float32)
+JOB_SLOT = record(
+    job=np.int32,
+    view_slot=np.int32,
+    decision=np.int32,
+    is_home=np.bool_,
+    value_scale=np.float32,
+    value=np.float64,
+)
 CANDIDATE_SLOT = record(row=np.int32, stage=np.int32, job=np.int32)
 COUNT_SLOT = record(decision=np.int32, executors=np.int32)
 DECISION_SLOT = record(
@@ -101,11 +108,8 @@ def new_tape(architecture: Architecture, slots: int) -> tuple[Tape, Activations]
 
     kinds = (STAGE_SLOT, EDGE_SLOT, JOB_SLOT, CANDIDATE_SLOT, COUNT_SLOT, DECISION_SLOT)
     features = (StageFeatures, JobFeatures, JobHindsight, ClusterFeatures, ComingArrivals, CountFeatures)
-    tape = Tape(
-        np.zeros(1, USED)[0],
-        *(np.empty(slots, kind) for kind in kinds),
-        *(floats(len(each._fields)) for each in features),
-    )
+    arrays: list[Records] = [np.empty(slots, kind) for kind in kinds]
+    tape = Tape(np.zeros(1, USED)[0], *arrays, *(floats(len(each._fields)) for each in features))
     width, critic_width = architecture.width, architecture.critic_width
     activations = Activations(
         stages=floats(width),

@@ -13,8 +13,7 @@ def accrued_cost(
 ) -> NDArray[np.float64]:
     """The cost so far at each of the given times, in time units."""
     arrival_ms = outcome.arrival_ms[outcome.arrival_ms <= outcome.end_ms]
-    completion_ms = outcome.completion_ms[: len(arrival_ms)]
-    completion_ms = np.where(completion_ms == NONE, outcome.end_ms, completion_ms)
+    completion_ms = ends_ms(outcome)[: len(arrival_ms)]
     by_completion = np.argsort(completion_ms, kind="stable")
 
     # Between these moments the cost rate is linear in time, so its value halfway is its mean.
@@ -29,6 +28,11 @@ def accrued_cost(
         total_age_ms = present * (moments[:-1] + moments[1:]) / 2 - arrival_sum
         rate = present + recipe.age_penalty * total_age_ms / time_unit_ms
     return _running_sum(rate * np.diff(moments))[np.searchsorted(moments, times_ms)] / time_unit_ms
+
+
+def ends_ms(outcome: Outcome) -> NDArray[np.int64]:
+    """When each job stopped costing: at its completion, or at the horizon."""
+    return np.where(outcome.completion_ms == NONE, outcome.end_ms, outcome.completion_ms)
 
 
 def total_cost(recipe: Recipe, outcome: Outcome, time_unit_ms: float) -> float:

@@ -2,7 +2,7 @@
 
 import dataclasses
 from collections.abc import Sequence
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -64,12 +64,14 @@ def _draw_episode(problem: Problem, entry: MixEntry, key: Key, piece_jobs: int) 
     random = generator(*key, "arrivals")
 
     def one_of(options: Sequence[_T], otherwise: _T) -> _T:
-        return options[random.integers(len(options))] if options else otherwise
+        return options[int(random.integers(len(options)))] if options else otherwise
 
     catalogue = one_of(
         [problem.synthetic_catalogues[seed] for seed in entry.generator_seed], problem.catalogue
     )
-    drawn = {name: one_of(values, None) for name in vars(cluster) if (values := getattr(entry, name, ()))}
+    drawn: dict[str, Any] = {
+        name: one_of(values, None) for name in vars(cluster) if (values := getattr(entry, name, ()))
+    }
     cluster = dataclasses.replace(cluster, **drawn) if drawn else cluster
     full_load_interval_ms = catalogue.jobs["work_ms"].mean() / cluster.exec_cap
     interval_ms = one_of([full_load_interval_ms / load for load in entry.load], traffic.stream_interval)

@@ -21,7 +21,7 @@ class ProgressBar:
     def __call__(self, event: Event) -> None:
         match event:
             case Started():
-                print("Starting agents. A machine's first run also compiles, which takes about a minute.")
+                print("Starting agents. A machine's first run also compiles, for about a minute.")
             case IterationDone():
                 self._show(event)
             case Stopped() if self._bar is not None:
@@ -30,9 +30,7 @@ class ProgressBar:
     def _show(self, event: IterationDone) -> None:
         state, report = event.state, event.report
         if report.non_finite_units:
-            notice(
-                f"iteration {state.iteration}: {report.non_finite_units} non-finite gradients were not applied"
-            )
+            notice(f"iteration {state.iteration}: {report.non_finite_units} non-finite gradients not applied")
         total = self._expected_iterations(state.iteration)
         if self._bar is None:
             # In a log file, every redraw stays.

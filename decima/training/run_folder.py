@@ -100,9 +100,7 @@ class RunFolder:
         with located(self.path / LAST):
             state = TrainingState.from_checkpoint(checkpoint)
             if checkpoint.metadata.get("workload_fingerprint") != self._metadata["workload_fingerprint"]:
-                raise InputError(
-                    "was trained on other jobs than the workload holds; fine-tune with --saved_model"
-                )
+                raise InputError("was trained on other jobs; fine-tune it with --saved_model instead")
             if checkpoint.policy.architecture != self._config.architecture:
                 raise InputError(f"has another architecture than {CONFIG} states")
             return state
@@ -138,7 +136,7 @@ class RunFolder:
         )
 
     def _keep_metrics(self, iterations: int) -> None:
-        """Drop the lines of iterations that came after the checkpoint, and take up the clock from the last."""
+        """Drop the lines that came after the checkpoint, and take up the clock from the last."""
         path = self.path / METRICS
         lines = path.read_bytes().splitlines(keepends=True)[:iterations] if path.exists() else []
         lines = [line for line in lines if line.endswith(b"}\n")]

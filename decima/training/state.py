@@ -63,7 +63,7 @@ class TrainingState:
             "adam_steps": self.adam.steps,
             "validations": [each._asdict() for each in self.validations],
         }
-        arrays = {
+        arrays: dict[str, np.ndarray] = {
             "live_weights": self.weights,
             "best_weights": self.best_weights,
             "adam_momentum": self.adam.momentum,

@@ -23,8 +23,8 @@ _SCAN_VARIATION, _SHUFFLE_VARIATION = 0.08, 0.3
 _SAMPLE_QUANTILES = np.array([NormalDist().inv_cdf((rank + 0.5) / 16) for rank in range(16)])
 
 # Scan tasks per GB of input: one of TPC-H's large tables leads each query, and mostly small ones join it.
-_LEAD_TABLES, _LEAD_CHANCES = (5.9, 1.35, 0.9), (0.78, 0.1, 0.12)
-_JOINED_TABLES, _JOINED_CHANCES = (5.9, 1.35, 0.9, 0.2, 0.01), (0.09, 0.2, 0.06, 0.25, 0.4)
+_LEAD_TABLES, _LEAD_CHANCES = (5.9, 1.35, 0.9), (0.75, 0.15, 0.1)
+_JOINED_TABLES, _JOINED_CHANCES = (5.9, 1.35, 0.9, 0.2, 0.01), (0.07, 0.2, 0.06, 0.27, 0.4)
 _SCAN_COUNTS, _SCAN_COUNT_CHANCES = range(1, 9), (0.08, 0.25, 0.16, 0.13, 0.11, 0.13, 0.07, 0.07)
 _SHUFFLE_TASKS = 200
 _MAX_STAGES, _MAX_DEPTH = 18, 9
@@ -79,8 +79,8 @@ def _draw_any_plan(random: np.random.Generator) -> list[_Operator]:
     unjoined = list(range(scans))
 
     def add_shuffle(parents: tuple[int, ...], tasks: int) -> int:
-        steady_ms = 42 * random.lognormal(0, 1.0)
-        plan.append(_Operator(parents, tasks, steady_ms, 95 * random.lognormal(0, 0.8) + 0.3 * steady_ms))
+        steady_ms = 58 * random.lognormal(0, 1.0)
+        plan.append(_Operator(parents, tasks, steady_ms, 90 * random.lognormal(0, 0.8) + 0.3 * steady_ms))
         return len(plan) - 1
 
     while len(unjoined) > 1:
@@ -105,7 +105,7 @@ def _draw_scan(random: np.random.Generator, tasks_per_gb: float) -> _Operator:
 def _stage(operator: _Operator, gigabytes: float) -> Stage:
     if operator.parents:
         tasks = int(operator.tasks)
-        steady_ms = operator.steady_ms * (gigabytes / _REFERENCE_GB) ** 0.55
+        steady_ms = operator.steady_ms * (gigabytes / _REFERENCE_GB) ** 0.4
         first_ms = steady_ms + operator.start_up_ms
         cold_ms = first_ms + 1000
         slowdown, variation = _SHUFFLE_SLOWDOWN, _SHUFFLE_VARIATION
@@ -113,7 +113,7 @@ def _stage(operator: _Operator, gigabytes: float) -> Stage:
         blocks = operator.tasks * gigabytes
         tasks = max(2, round(blocks))
         # A table smaller than its two tasks' blocks is read sooner.
-        steady_ms = operator.steady_ms * min(1.0, 0.08 + blocks / tasks)
+        steady_ms = operator.steady_ms * min(1.0, 0.12 + blocks / tasks)
         first_ms = steady_ms + 100
         cold_ms = steady_ms + operator.start_up_ms
         slowdown, variation = _SCAN_SLOWDOWN, _SCAN_VARIATION

@@ -55,7 +55,8 @@ def test_bad_input_gets_one_line_and_status_2(tmp_path, monkeypatch, capsys, arg
 
 
 def test_decima_sims_command_lines_are_understood(capsys):
-    flags = "--exec-cap=50 --reset_prob 5e-7 --diff_reward_enabled 1 --model_folder ./a-b/ --hid_dims 16 8 --num_exp 3"
+    flags = "--exec-cap=50 --reset_prob 5e-7 --diff_reward_enabled 1 --model_folder ./a-b/"
+    flags += " --hid_dims 16 8 --num_exp 3"
     values = parse_flags("train", flags.split(), "train")
     assert values == {"exec_cap": 50, "reset_prob": 5e-7, "diff_reward_enabled": 1, "model_folder": "./a-b/"}
     assert [line.split()[2] for line in capsys.readouterr().err.splitlines()] == ["--hid_dims", "--num_exp"]

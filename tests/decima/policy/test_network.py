@@ -8,6 +8,7 @@ from decima.policy.actor import Actor, Conduct
 from decima.policy.batch import to_batch
 from decima.policy.weights import Layers, Policy, as_layers, random_policy
 from decima.training.gradient import loss_gradient, network
+from decima.training.signals import Signals
 from spark_env.simulator.episode import outcome, start
 from spark_env.workload import Stage
 from tests.helpers import chain, episode_of, random_jobs_and_episode, random_stages
@@ -35,11 +36,9 @@ def forward(policy, batch):
     layers = network.split_layers(policy.architecture, policy.weights)
     found = network.embed(layers, batch)
     choices = network.choices(layers, batch, found)
-    return (
-        choices.log_probability.numpy(),
-        choices.entropy.numpy(),
-        network.values(layers, batch, found).numpy(),
-    )
+    jobs, cluster = network.values(layers, batch, found)
+    values = np.bincount(batch.job_decision, jobs.numpy()) + cluster.numpy()
+    return choices.log_probability.numpy(), choices.entropy.numpy(), values
 
 
 @pytest.mark.parametrize("architecture", [Architecture(16, 32, True), Architecture(48, 16, False)])
@@ -116,9 +115,16 @@ def test_sampled_frequencies_match_the_softmax():
     assert (np.abs(seen - draws * probability) < 4 * np.sqrt(draws * probability)).all()
 
 
-def gradient_on(policy, batch, seed=0):
-    signals = np.random.default_rng(seed).normal(size=(2, len(batch.chosen_option))).astype(np.float32)
-    return loss_gradient(policy, batch, *signals, 0.1)[0], signals
+def random_signals(batch):
+    random, sizes = (
+        np.random.default_rng(0),
+        (len(batch.chosen_option), len(batch.chosen_option), len(batch.job_view)),
+    )
+    return Signals(*(random.normal(size=size).astype(np.float32) for size in sizes))
+
+
+def gradient_on(policy, batch, with_critic=True):
+    return loss_gradient(policy, batch, random_signals(batch), 0.1, with_critic)[0]
 
 
 def test_every_parameter_gets_a_gradient():
@@ -129,9 +135,7 @@ def test_every_parameter_gets_a_gradient():
             layer[:-1] *= 0.15
             layer[-1] = 2
     batches = [to_batch(play(random_jobs_and_episode(seed)[1], policy).tape) for seed in range(4)]
-    gradient = as_layers(
-        policy._replace(weights=sum(np.abs(gradient_on(policy, each)[0]) for each in batches))
-    )
+    gradient = as_layers(policy._replace(weights=sum(np.abs(gradient_on(policy, each)) for each in batches)))
     for name, layer in zip(Layers._fields, gradient, strict=True):
         # Adding a constant to every count's logit changes nothing.
         assert (layer[:-1] if name == "count_logit" else layer).all(), name
@@ -140,8 +144,8 @@ def test_every_parameter_gets_a_gradient():
 def test_the_gradient_matches_finite_differences():
     policy = opinionated()
     batch = to_batch(play(random_jobs_and_episode(4)[1], policy).tape)
-    advantages = np.linspace(-1, 1, len(batch.chosen_option), dtype=np.float32)
-    gradient, _ = loss_gradient(policy, batch, advantages, None, 0.1)
+    advantages = random_signals(batch).advantages
+    gradient = gradient_on(policy, batch, with_critic=False)
 
     def loss(step):
         log_probability, entropy, _ = forward(policy._replace(weights=policy.weights + step), batch)
@@ -167,7 +171,7 @@ def test_huge_logits_give_legal_actions_and_no_nan(scaled, explore):
         assert (outcome(sim).completion_ms >= 0).all()
         batch = to_batch(actor.tape)
         assert np.isfinite(forward(policy, batch)[:2]).all()
-        assert np.isfinite(gradient_on(policy, batch)[0]).all()
+        assert np.isfinite(gradient_on(policy, batch)).all()
 
 
 def test_a_batch_with_no_edges_and_no_grants():
@@ -177,4 +181,4 @@ def test_a_batch_with_no_edges_and_no_grants():
         play(episode_of([chain(1), chain(1)], [0, 9], executors=1)._replace(horizon_ms=5), policy).tape
     )
     assert (len(batch.edge_child), len(batch.grant_decision)) == (0, 0)
-    assert np.isfinite(gradient_on(policy, batch)[0]).all()
+    assert np.isfinite(gradient_on(policy, batch)).all()

@@ -6,7 +6,7 @@ import pytest
 from decima.policy.weights import as_layers, random_policy
 from decima.recipes import config_from, read_model
 from decima.sources import load_workload
-from decima.training import unit as unit_module
+from decima.training import rollouts
 from decima.training.convergence import Verdict
 from decima.training.events import IterationDone, StopReason
 from decima.training.loop import Limits, train
@@ -123,7 +123,7 @@ def test_a_non_finite_gradient_is_reported_and_never_applied(bad_value):
 def test_a_unit_too_large_to_keep_is_replayed_to_the_same_gradient(monkeypatch):
     problem = problem_of(num_init_dags=30)
     kept = one_unit(problem)
-    monkeypatch.setattr(unit_module, "KEPT_BATCH_BYTES", 1)
+    monkeypatch.setattr(rollouts, "KEPT_BATCH_BYTES", 1)
     replayed = one_unit(problem)
     assert (replayed.gradient.tobytes(), replayed.statistics) == (kept.gradient.tobytes(), kept.statistics)
 

@@ -7,7 +7,9 @@ from decima.config import Recipe
 from decima.training.advantages import lambda_advantages, same_moment_baselines
 from decima.training.convergence import Verdict, drift, is_flat, judge
 from decima.training.costs import accrued_cost
+from decima.training.rollouts import Rollout
 from decima.training.schedules import schedule_at
+from decima.training.signals import UnitSignals
 from spark_env.simulator.episode import Outcome
 
 
@@ -76,3 +78,18 @@ def test_flat_needs_both_series_and_a_full_window():
 )
 def test_verdicts(costs, began_trained, verdict):
     assert judge(costs, began_trained=began_trained) == verdict
+
+
+def test_each_job_is_judged_against_its_own_cost():
+    # Job 0 is there from 0 to 3, and job 1 from 2 to 9. The batch ends with the decision at 2.
+    outcome = Outcome(np.array([0, 2]), np.array([3, 9]), 9, 0, 0, 0, None)
+    decisions = np.rec.fromarrays([[0, 2, 5], [0.0] * 3], names="time_ms,value")
+    slots = np.rec.fromarrays([[0, 1, 1], [0, 0, 1], [-1.0, -4.0, -50.0]], names="decision,job,value")
+    recipe = Recipe(discount_rate=0, lambda_time=1e12, age_penalty=0)
+    # Equal rollouts have no advantages, and the shared error is the same for each job of a decision.
+    signals = UnitSignals(recipe, [Rollout(outcome, decisions)] * 2, 1.0, 0.0).for_batch(slice(0, 2), slots)
+    own = np.array([-3 + 1, -1 + 4, 0])
+    assert signals.advantages.tolist() == [0, 0]
+    assert signals.job_errors - signals.cluster_errors[[0, 1, 1]] == pytest.approx(
+        own / np.sqrt(np.mean(own**2)), abs=1e-5
+    )
