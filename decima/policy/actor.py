@@ -13,9 +13,9 @@ from spark_env.jit import entry_point, inlined_kernel
 from spark_env.randomness import uniform
 from spark_env.simulator.engine import advance
 from spark_env.simulator.episode import Episode, Outcome, outcome, start
-from spark_env.simulator.rounds import answer
+from spark_env.simulator.rounds import answer, held_beside_offer
 from spark_env.simulator.stages import active_jobs
-from spark_env.simulator.state import NONE, Simulation
+from spark_env.simulator.state import FROM_JOB, NONE, Simulation
 
 # Few enough that TensorFlow's tensors stay near the processor's cache, enough to spread its overhead.
 TAPE_SLOTS = 16_384
@@ -84,8 +84,7 @@ def _play(
             if fullest + needed > len(tape.stages) or used.decisions == len(tape.decisions):
                 return needed
             decision = tape.decisions[used.decisions]
-            # Declining in a stall could end the episode with a job unfinished.
-            decision.time_ms, decision.may_hold_back = state.now_ms, holds_back and not state.stalled
+            decision.time_ms, decision.may_hold_back = state.now_ms, holds_back and _no_job_is_starved(sim)
             embed(sim, layers, tape, found, memory, summary)
             decision.value = (
                 estimate_value(sim, layers, tape, found, memory) if conduct.estimate_values else 0.0
@@ -94,6 +93,22 @@ def _play(
             used.decisions += 1
         answer(sim, row, executors)
     return 0
+
+
+@inlined_kernel
+def _no_job_is_starved(sim: Simulation) -> bool:
+    """Whether every job with a candidate has an executor at work or on its way.
+
+    Declined executors are offered again only when their job moves on. Holding back at any other time
+    could leave the whole cluster idle until the last job has arrived.
+    """
+    for job_id in active_jobs(sim):
+        job = sim.jobs[job_id]
+        idle_are_offered = job_id == sim.state.home_job and sim.state.origin == FROM_JOB
+        working = held_beside_offer(sim, job_id) - job.outgoing - (0 if idle_are_offered else job.idle)
+        if job.candidates > 0 and working <= 0:
+            return False
+    return True
 
 
 @inlined_kernel

@@ -49,10 +49,15 @@ def test_one_set_of_weights_serves_any_size(jobs, executors):
     assert result.busy_ms == run_heuristic(episode, HEURISTICS["spark_fifo"]).busy_ms
 
 
-def test_a_policy_that_always_holds_back_still_finishes():
-    policy = POLICY._replace(weights=POLICY.weights.copy())
+@pytest.mark.parametrize("seed", range(40))
+def test_a_policy_that_always_holds_back_never_idles_the_cluster(seed):
+    policy = random_policy(Architecture(), np.random.default_rng(seed))
     as_layers(policy).hold_back_logit[-1] = 1e9
-    assert (run_policy(random_jobs_and_episode(1)[1], policy).completion_ms >= 0).all()
+    jobs, episode = random_jobs_and_episode(seed)
+    # Until this last arrival there is no stall to come to the rescue.
+    arrival_ms = [*episode.arrivals.time_ms.tolist(), 10**9]
+    episode = episode_of([*jobs, chain(1)], arrival_ms, executors=episode.cluster.exec_cap, moving_delay=700)
+    assert run_policy(episode, policy).completion_ms[:-1].max() < 10**7
 
 
 def test_the_non_exploring_count_is_the_median():

@@ -6,7 +6,7 @@ import pytest
 from decima.config import Architecture
 from decima.policy.actor import Actor, Conduct
 from decima.policy.batch import to_batch
-from decima.policy.weights import Layers, Policy, as_layers, random_policy
+from decima.policy.weights import Layers, as_layers, random_policy
 from decima.training.gradient import loss_gradient, network
 from decima.training.signals import Signals
 from spark_env.simulator.episode import outcome, start
@@ -109,7 +109,7 @@ def test_sampled_frequencies_match_the_softmax():
         (batch.chosen_option * 10 + counts)[firsts], return_index=True, return_counts=True
     )
     probability = np.exp(forward(policy, batch)[0][firsts][example])
-    assert len(seen) == 1 + 3 + 3 + 2
+    assert len(seen) == 3 + 3 + 2
     assert probability.sum() == pytest.approx(1, abs=1e-5)
     assert probability.max() > 2 * probability.min()
     assert (np.abs(seen - draws * probability) < 4 * np.sqrt(draws * probability)).all()
@@ -175,10 +175,12 @@ def test_huge_logits_give_legal_actions_and_no_nan(scaled, explore):
 
 
 def test_a_batch_with_no_edges_and_no_grants():
-    policy = Policy(Architecture(), opinionated().weights)
+    policy = opinionated()
     as_layers(policy).hold_back_logit[-1] = 1000
-    batch = to_batch(
-        play(episode_of([chain(1), chain(1)], [0, 9], executors=1)._replace(horizon_ms=5), policy).tape
-    )
-    assert (len(batch.edge_child), len(batch.grant_decision)) == (0, 0)
-    assert np.isfinite(gradient_on(policy, batch)).all()
+    as_layers(policy).count_logit[:] = 0
+    actor = Actor(policy, Conduct(estimate_values=True))
+    actor.tape = actor.tape._replace(decisions=actor.tape.decisions[:1])
+    episode = episode_of([[Stage(9, 1000), Stage(9, 1000)]], executors=9)
+    batches = [to_batch(tape) for tape in actor.play(start(episode))]
+    assert (len(batches[1].edge_child), len(batches[1].grant_decision)) == (0, 0)
+    assert np.isfinite(gradient_on(policy, batches[1])).all()
