@@ -1,11 +1,13 @@
-"""Puts `models/`, `pretrained/` and `benchmark/` inside the `decima` package of the wheel."""
+"""Puts the data folders inside the `decima` package of the wheel."""
 
 from setuptools import find_packages, setup
 
-SHIPPED = {f"decima.shipped.{folder}": folder for folder in ("models", "pretrained", "benchmark")}
+SHIPPED = {
+    f"decima.shipped.{folder}": folder for folder in ("models", "pretrained", "benchmark", "workloads")
+}
 
 setup(
     packages=[*find_packages(include=["decima*", "spark_env*"]), *SHIPPED],
     package_dir=SHIPPED,
-    package_data={"": ["py.typed", "*.toml", "*.npz", "*.md", "*.csv"]},
+    package_data={"": ["py.typed", "*.toml", "*.npz", "*.md", "*.csv", "*.json"]},
 )

@@ -6,7 +6,7 @@ from spark_env import tpch
 from spark_env.cluster import Cluster
 from spark_env.errors import InputError
 from spark_env.limits import MAX_DURATION_MS, MAX_EPISODE_JOBS, MAX_EXECUTORS
-from spark_env.settings import Settings, setting
+from spark_env.settings import Settings, check_window, setting
 
 LANES = 16
 """The compiled actor computes this many outputs of a layer at once."""
@@ -19,7 +19,7 @@ class JobSource(Settings):
     """Jobs (synthetic unless a folder or a file is given)"""
 
     job_folder: str | None = setting(None, "a decima-sim trace folder")
-    workload: str | None = setting(None, "a workload file")
+    workload: str | None = setting(None, "a workload file, or the name of a shipped one")
     tpch_size: tuple[str, ...] = setting(tpch.SIZES, "input sizes of traces or synthetic jobs")
     tpch_num: int = setting(tpch.QUERIES, "use queries 1 to this number", minimum=1, maximum=10_000)
     tpch_queries: tuple[int, ...] = setting((), "use only these queries", minimum=1)
@@ -55,6 +55,15 @@ class Traffic(Settings):
 
 
 @dataclass(frozen=True)
+class Pace(Settings):
+    """Arrival rate, in place of stream_interval"""
+
+    load: float | None = setting(
+        None, "draw arrivals at this offered load, such as 0.7", minimum=1e-6, maximum=1000
+    )
+
+
+@dataclass(frozen=True)
 class Architecture(Settings):
     """Network"""
 
@@ -78,7 +87,7 @@ class Recipe(Settings):
         "mean", "minimise mean completion time or makespan", choices=("mean", "makespan")
     )
     age_penalty: float = setting(
-        0.0, "a job's cost per unit of time grows by this per unit of age", minimum=0
+        0.0, "a job's cost per unit of time grows by this per unit of age", minimum=0, maximum=1000
     )
     units: int = setting(8, "arrival sequences per update", minimum=1, maximum=100_000)
     rollouts: int = setting(3, "rollouts of each sequence", minimum=2, maximum=1000)
@@ -97,7 +106,7 @@ class Recipe(Settings):
     entropy_weight_min: float = setting(0.001, "its last weight", minimum=0, maximum=1000)
     entropy_weight_decay: float = setting(1e-5, "what it falls by each iteration", minimum=0)
     lambda_time: float = setting(20.0, "time over which returns give way to the critic", minimum=0.001)
-    discount_rate: float = setting(0.004, "discount per unit of time", minimum=0)
+    discount_rate: float = setting(0.004, "discount per unit of time", minimum=0, maximum=1000)
     gamma: float = setting(1.0, "further discount per decision", minimum=0, maximum=1)
     diff_reward_enabled: bool = setting(False, "subtract the long-run average from rewards")
     reset_prob: float = setting(0.0, "chance per ms that a training episode ends", minimum=0, maximum=1)
@@ -160,7 +169,9 @@ class TrainConfig:
 class RunOptions(Settings):
     """Running"""
 
-    model: str = setting("default", "a recipe in models/, or a TOML file; flags override it")
+    model: str | None = setting(
+        None, "a recipe in models/ or a TOML file: default, or fine_tune with saved_model"
+    )
     saved_model: str | None = setting(None, "fine-tune this checkpoint, with no warm start")
     model_folder: str | None = setting(None, "where the run is kept; by default a new folder under runs/")
     resume: bool = setting(False, "continue the run in model_folder, with its settings")
@@ -213,6 +224,7 @@ class EvaluateOptions(Settings):
     num_exp: int | None = setting(
         None, "episodes; by default 10, or all in --arrivals", minimum=1, maximum=10**6
     )
+    arrival_speed: float = setting(1.0, "replay arrivals this many times as fast", minimum=1e-6, maximum=1e12)
     result_folder: str = setting("results", "where results and plots go")
     canvs_visualization: bool = setting(True, "draw the first episodes and a job's DAG")
     pictured_episodes: int = setting(2, "how many episodes to draw", minimum=1)
@@ -229,8 +241,41 @@ class PlotOptions(Settings):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if self.window and not (len(self.window) == 2 and self.window[0] < self.window[1]):
-            raise InputError(f"window must be a first second and a later one, not {self.window}")
+        check_window(self.window)
+
+
+@dataclass(frozen=True)
+class ImportOptions(Settings):
+    """Output"""
+
+    output: str = setting("workload.json", "the workload file to write")
+    overwrite: bool = setting(False, "replace it if it exists")
+    list_left_out: bool = setting(False, "name everything that was left out, not the first ten of each kind")
+
+
+@dataclass(frozen=True)
+class SummaryOptions(Settings):
+    """Summary"""
+
+    exec_cap: int | None = setting(
+        None, "state the load on this many executors", minimum=1, maximum=MAX_EXECUTORS
+    )
+    job: str | None = setting(None, "draw this job's DAG into result_folder")
+    result_folder: str = setting("results", "where the picture goes")
+
+
+@dataclass(frozen=True)
+class SparkCheckOptions(Settings):
+    """Real Spark"""
+
+    queries: tuple[int, ...] = setting(
+        (1, 3, 5, 9, 10, 13, 18, 21), "TPC-H queries to run", minimum=1, maximum=22
+    )
+    scale: float = setting(0.5, "TPC-H scale factor, about GB", minimum=0.001)
+    slots: int = setting(2, "Spark's task slots", minimum=1, maximum=1024)
+    adaptive: bool = setting(False, "turn on adaptive query execution")
+    result_folder: str = setting("results/spark", "where tables, logs and the workload go")
+    reuse_logs: bool = setting(False, "only compare, with the logs that are already there")
 
 
 @dataclass(frozen=True)
@@ -238,5 +283,5 @@ class BenchmarkOptions(Settings):
     """Benchmark"""
 
     parts: tuple[str, ...] = setting(QUICK_BENCHMARKS, "what to measure", choices=BENCHMARKS)
-    saved_model: str = setting(Schemes.saved_model, "the checkpoint whose schedules are measured")
+    saved_model: str = setting(Schemes.saved_model, "the checkpoint for headline, settings and estimates")
     output: str | None = setting(None, "also write the figures to this JSON file")

@@ -10,6 +10,7 @@ import psutil
 
 _AGENT_BYTES = 2**30
 _CONTAINER_CPU_LIMIT = Path("/sys/fs/cgroup/cpu.max")
+_CONTAINER_MEMORY_LIMIT = Path("/sys/fs/cgroup/memory.max")
 
 
 def usable_cores() -> int:
@@ -20,11 +21,18 @@ def usable_cores() -> int:
     return cores
 
 
+def _usable_bytes() -> int:
+    free = psutil.virtual_memory().available
+    with contextlib.suppress(OSError, ValueError):
+        free = min(free, int(_CONTAINER_MEMORY_LIMIT.read_text()))
+    return free
+
+
 def agent_count(requested: int | None, units: int, notice: Callable[[str], None]) -> int:
     most, reason = min(
         (usable_cores(), "the cores here"),
         (units, "the units in an update"),
-        (max(1, psutil.virtual_memory().available // _AGENT_BYTES), "what free memory holds"),
+        (max(1, _usable_bytes() // _AGENT_BYTES), "what free memory holds"),
     )
     if requested is not None and requested > most:
         notice(f"--num_agents {requested} is capped at {most}, {reason}; the result is the same")

@@ -12,7 +12,7 @@ from decima.files import shipped_folder
 from spark_env.cluster import Cluster
 from spark_env.errors import InputError, located, shown
 from spark_env.settings import Settings
-from spark_env.text_files import check_format, read_text
+from spark_env.text_files import check_format, read_text, with_plain_keys
 
 FORMAT = 1
 TRAIN_SECTIONS = (JobSource, Cluster, Traffic, Architecture, Recipe, Checks)
@@ -41,6 +41,19 @@ def config_from(values: Mapping[str, Any]) -> TrainConfig:
     return dataclasses.replace(TrainConfig(*sections), mix=tuple(mix))
 
 
+def overridden(model: Mapping[str, Any], flags: Mapping[str, Any]) -> dict[str, Any]:
+    """The model's values under the flags, which take the place of its mix's choices too."""
+    fixed = {*flags, "load"} if "stream_interval" in flags else set(flags)
+    mix = [
+        {name: value for name, value in entry.items() if name not in fixed} for entry in model.get("mix", [])
+    ]
+    return {
+        **model,
+        **flags,
+        "mix": [entry | {"load": flags["load"]} for entry in mix] if "load" in flags else mix,
+    }
+
+
 def config_as_values(config: TrainConfig) -> dict[str, Any]:
     *sections, mix = dataclasses.asdict(config).values()
     return {name: value for section in sections for name, value in section.items()} | {"mix": list(mix)}
@@ -55,14 +68,14 @@ def read_model(name_or_file: str) -> dict[str, Any]:
         raise InputError(f"{name_or_file}: no such model file. The shipped models are {names}")
     with located(path):
         try:
-            document = tomllib.loads(read_text(path))
+            document = with_plain_keys(tomllib.loads(read_text(path)))
         except (tomllib.TOMLDecodeError, RecursionError) as error:
             raise InputError(f"not valid TOML: {error}") from None
         check_format({"format": document.pop("format", FORMAT)}, FORMAT)
         values: dict[str, Any] = {}
         for key, member in document.items():
             for name, value in (
-                member if isinstance(member, dict) and key != "mix" else {key: member}
+                with_plain_keys(member) if isinstance(member, dict) and key != "mix" else {key: member}
             ).items():
                 if name in values:
                     raise InputError(f"{name} is set twice")

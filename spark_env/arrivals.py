@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from spark_env.errors import InputError, located
 from spark_env.limits import MAX_ARRIVAL_MS
 from spark_env.settings import whole_number
-from spark_env.text_files import parse_number, read_table
+from spark_env.tables import parse_number, read_table
 from spark_env.workload import Workload
 
 
@@ -51,6 +51,16 @@ def read_arrivals(path: str | Path, workload: Workload) -> dict[int, Arrivals]:
 def _in_time_order(rows: list[tuple[int, int]]) -> Arrivals:
     time_ms, jobs = np.array(sorted(rows, key=lambda row: row[0]), np.int64).T.copy()
     return Arrivals(time_ms, jobs)
+
+
+def recorded_arrivals(workload: Workload) -> Arrivals:
+    return _in_time_order([(job.arrival_ms or 0, index) for index, job in enumerate(workload.jobs)])
+
+
+def at_speed(arrivals: Arrivals, speed: float) -> Arrivals:
+    if arrivals.time_ms[-1] / speed > MAX_ARRIVAL_MS:
+        raise InputError(f"at arrival_speed {speed:g}, arrivals pass the limit of {MAX_ARRIVAL_MS:,} ms")
+    return arrivals._replace(time_ms=np.rint(arrivals.time_ms / speed).astype(np.int64))
 
 
 def offered_load(workload: Workload, episodes: Sequence[Arrivals], executors: int) -> float | None:

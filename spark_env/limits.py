@@ -8,3 +8,5 @@ MAX_EPISODE_JOBS = 1_000_000
 MAX_EPISODE_STAGES = 20_000_000
 MAX_EVALUATION_JOBS = 10_000_000
 MAX_EPISODE_TASKS = 2_000_000_000
+MAX_SPANS = 1_000_000
+"""Recorded for the Gantt chart of one episode: enough for about 10,000 TPC-H jobs."""

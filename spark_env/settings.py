@@ -95,6 +95,11 @@ def is_number(value: Any) -> bool:
         return False
 
 
+def check_window(window: tuple[float, ...]) -> None:
+    if window and not (len(window) == 2 and window[0] < window[1]):
+        raise InputError(f"window must be a first second and a later one, not {window}")
+
+
 def whole_number(name: str, value: Any, minimum: int, maximum: int) -> int:
     if not (_is_kind(value, int) and minimum <= value <= maximum):
         raise InputError(f"{name} must be a whole number from {minimum:,} to {maximum:,}, not {shown(value)}")

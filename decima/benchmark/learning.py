@@ -8,7 +8,7 @@ from typing import Any
 import psutil
 
 from decima.benchmark.figure import CLUSTER, STREAM, Measured
-from decima.config import JobSource, RunOptions
+from decima.config import JobSource
 from decima.machine import usable_cores
 from decima.recipes import config_from, read_model
 from decima.sources import load_workload
@@ -75,9 +75,7 @@ def _peak_memory(*_: object) -> int:
 
 
 def _problem(source: JobSource, **changes: Any) -> Problem:
-    values = (
-        read_model(RunOptions.model) | vars(source) | vars(CLUSTER) | vars(STREAM) | _NO_VALIDATION | changes
-    )
+    values = read_model("default") | vars(source) | vars(CLUSTER) | vars(STREAM) | _NO_VALIDATION | changes
     return build_problem(config_from(values), load_workload(source))
 
 

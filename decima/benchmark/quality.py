@@ -9,19 +9,18 @@ from decima.config import JobSource, Schemes, Traffic
 from decima.evaluation.compare import compare
 from decima.evaluation.episodes import draw_episodes, traffic_like
 from decima.evaluation.schemes import LEARNED, load_schemes, tuned
-from decima.evaluation.statistics import PREFERRED_BASELINE, Figures, figures_by_scheme, paired_figures
+from decima.evaluation.statistics import Figures, figures_by_scheme, paired_figures
 from decima.files import shipped_folder
 from decima.sources import load_workload
 from spark_env.arrivals import Arrivals, read_arrivals
 from spark_env.cluster import NO_ESTIMATES, Cluster
-from spark_env.errors import InputError
-from spark_env.heuristics import HEURISTICS
+from spark_env.heuristics import BASELINE, HEURISTICS
 from spark_env.simulator.episode import Outcome
 from spark_env.workload import Workload
 
 _TUNED_SRPT = "srpt, tuned"
 _BATCH = Traffic(num_init_dags=20, num_stream_dags=0)
-_CONTENDERS = (PREFERRED_BASELINE, "sjf_cp", "fair", "weighted_fair", "srpt")
+_CONTENDERS = (BASELINE, "sjf_cp", "fair", "weighted_fair", "srpt")
 _JOBS_A_ROW = 8000
 
 
@@ -31,11 +30,11 @@ def headline(source: JobSource, saved_model: str) -> Iterator[Table]:
         figures_by_scheme(
             _outcomes(workload, CLUSTER, arrivals, tuple(HEURISTICS), saved_model), CLUSTER.exec_cap
         )
-        for arrivals in _benchmark_arrivals(source, workload)
+        for arrivals in _benchmark_arrivals(workload)
     )
 
     def cells(figures: dict[str, Figures], name: str) -> list[str]:
-        own, baseline = figures[name], figures[PREFERRED_BASELINE]
+        own, baseline = figures[name], figures[BASELINE]
         return [f"{own.mean_jct_s:.1f}", _share(own, baseline), f"{own.p99_jct_s / baseline.p99_jct_s:.2f}"]
 
     header = ["scheme", "stream, s", "share", "p99 share", "batch, s", "share", "p99 share"]
@@ -77,14 +76,14 @@ def settings(source: JobSource, saved_model: str) -> Iterator[Table]:
         learned, rival = (
             paired_figures(outcomes[each], outcomes[best], cluster.exec_cap) for each in (LEARNED, best)
         )
-        shares = (f"{means[each] / means[PREFERRED_BASELINE]:.3f}" for each in (best, LEARNED))
+        shares = (f"{means[each] / means[BASELINE]:.3f}" for each in (best, LEARNED))
         rows.append([name, best, *shares, _share(learned, rival)])
     yield Table("Mean completion time as a share of dynamic_partition's", rows)
 
 
 def estimates(source: JobSource, saved_model: str) -> Iterator[Table]:
     workload, levels = load_workload(source), (0.0, 0.5, 1.0, NO_ESTIMATES)
-    for name, arrivals in zip(("stream", "batch"), _benchmark_arrivals(source, workload), strict=True):
+    for name, arrivals in zip(("stream", "batch"), _benchmark_arrivals(workload), strict=True):
         clusters = [dataclasses.replace(CLUSTER, duration_noise=noise) for noise in levels]
         columns = [
             figures_by_scheme(_outcomes(workload, each, arrivals, _CONTENDERS, saved_model), each.exec_cap)
@@ -93,7 +92,7 @@ def estimates(source: JobSource, saved_model: str) -> Iterator[Table]:
         rows = [
             [
                 scheme,
-                *(f"{each[scheme].mean_jct_s / each[PREFERRED_BASELINE].mean_jct_s:.3f}" for each in columns),
+                *(f"{each[scheme].mean_jct_s / each[BASELINE].mean_jct_s:.3f}" for each in columns),
             ]
             for scheme in columns[0]
         ]
@@ -102,9 +101,7 @@ def estimates(source: JobSource, saved_model: str) -> Iterator[Table]:
         )
 
 
-def _benchmark_arrivals(source: JobSource, workload: Workload) -> list[dict[int, Arrivals]]:
-    if source.job_folder is None:
-        raise InputError("the benchmark's arrivals name TPC-H traces, so this part needs --job_folder")
+def _benchmark_arrivals(workload: Workload) -> list[dict[int, Arrivals]]:
     return [
         read_arrivals(shipped_folder("benchmark") / f"{name}.csv", workload) for name in ("stream", "batch")
     ]

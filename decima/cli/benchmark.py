@@ -12,6 +12,7 @@ from decima.files import make_folder, write_json
 from decima.machine import usable_cores
 from decima.recipes import section_from
 from decima.sources import load_workload
+from spark_env.errors import InputError
 
 _FORMAT = 1
 _SPEED_PARTS = {
@@ -29,6 +30,8 @@ _QUALITY_PARTS = {"headline": quality.headline, "settings": quality.settings, "e
 
 def run(values: dict[str, Any]) -> int:
     options, source = section_from(BenchmarkOptions, values), section_from(JobSource, values)
+    if source.job_folder is None and {"headline", "estimates"} & set(options.parts):
+        raise InputError("headline and estimates replay arrivals of TPC-H traces, so they need --job_folder")
     if options.output is not None:
         make_folder(Path(options.output).parent)
     print(

@@ -1,9 +1,13 @@
 """Picks the command, and turns errors that users can act on into one line."""
 
+import contextlib
 import importlib
+import os
 import shlex
+import signal
 import sys
-from collections.abc import Sequence
+import threading
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from decima import __version__
@@ -22,7 +26,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         print(f"decima {__version__}")
     elif command in ("-h", "--help"):
         print("usage: decima COMMAND [--help]\n")
-        print("\n".join(f"  {name:<11}{each.description}" for name, each in COMMANDS.items()))
+        print("\n".join(f"  {name:<21}{each.description}" for name, each in COMMANDS.items()))
     else:
         return _fail(f"unknown command {command!r}; the commands are {', '.join(COMMANDS)}", BAD_INPUT)
     return 0
@@ -35,13 +39,16 @@ def run_script(command: str, flags: Sequence[str] | None = None) -> int:
             stream.reconfigure(errors="backslashreplace", line_buffering=True)
     try:
         values = parse_flags(command, sys.argv[1:] if flags is None else flags, invocation(command))
-        return importlib.import_module(f"decima.cli.{command}").run(values)
+        with _interruptible() if command in ("evaluate", "tune") else contextlib.nullcontext():
+            return importlib.import_module(f"decima.cli.{_module(command)}").run(values)
     except InputError as error:
         return _fail(" ".join(str(error).splitlines()), BAD_INPUT)
     except OSError as error:
         return _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error), FAILED)
     except RunError as error:
         return _fail(str(error), FAILED)
+    except MemoryError:
+        return _fail("out of memory; try fewer or smaller episodes", FAILED)
     except KeyboardInterrupt:
         return INTERRUPTED
 
@@ -51,7 +58,25 @@ def invocation(command: str) -> str:
     program = Path(sys.argv[0])
     if program.parent.name != "scripts" or program.suffix != ".py":
         return f"decima {command}"
-    return f"python {shlex.quote(str(program.with_stem(command)))}"
+    # ./run names itself here, as its environment is not the shell's.
+    launcher = os.environ.get("DECIMA_LAUNCHER")
+    return shlex.join([*filter(None, [launcher]), "python", str(program.with_stem(_module(command)))])
+
+
+def _module(command: str) -> str:
+    return "import_workload" if command == "import" else command
+
+
+@contextlib.contextmanager
+def _interruptible() -> Iterator[None]:
+    """Let Ctrl-C end the process at once. Python's handler would wait for a compiled episode to finish."""
+    in_main_thread = threading.current_thread() is threading.main_thread()
+    previous = signal.signal(signal.SIGINT, signal.SIG_DFL) if in_main_thread else None
+    try:
+        yield
+    finally:
+        if previous is not None:
+            signal.signal(signal.SIGINT, previous)
 
 
 def _fail(message: str, status: int) -> int:

@@ -5,13 +5,14 @@ import dataclasses
 import re
 import shlex
 import sys
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any, NamedTuple, NoReturn
 
 from decima import config
 from decima.recipes import TRAIN_SECTIONS, names_in
 from spark_env.cluster import Cluster
 from spark_env.errors import InputError
+from spark_env.importers.options import ImportFilters
 from spark_env.settings import Settings, value_type
 
 
@@ -21,15 +22,25 @@ class Command(NamedTuple):
 
 
 COMMANDS = {
-    "train": Command("Train a scheduler.", (config.RunOptions, *TRAIN_SECTIONS)),
+    "train": Command(
+        "Train a scheduler.", (config.RunOptions, *TRAIN_SECTIONS[:3], config.Pace, *TRAIN_SECTIONS[3:])
+    ),
     "evaluate": Command(
         "Compare schedulers on the same jobs.",
-        (config.Schemes, config.EvaluateOptions, config.JobSource, Cluster, config.Traffic),
+        (config.Schemes, config.EvaluateOptions, config.JobSource, Cluster, config.Traffic, config.Pace),
     ),
     "tune": Command(
-        "Tune the heuristics for a workload.", (config.TuneOptions, config.JobSource, Cluster, config.Traffic)
+        "Tune the heuristics for a workload.",
+        (config.TuneOptions, config.JobSource, Cluster, config.Traffic, config.Pace),
     ),
     "plot": Command("Draw saved results, learning curves or a job.", (config.PlotOptions, config.JobSource)),
+    "import": Command(
+        "Turn Spark event logs or traces into a workload file.", (config.ImportOptions, ImportFilters)
+    ),
+    "summary": Command(
+        "Show a workload's sizes, shapes and load.", (config.SummaryOptions, config.JobSource)
+    ),
+    "check_against_spark": Command("Compare the simulator with real Spark.", (config.SparkCheckOptions,)),
     "benchmark": Command("Measure speed, memory and schedules.", (config.BenchmarkOptions, config.JobSource)),
 }
 
@@ -56,12 +67,23 @@ def parse_flags(command: str, flags: Sequence[str], program: str) -> dict[str, A
     """The values of the flags that were given, and of no others."""
     description, sections = COMMANDS[command]
     parser = _Parser(
-        program, f"{program} [flags]", description, allow_abbrev=False, argument_default=argparse.SUPPRESS
+        program,
+        f"{program} {'PATH... ' * (command == 'import')}[flags]",
+        description,
+        allow_abbrev=False,
+        argument_default=argparse.SUPPRESS,
     )
     for section in sections:
         group = parser.add_argument_group(section.__doc__)
         for field in dataclasses.fields(section):
-            group.add_argument(f"--{field.name}", **_flag_options(field))
+            options = _flag_options(field)
+            if (command, field.name) == ("evaluate", "exec_cap"):
+                options |= {"nargs": "+", "help": f"{options['help']}; several give a capacity table"}
+            group.add_argument(f"--{field.name}", **options)
+    if command == "import":
+        parser.add_argument(
+            "paths", nargs="+", metavar="PATH", help="logs, folders of them, zip files or traces"
+        )
     shares_flags = command in ("train", "evaluate")
     without_meaning = (
         sorted(set(_DECIMA_SIM_FLAGS.split()) - set(names_in(*sections))) if shares_flags else []
@@ -108,12 +130,12 @@ def _as_words(value: Any) -> str:
     return "" if value is None else shlex.quote(str(value))
 
 
-def as_flags(*sections: Settings) -> list[str]:
-    """The flags that would give these settings."""
+def as_flags(*sections: Settings, also: Collection[str] = ()) -> list[str]:
+    """The flags that would give these settings: those that are not defaults, and those in `also`."""
     changed = [
         (field.name, getattr(section, field.name))
         for section in sections
         for field in dataclasses.fields(section)
-        if getattr(section, field.name) != field.default
+        if getattr(section, field.name) != field.default or field.name in also
     ]
     return [f"--{name} {_as_words(value)}" for name, value in changed]

@@ -1,5 +1,6 @@
 """The train command."""
 
+import dataclasses
 import math
 import shlex
 from pathlib import Path
@@ -7,16 +8,16 @@ from typing import Any
 
 from decima.cli.dispatch import INTERRUPTED, invocation
 from decima.cli.flags import as_flags
-from decima.config import RunOptions, Schemes, TrainConfig
+from decima.config import JobSource, RunOptions, Schemes, TrainConfig
 from decima.evaluation.compare import compare
 from decima.evaluation.episodes import draw_episodes
-from decima.evaluation.report import comparison_table, heading
+from decima.evaluation.report import UNTUNED_SRPT, comparison_table, heading
 from decima.evaluation.schemes import load_schemes
 from decima.evaluation.statistics import figures_by_scheme
 from decima.policy.checkpoint import find_checkpoint, load_checkpoint
 from decima.policy.weights import Policy
-from decima.recipes import config_as_values, config_from, read_model, section_from
-from decima.sources import load_workload
+from decima.recipes import config_as_values, config_from, overridden, read_model, section_from
+from decima.sources import load_workload, recorded_settings, with_workload_settings
 from decima.training.convergence import Verdict
 from decima.training.events import Stopped, StopReason
 from decima.training.run import run_training
@@ -33,9 +34,12 @@ def run(flags: dict[str, Any]) -> int:
     options = section_from(RunOptions, flags)
     if options.resume:
         (config, options), pretrained = _resumed(options, flags), None
+        workload = load_workload(config.source)
     else:
-        config, pretrained = _fresh(options, flags)
-    workload = load_workload(config.source)
+        options = dataclasses.replace(
+            options, model=options.model or ("fine_tune" if options.saved_model else "default")
+        )
+        config, pretrained, workload = _fresh(options, flags)
     closing_count = min(_MOST_CLOSING_EPISODES, math.ceil(_CLOSING_JOBS / config.traffic.jobs))
     closing_episodes = draw_episodes(workload, config.traffic, closing_count)
     print(heading(workload, config.cluster, list(closing_episodes.values())))
@@ -50,17 +54,21 @@ def run(flags: dict[str, Any]) -> int:
     return INTERRUPTED if stopped.reason == StopReason.INTERRUPTED else 0
 
 
-def _fresh(options: RunOptions, flags: dict[str, Any]) -> tuple[TrainConfig, Policy | None]:
-    values = read_model(options.model)
-    if options.saved_model is None:
-        return config_from(values | flags), None
-    policy = load_checkpoint(find_checkpoint(options.saved_model)).policy
-    config = config_from(values | vars(policy.architecture) | {"warm_start_iterations": 0} | flags)
-    if config.architecture != policy.architecture:
+def _fresh(options: RunOptions, flags: dict[str, Any]) -> tuple[TrainConfig, Policy | None, Workload]:
+    model, policy = read_model(str(options.model)), None
+    if options.saved_model is not None:
+        policy = load_checkpoint(find_checkpoint(options.saved_model)).policy
+        model |= vars(policy.architecture) | {"warm_start_iterations": 0}
+    if "load" in flags:
+        model.pop("stream_interval", None)
+    values = overridden(model, flags)
+    workload = load_workload(config_from(values).source)
+    config = config_from(with_workload_settings(values, workload))
+    if policy and config.architecture != policy.architecture:
         raise InputError(
             f"{options.saved_model}: its network is {policy.architecture}, which flags cannot change"
         )
-    return config, policy
+    return config, policy, workload
 
 
 def _resumed(options: RunOptions, flags: dict[str, Any]) -> tuple[TrainConfig, RunOptions]:
@@ -71,10 +79,12 @@ def _resumed(options: RunOptions, flags: dict[str, Any]) -> tuple[TrainConfig, R
     with located(folder / CONFIG):
         before = config_as_values(config_from(saved["settings"]))
     kept = {name: value for name, value in saved["options"].items() if name in _KEPT_ON_RESUME}
-    other_model = (
-        read_model(options.model) if flags.get("model", kept.get("model")) != kept.get("model") else {}
-    )
-    config = config_from(saved["settings"] | other_model | flags)
+    other_model = read_model(options.model) if options.model and options.model != kept.get("model") else {}
+    values = saved["settings"] | other_model | flags
+    if "load" in flags:
+        values.pop("stream_interval", None)
+        values = with_workload_settings(values, load_workload(section_from(JobSource, values)))
+    config = config_from(values)
     for name, value in config_as_values(config).items():
         # Files may move. The checkpoint knows the jobs themselves.
         if value != before[name] and name not in PATH_SETTINGS:
@@ -109,9 +119,7 @@ def _why_it_stopped(config: TrainConfig, stopped: Stopped) -> str:
         StopReason.INTERRUPTED: "the run is saved",
     }
     if stopped.verdict == Verdict.NEVER_LEARNED:
-        causes[StopReason.COLLAPSED] = (
-            f"{flat}, but it never learned: the policy is no better than at the start"
-        )
+        causes[StopReason.COLLAPSED] = f"{flat}, but RL never learned: it did not improve on its start"
     done = max(0, config.recipe.rl_iterations(stopped.state.iteration))
     return f"Stopped ({stopped.reason}) after {done:,} RL iterations: {causes[stopped.reason]}."
 
@@ -130,8 +138,13 @@ def _close(
     schemes = load_schemes(Schemes(saved_model=str(folder / BEST)))
     comparison = compare(workload, config.cluster, episodes, schemes, config.traffic.seed)
     table = comparison_table(figures_by_scheme(comparison.outcomes, config.cluster.exec_cap), len(episodes))
-    print(f"\n{BEST} on episodes that it has not seen.\n{table}\n")
+    print(f"\n{BEST} on episodes that it has not seen.\n{table}\nsrpt has its {UNTUNED_SRPT}.\n")
     if state.iteration:
         print(f"Learning curves: {draw_learning_curves(folder)}")
     model = f"--saved_model {shlex.quote(str(folder / BEST))}"
-    print("Next:", invocation("evaluate"), model, *as_flags(config.source, config.cluster, config.traffic))
+    print(
+        "Next:",
+        invocation("evaluate"),
+        model,
+        *as_flags(config.source, config.cluster, config.traffic, also=recorded_settings(workload)),
+    )

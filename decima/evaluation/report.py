@@ -5,9 +5,13 @@ from collections.abc import Mapping, Sequence
 from decima.config import Schemes
 from decima.evaluation.schemes import LEARNED
 from decima.evaluation.statistics import Figures, baseline_among
+from decima.files import shipped_folder
+from decima.policy.checkpoint import find_checkpoint
 from spark_env.arrivals import Arrivals, offered_load
 from spark_env.cluster import NO_ESTIMATES, Cluster
 from spark_env.workload import Workload
+
+UNTUNED_SRPT = "numbers for TPC-H on 50 executors; evaluate --tune_srpt fits them to this setting"
 
 
 def heading(workload: Workload, cluster: Cluster, episodes: Sequence[Arrivals]) -> str:
@@ -36,10 +40,15 @@ def heading(workload: Workload, cluster: Cluster, episodes: Sequence[Arrivals]) 
 
 def scheme_notes(schemes: Schemes) -> str:
     notes = {
-        LEARNED: f"checkpoint {schemes.saved_model}",
         "weighted_fair": f"alpha {schemes.fair_alpha}",
-        "srpt": schemes.srpt_numbers and f"numbers {' '.join(map(str, schemes.srpt_numbers))}",
+        "srpt": f"numbers {' '.join(map(str, schemes.srpt_numbers))}"
+        if schemes.srpt_numbers
+        else UNTUNED_SRPT,
     }
+    if LEARNED in schemes.test_schemes:
+        checkpoint = find_checkpoint(schemes.saved_model)
+        is_shipped = checkpoint.parent == shipped_folder("pretrained")
+        notes[LEARNED] = f"the pretrained checkpoint {checkpoint.stem}" if is_shipped else str(checkpoint)
     return "".join(f"{name}: {notes[name]}\n" for name in schemes.test_schemes if notes.get(name))
 
 
@@ -59,11 +68,31 @@ def comparison_table(figures: Mapping[str, Figures], episodes: int) -> str:
         f"Job completion time in seconds, over {episodes:,} episode{'s' * (episodes > 1)}; {intervals}.",
         aligned(rows),
     ]
+    best = min(figures, key=lambda name: figures[name].mean_jct_s)
+    if LEARNED in figures and figures[best].mean_jct_s < figures[LEARNED].mean_jct_s:
+        lead = 1 - figures[best].mean_jct_s / figures[LEARNED].mean_jct_s
+        lines.append(f"A heuristic is best here: {best}'s mean is {lead:.1%} below {LEARNED}'s.")
     if behind := [name for name, own in figures.items() if not own.keeps_up]:
         lines.append(
             f"warning: the cluster does not keep up under {', '.join(behind)}: the backlog keeps growing"
         )
     return "\n".join(lines)
+
+
+def capacity_table(capacity: Mapping[int, Mapping[str, Figures]]) -> str:
+    def cell(own: Figures) -> str:
+        return f"{seconds(own.mean_jct_s)} ({seconds(own.p99_jct_s)}){'' if own.keeps_up else '*'}"
+
+    rows = [["executors", *next(iter(capacity.values())), "lowest mean"]]
+    for size, figures in capacity.items():
+        lowest = min(own.mean_jct_s for own in figures.values())
+        best = [name for name, own in figures.items() if own.mean_jct_s == lowest]
+        rows.append(
+            [f"{size:,}", *map(cell, figures.values()), best[0] if len(best) == 1 else f"{len(best)} tie"]
+        )
+    swamped = any(not own.keeps_up for figures in capacity.values() for own in figures.values())
+    key = "; * the backlog keeps growing" if swamped else ""
+    return f"Capacity: mean (p99) completion time in seconds{key}\n{aligned(rows)}"
 
 
 def _difference(own: Figures, baseline: Figures) -> str:

@@ -17,7 +17,8 @@ from decima.files import write_atomically, write_json
 from spark_env.arrivals import offered_load
 from spark_env.errors import InputError, located
 from spark_env.jit import Records
-from spark_env.text_files import check_format, parse_number, read_json, read_table
+from spark_env.tables import parse_number, read_table
+from spark_env.text_files import check_format, read_json
 from spark_env.workload import Job, Stage
 
 FORMAT = 1
@@ -53,9 +54,12 @@ def results_of(comparison: Comparison) -> Results:
 
 
 def write_results(
-    folder: Path, comparison: Comparison, figures: Mapping[str, Figures], settings: dict[str, Any]
+    folder: Path,
+    comparison: Comparison,
+    results: Results,
+    figures: Mapping[str, Figures],
+    settings: dict[str, Any],
 ) -> None:
-    results = results_of(comparison)
     write_atomically(folder / JOBS, _jobs_csv(comparison).encode())
     if results.spans:
         arrays = {
@@ -77,6 +81,37 @@ def write_results(
         "pictured_job": results.pictured_job and _outline(results.pictured_job),
     }
     write_json(folder / RESULTS, document)
+
+
+def size_folder(folder: Path, executors: int) -> Path:
+    return folder / f"exec_cap_{executors}"
+
+
+def write_capacity(folder: Path, capacity: Mapping[int, Mapping[str, Figures]], first_size: int) -> None:
+    by_size = {
+        size: {name: own._asdict() for name, own in figures.items()} for size, figures in capacity.items()
+    }
+    document = {
+        "format": FORMAT,
+        "executors": first_size,
+        "schemes": by_size[first_size],
+        "capacity": by_size,
+    }
+    write_json(folder / RESULTS, document)
+
+
+def read_capacity(folder: Path) -> dict[int, dict[str, Figures]]:
+    """Empty if the folder holds the results of a single size."""
+    with located(folder / RESULTS):
+        check_format(document := read_json(folder / RESULTS), FORMAT)
+        try:
+            by_size = document.get("capacity", {}).items()
+            return {
+                int(size): {name: Figures(**own) for name, own in schemes.items()}
+                for size, schemes in by_size
+            }
+        except (AttributeError, TypeError, ValueError):
+            raise InputError('"capacity" is malformed') from None
 
 
 def _outline(job: Job) -> dict[str, Any]:
@@ -114,8 +149,8 @@ def read_results(folder: Path) -> Results:
         try:
             outline, executors = document["pictured_job"], int(document["executors"])
             job = outline and Job(outline["name"], [Stage(**stage) for stage in outline["stages"]])
-        except (KeyError, TypeError) as error:
-            raise InputError(f"not a Decima result: {error} is missing or malformed") from None
+        except (KeyError, TypeError, ValueError, OverflowError) as error:
+            raise InputError(f"not a Decima result ({type(error).__name__}: {error})") from None
     times = _read_times(folder / JOBS)
     spans = _read_spans(folder / SPANS) if job else {}
     for episode, by_scheme in spans.items():

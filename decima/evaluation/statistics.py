@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import stdtrit
 
+from spark_env.heuristics import BASELINE
 from spark_env.simulator.episode import Outcome
 
-PREFERRED_BASELINE = "dynamic_partition"
 _FEWEST_JOBS_FOR_A_TREND = 50
 
 
@@ -27,7 +27,7 @@ class Figures(NamedTuple):
 
 
 def baseline_among(names: Sequence[str]) -> str:
-    return PREFERRED_BASELINE if PREFERRED_BASELINE in names else names[0]
+    return BASELINE if BASELINE in names else names[0]
 
 
 def figures_by_scheme(outcomes: Mapping[str, list[Outcome]], executors: int) -> dict[str, Figures]:

@@ -4,12 +4,12 @@ from collections.abc import Mapping
 
 import numpy as np
 from matplotlib.figure import Figure
-from matplotlib.ticker import LogLocator, NullLocator, PercentFormatter, StrMethodFormatter
+from matplotlib.ticker import PercentFormatter, StrMethodFormatter
 from numpy.typing import NDArray
 
 from decima.evaluation.report import seconds
 from decima.evaluation.results import JobTimes, Results
-from decima.plots.style import plain, scheme_colour, tidy
+from decima.plots.style import log_ticks, plain, scheme_colour, tidy
 
 _MOST_CDF_POINTS = 2000
 _MOST_STEPS = 500
@@ -42,10 +42,7 @@ def completion_cdf(results: Results) -> Figure:
         ylabel="Jobs completed within that time",
     )
     axes.set_title(f"{len(jct_s):,} jobs on {results.executors:,} executors")
-    low, high = axes.get_xlim()
-    axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if high < 2000 * low else (1,)))
-    axes.xaxis.set_minor_locator(NullLocator())
-    axes.xaxis.set_major_formatter(StrMethodFormatter("{x:,.12g}"))
+    log_ticks(axes.xaxis)
     axes.yaxis.set_major_formatter(PercentFormatter(1))
     axes.legend(loc="best", frameon=False, fontsize=9)
     tidy(axes)

@@ -17,7 +17,7 @@ _MOST_LABELLED_STAGES = 40
 
 
 def job_dag(job: Job) -> Figure:
-    graph = job.graph()
+    graph = job.to_graph()
     position = _layout(graph)
     points = np.array([position[stage] for stage in graph])
     columns, rows = np.ptp(points, axis=0) + 1

@@ -40,9 +40,9 @@ def gantt_chart(
             interpolation="nearest",
         )
         arrival_ms, completion_ms = times[scheme]
-        for moments_ms, height, marker, label in (
-            (arrival_ms, -0.04, "^", "arrival"),
-            (completion_ms, 1.04, "v", "completion"),
+        for moments_ms, height, marker in (
+            (arrival_ms, -0.04, "^"),
+            (completion_ms, 1.04, "v"),
         ):
             jobs = np.flatnonzero((first_s * 1000 <= moments_ms) & (moments_ms <= last_s * 1000))
             colours = _JOB_COLOURS[jobs % len(_JOB_COLOURS)]
@@ -52,7 +52,6 @@ def gantt_chart(
                 18,
                 colours,
                 marker=marker,
-                label=label,
             )
         mean = seconds((completion_ms - arrival_ms).mean() / 1000)
         axes.set_title(

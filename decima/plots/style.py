@@ -8,7 +8,9 @@ from typing import Any
 
 from matplotlib import colormaps
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator, StrMethodFormatter
 
 from decima.files import write_atomically
 
@@ -38,6 +40,15 @@ def plain(text: str) -> str:
 def tidy(axes: Axes) -> None:
     axes.spines[["top", "right"]].set_visible(False)
     axes.grid(alpha=0.25, linewidth=0.6)
+
+
+def log_ticks(axis: Axis) -> None:
+    """Plain numbers on a log axis, as many as its range leaves room for."""
+    low, high = axis.get_view_interval()
+    steps = (1,) if high > 2000 * low else (1, 2, 5)
+    axis.set_major_locator(LogLocator(subs=steps) if high > 6 * low else MaxNLocator(6))
+    axis.set_minor_locator(NullLocator())
+    axis.set_major_formatter(StrMethodFormatter("{x:,.12g}"))
 
 
 def save(figure: Figure, path: Path) -> Path:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from decima.policy.dense import likeliest, quantile
 from decima.policy.embedding import embed
 from decima.policy.heads import estimate_value, score_candidates, score_counts
-from decima.policy.tape import MAX_COUNTS, Activations, Memory, Tape, new_memory, new_tape
+from decima.policy.tape import MAX_COUNTS, SUMMARY, Activations, Memory, Tape, new_memory, new_tape
 from decima.policy.weights import Floats, Layers, Policy, as_layers
 from spark_env.heuristics.shortest_first import SrptNumbers, srpt
 from spark_env.jit import entry_point, inlined_kernel
@@ -75,7 +75,7 @@ def _play(
     holds_back: bool,
 ) -> int:
     """Return 0 at the end of the episode or, when the tape is full, the slots that a decision needs."""
-    state, used, summary = sim.state, tape.used, found.policy_scratch[4]
+    state, used, summary = sim.state, tape.used, found.scratch[SUMMARY]
     while advance(sim):
         row, executors = NONE, state.offer
         if state.candidates > 0:

@@ -75,9 +75,9 @@ def _layer(arrays: dict[str, NDArray[Any]], name: str, shape: tuple[int, int]) -
 
 
 def find_checkpoint(file_or_name: str) -> Path:
-    """A file, with or without its .npz; the name of a pretrained model; or a run folder's best."""
+    """A file, with or without its .npz; a run folder's best; or the name of a pretrained model."""
     path, pretrained = Path(file_or_name), shipped_folder("pretrained")
-    for found in (path, Path(f"{path}.npz"), pretrained / f"{file_or_name}.npz", path / "best.npz"):
+    for found in (path, Path(f"{path}.npz"), path / "best.npz", pretrained / f"{file_or_name}.npz"):
         if found.is_file():
             return found
     folder = path if path.is_dir() else path.parent

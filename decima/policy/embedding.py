@@ -4,7 +4,7 @@ import math
 
 from decima.policy.dense import add_scaled, clear, dense, store
 from decima.policy.features import ARRIVAL_MEMORY, cluster_features, job_features, stage_features
-from decima.policy.tape import Activations, Memory, Tape
+from decima.policy.tape import HIDDEN, HOME_JOB, MEAN_CHILD, MEAN_JOB, Activations, Memory, Tape
 from decima.policy.weights import Floats, Layers
 from spark_env.jit import Record, inlined_kernel
 from spark_env.simulator.stages import active_jobs, children_of, is_finished, is_ready, measure_paths, rows_of
@@ -22,7 +22,7 @@ def embed(
     cluster = tape.cluster_features[decision]
     store(cluster, cluster_features(sim, memory.history.recent_arrivals))
 
-    hidden, mean_job, home_job = found.policy_scratch[0], found.policy_scratch[2], found.policy_scratch[3]
+    hidden, mean_job, home_job = found.scratch[HIDDEN], found.scratch[MEAN_JOB], found.scratch[HOME_JOB]
     clear(mean_job)
     clear(home_job)
     for job_id in active_jobs(sim):
@@ -53,7 +53,7 @@ def _embed_stages(
     sim: Simulation, job: Record, memo: Record, layers: Layers, tape: Tape, found: Activations, memory: Memory
 ) -> None:
     """One pass over the job's unfinished stages, from its sinks up."""
-    used, own, mean_child = tape.used, found.policy_scratch[0], found.policy_scratch[1]
+    used, own, mean_child = tape.used, found.scratch[HIDDEN], found.scratch[MEAN_CHILD]
     measure_paths(sim, job)
     _start_view(sim, job, memo, used.views)
     used.views += 1

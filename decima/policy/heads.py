@@ -6,7 +6,16 @@ Only legal options get a slot, so there is nothing to mask.
 from decima.policy.dense import add_scaled, clear, dense, output, softmax_in_place, store
 from decima.policy.features import count_features
 from decima.policy.hindsight import CLUSTER_VALUE_SCALE, coming_arrivals, job_hindsight, job_value_scale
-from decima.policy.tape import Activations, Memory, Tape
+from decima.policy.tape import (
+    COUNT_CONTEXT,
+    HIDDEN,
+    MEAN_JOB,
+    SECOND_HIDDEN,
+    SUMMARY,
+    Activations,
+    Memory,
+    Tape,
+)
 from decima.policy.weights import Floats, Layers
 from spark_env.jit import Record, inlined_kernel
 from spark_env.simulator.stages import active_jobs, rows_of
@@ -18,7 +27,7 @@ def score_candidates(
     sim: Simulation, layers: Layers, tape: Tape, found: Activations, memory: Memory, summary: Floats
 ) -> int:
     """Fill `found.probabilities` with the candidates' and then holding back's. Return how many there are."""
-    first, second = found.policy_scratch[0], found.policy_scratch[1]
+    first, second = found.scratch[HIDDEN], found.scratch[SECOND_HIDDEN]
     job_slot, options = tape.used.jobs - sim.state.active_jobs, 0
     for job_id in active_jobs(sim):
         for row in rows_of(sim.jobs[job_id]):
@@ -47,7 +56,7 @@ def score_counts(
     sim: Simulation, layers: Layers, tape: Tape, found: Activations, candidate: Record, summary: Floats
 ) -> int:
     """Fill `found.probabilities` with those of the candidate's legal counts. Return how many there are."""
-    first, second, context = found.policy_scratch[0], found.policy_scratch[1], found.policy_scratch[2]
+    first, second, context = found.scratch[HIDDEN], found.scratch[SECOND_HIDDEN], found.scratch[COUNT_CONTEXT]
     dense(layers.count_context, (found.stages[candidate.stage], found.jobs[candidate.job], summary), context)
     stage = sim.stages[candidate.row]
     most = min(sim.state.offer, stage.uncovered)
@@ -70,7 +79,11 @@ def score_counts(
 @inlined_kernel
 def estimate_value(sim: Simulation, layers: Layers, tape: Tape, found: Activations, memory: Memory) -> float:
     """The return to come, in time units: a sum over the jobs in the system and a term for the rest."""
-    mean_job, cluster, hidden = found.critic_scratch[0], found.critic_scratch[1], found.critic_scratch[2]
+    mean_job, cluster, hidden = (
+        found.critic_scratch[MEAN_JOB],
+        found.critic_scratch[SUMMARY],
+        found.critic_scratch[HIDDEN],
+    )
     decision, first_slot = tape.used.decisions, tape.used.jobs - sim.state.active_jobs
     clear(mean_job)
     for slot in range(first_slot, tape.used.jobs):

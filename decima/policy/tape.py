@@ -19,6 +19,9 @@ from spark_env.simulator.state import NONE, Simulation, record
 MAX_COUNTS = 64
 """The ladder of executor counts reaches a million in fewer steps than this."""
 
+# Rows of the scratch arrays.
+HIDDEN, SECOND_HIDDEN, MEAN_CHILD, MEAN_JOB, HOME_JOB, SUMMARY, COUNT_CONTEXT, SCRATCH_ROWS = range(8)
+
 USED = record(
     stages=np.int64,
     edges=np.int64,
@@ -88,7 +91,7 @@ class Activations(NamedTuple):
     views: Floats
     jobs: Floats
     critic_jobs: Floats
-    policy_scratch: Floats
+    scratch: Floats
     critic_scratch: Floats
     probabilities: NDArray[np.float64]
 
@@ -116,8 +119,8 @@ def new_tape(architecture: Architecture, slots: int) -> tuple[Tape, Activations]
         views=floats(width),
         jobs=floats(width),
         critic_jobs=floats(critic_width),
-        policy_scratch=floats(width, rows=5),
-        critic_scratch=floats(critic_width, rows=3),
+        scratch=floats(width, SCRATCH_ROWS),
+        critic_scratch=floats(critic_width, SCRATCH_ROWS),
         probabilities=np.empty(slots + 1),
     )
     return tape, activations

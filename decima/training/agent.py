@@ -18,14 +18,18 @@ def main() -> None:
     messages: queue.SimpleQueue[Any] = queue.SimpleQueue()
     threading.Thread(target=_listen, args=(sys.stdin.buffer, messages), daemon=True).start()
     setup = messages.get()
-    while True:
-        function, argument = messages.get()
-        try:
-            reply = function(setup, argument)
-        except InputError as error:
-            reply = error
-        pickle.dump(reply, results, pickle.HIGHEST_PROTOCOL)
-        results.flush()
+    try:
+        while True:
+            function, argument = messages.get()
+            try:
+                reply = function(setup, argument)
+            except InputError as error:
+                reply = error
+            pickle.dump(reply, results, pickle.HIGHEST_PROTOCOL)
+            results.flush()
+    except Exception:
+        traceback.print_exc()
+        os._exit(1)  # An orderly exit would trip over the thread that is reading the input.
 
 
 def _listen(source: BinaryIO, messages: queue.SimpleQueue[Any]) -> None:

@@ -18,7 +18,7 @@ _Argument = TypeVar("_Argument")
 _Result = TypeVar("_Result")
 
 _ATTEMPTS = 4
-_POLL_S = 0.1
+_POLL_S, _EXIT_WAIT_S = 0.1, 3
 _AGENT_ENVIRONMENT = {
     "CUDA_VISIBLE_DEVICES": "-1",
     "OMP_NUM_THREADS": "1",
@@ -64,6 +64,8 @@ class _Agent:
 
     def end(self) -> str:
         """Return how it ended, with the last that it printed."""
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            self.process.wait(_EXIT_WAIT_S)  # One that is on its way out keeps its own exit status.
         with contextlib.suppress(OSError), self.process:
             self.process.kill()
         with self._log:

@@ -6,7 +6,7 @@ from enum import StrEnum
 
 import numpy as np
 
-_LEARNED_GAIN = 0.02
+_LEARNED_GAIN = 0.01
 _COLLAPSE_LOSS = 0.10
 
 
@@ -33,8 +33,8 @@ def is_flat(rewards: Sequence[float], entropies: Sequence[float], window: int, s
 
 
 def judge(relative_costs: Sequence[float], *, began_trained: bool) -> Verdict:
-    """What a flat run has come to, from its validations in order. The first is of the starting weights."""
+    """What a flat run has come to, from its validations in order. The first is from before RL."""
     first, best, latest = relative_costs[0], min(relative_costs), relative_costs[-1]
-    if not began_trained and best > first * (1 - _LEARNED_GAIN):
-        return Verdict.NEVER_LEARNED
-    return Verdict.COLLAPSED if latest > best * (1 + _COLLAPSE_LOSS) else Verdict.CONVERGED
+    if latest > best * (1 + _COLLAPSE_LOSS):
+        return Verdict.COLLAPSED
+    return Verdict.CONVERGED if began_trained or best < first * (1 - _LEARNED_GAIN) else Verdict.NEVER_LEARNED

@@ -101,4 +101,5 @@ def _verdict(config: TrainConfig, state: TrainingState) -> Verdict | None:
         state.recent_rewards, state.recent_entropies, checks.convergence_window, checks.convergence_sigmas
     ):
         return None
-    return judge([each.relative_cost for each in state.validations], began_trained=state.began_trained)
+    costs = [each.relative_cost for each in state.validations if recipe.rl_iterations(each.iteration) >= 0]
+    return judge(costs, began_trained=state.began_trained)

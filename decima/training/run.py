@@ -13,11 +13,12 @@ from decima.policy.weights import Policy
 from decima.training.agents import Agents
 from decima.training.events import Callback, Stopped
 from decima.training.loop import Limits, train
-from decima.training.problem import build_problem
+from decima.training.problem import build_problem, validation_episodes
 from decima.training.progress import ProgressBar, notice
 from decima.training.run_folder import RunFolder, new_folder_under
 from decima.training.state import TrainingState
 from decima.training.tensorboard_log import TensorBoardLog, tensorboard_is_installed
+from spark_env.simulator.episode import check_size
 from spark_env.workload import Workload
 
 
@@ -26,6 +27,8 @@ def run_training(
 ) -> tuple[Path, Stopped]:
     started_at = time.monotonic()
     problem = build_problem(config, workload)
+    for episode in validation_episodes(problem, 0):  # Refused here, it leaves no folder behind.
+        check_size(episode.catalogue, episode.arrivals)
     limits = Limits(
         rl_iterations=options.num_ep,
         deadline=None if options.time_budget is None else started_at + options.time_budget,

@@ -1,6 +1,7 @@
 """A run's folder: its settings, metrics, checkpoints and summary (docs/formats.md)."""
 
 import json
+import math
 import time
 from itertools import count
 from pathlib import Path
@@ -13,7 +14,7 @@ from decima.files import make_folder, write_atomically, write_json
 from decima.policy.checkpoint import Checkpoint, load_checkpoint, save_checkpoint
 from decima.policy.weights import Floats, Policy
 from decima.recipes import config_as_values
-from decima.training.events import Event, IterationDone, Started, Stopped
+from decima.training.events import Event, IterationDone, Started, Stopped, StopReason
 from decima.training.problem import Problem
 from decima.training.state import TrainingState
 from spark_env.errors import InputError, located
@@ -22,7 +23,7 @@ from spark_env.text_files import check_format, read_json, read_text
 FORMAT = 1
 CONFIG, METRICS, SUMMARY, LAST, BEST = "config.json", "metrics.jsonl", "summary.json", "last.npz", "best.npz"
 PATH_SETTINGS = ("job_folder", "workload")
-_BASIC_METRICS = ("iteration", "phase", "reward", "entropy")
+_BASIC_METRICS = ("iteration", "phase", "reward", "entropy", "wall_s")
 
 
 def new_folder_under(parent: Path) -> Path:
@@ -77,6 +78,7 @@ class RunFolder:
             "workload_fingerprint": problem.catalogue.fingerprint(),
         }
         self._lock = FileLock(path / ".lock", timeout=0)
+        self._saved_best_cost = math.inf
 
     def __enter__(self) -> Self:
         make_folder(self.path)
@@ -96,6 +98,9 @@ class RunFolder:
         self._lock.release()
 
     def saved_state(self) -> TrainingState:
+        if (self.path / BEST).exists():
+            validation = load_checkpoint(self.path / BEST).metadata.get("validation", {})
+            self._saved_best_cost = validation.get("relative_cost", math.inf)
         checkpoint = load_checkpoint(self.path / LAST)
         with located(self.path / LAST):
             state = TrainingState.from_checkpoint(checkpoint)
@@ -120,9 +125,9 @@ class RunFolder:
                 if state.is_validated:
                     self._save_best(state)
                     self._save_last(state)
-            case Stopped(state, closing_state):
+            case Stopped(state, closing_state, reason):
                 self._save_last(state)
-                self._save_best(closing_state)
+                self._save_best(closing_state, is_final=reason != StopReason.INTERRUPTED)
                 write_json(self.path / SUMMARY, _summary(self._config, event, self._wall_s()))
 
     def _wall_s(self) -> float:
@@ -130,7 +135,11 @@ class RunFolder:
 
     def _write_settings(self) -> None:
         settings = config_as_values(self._config)
-        settings |= {name: str(Path(settings[name]).resolve()) for name in PATH_SETTINGS if settings[name]}
+        settings |= {
+            name: str(Path(settings[name]).resolve())
+            for name in PATH_SETTINGS
+            if settings[name] and Path(settings[name]).exists()
+        }
         write_json(
             self.path / CONFIG, {"format": FORMAT, "settings": settings, "options": vars(self._options)}
         )
@@ -142,14 +151,19 @@ class RunFolder:
         lines = [line for line in lines if line.endswith(b"}\n")]
         write_atomically(path, b"".join(lines))
         if lines:
-            self._clock_zero -= json.loads(lines[-1])["wall_s"]
+            self._clock_zero -= read_metrics(self.path)[-1]["wall_s"]
 
     def _save_last(self, state: TrainingState) -> None:
         save_checkpoint(self.path / LAST, state.to_checkpoint(self._config.architecture, self._metadata))
 
-    def _save_best(self, state: TrainingState) -> None:
-        if state.validations:
+    def _save_best(self, state: TrainingState, *, is_final: bool = False) -> None:
+        """Until the run ends, keep out untrained weights, and those worse than an earlier stop's."""
+        if not state.validations:
+            return
+        is_trained = state.began_trained or state.best.iteration > 0
+        if is_final or (is_trained and state.best.relative_cost < self._saved_best_cost):
             self._save_policy(BEST, state.best_weights, {"validation": state.best._asdict()})
+            self._saved_best_cost = state.best.relative_cost
 
     def _save_numbered(self, state: TrainingState) -> None:
         done, interval = self._config.recipe.rl_iterations(state.iteration), self._options.model_save_interval

@@ -11,11 +11,9 @@ from decima.training.problem import Problem, training_episode
 from decima.training.rollouts import collect
 from decima.training.schedules import Schedule
 from decima.training.signals import UnitSignals
-from spark_env.heuristics import HEURISTICS, run_heuristic
+from spark_env.heuristics import BASELINE, HEURISTICS, run_heuristic
 from spark_env.heuristics.shortest_first import SrptNumbers
 from spark_env.simulator.state import NONE
-
-REFERENCE_SCHEME = "dynamic_partition"
 
 
 class Unit(NamedTuple):
@@ -61,7 +59,8 @@ def run_unit(problem: Problem, unit: Unit) -> UnitResult:
 
     gradient, entropy, done = np.zeros_like(unit.weights), 0.0, 0
     for batch, job_slots in recordings:
-        signals = unit_signals.for_batch(slice(done, done := done + len(batch.chosen_option)), job_slots)
+        signals = unit_signals.for_batch(slice(done, done + len(batch.chosen_option)), job_slots)
+        done += len(batch.chosen_option)
         if unit.schedule.imitate:
             signals = signals._replace(advantages=np.ones_like(signals.advantages))
         batch_gradient, batch_entropy = loss_gradient(
@@ -70,7 +69,7 @@ def run_unit(problem: Problem, unit: Unit) -> UnitResult:
         gradient += batch_gradient
         entropy += batch_entropy
 
-    reference = run_heuristic(episode, HEURISTICS[REFERENCE_SCHEME])
+    reference = run_heuristic(episode, HEURISTICS[BASELINE])
     outcomes = [rollout.outcome for rollout in rollouts]
     statistics = UnitStatistics(
         jobs=sum(int(np.count_nonzero(each.completion_ms != NONE)) for each in outcomes),

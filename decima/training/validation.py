@@ -9,8 +9,7 @@ from decima.policy.weights import Floats, Policy
 from decima.training.agents import Agents
 from decima.training.costs import relative, total_cost
 from decima.training.problem import Problem, validation_episodes
-from decima.training.unit import REFERENCE_SCHEME
-from spark_env.heuristics import HEURISTICS, run_heuristic
+from spark_env.heuristics import BASELINE, HEURISTICS, run_heuristic
 from spark_env.simulator.episode import Episode
 
 _SHARES = 4
@@ -66,7 +65,7 @@ class Validator:
 def _run_share(problem: Problem, share: _Share) -> _Totals:
     def run(episode: Episode) -> _Totals:
         if share.weights is None:
-            result = run_heuristic(episode, HEURISTICS[REFERENCE_SCHEME])
+            result = run_heuristic(episode, HEURISTICS[BASELINE])
         else:
             result = run_policy(episode, Policy(problem.config.architecture, share.weights))
         cost = total_cost(problem.config.recipe, result, episode.catalogue.time_unit_ms)

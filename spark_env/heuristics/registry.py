@@ -22,6 +22,9 @@ class Heuristic(NamedTuple):
     srpt_numbers: SrptNumbers = SrptNumbers()
 
 
+BASELINE = "dynamic_partition"
+"""What rewards, validations and tables are relative to."""
+
 HEURISTICS = {
     "spark_fifo": Heuristic(_FIFO),
     "dynamic_partition": Heuristic(_DYNAMIC_PARTITION),

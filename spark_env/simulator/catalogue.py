@@ -29,7 +29,8 @@ class Catalogue(NamedTuple):
 
     def fingerprint(self) -> str:
         digest = hashlib.sha256()
-        for column in (self.stages["tasks"], self.stages["nominal_ms"], self.children, self.samples):
+        columns = [self.stages[name] for name in ("tasks", "nominal_ms", "end_child", "level_bounds")]
+        for column in (*columns, self.jobs["end_stage"], self.children, self.levels, self.samples):
             digest.update(column.tobytes())
         return digest.hexdigest()[:16]
 
@@ -65,7 +66,7 @@ def _pack_jobs(workload: Workload) -> Records:
 
 def _pack_graphs(workload: Workload, stages: Records) -> NDArray[np.int32]:
     children = [each for job in workload.jobs for each in _children(job)]
-    heights = [_heights(job) for job in workload.jobs]
+    heights = [job.heights() for job in workload.jobs]
     stages["height"] = np.concatenate(heights)
     stages["sinks_first"] = np.concatenate([np.argsort(each, kind="stable") for each in heights])
     child_counts = [len(each) for each in children]
@@ -80,14 +81,6 @@ def _children(job: Job) -> list[list[int]]:
         for parent in stage.parents:
             children[parent].append(child)
     return children
-
-
-def _heights(job: Job) -> list[int]:
-    heights = [0] * len(job.stages)
-    for child in reversed(job.parents_first):
-        for parent in job.stages[child].parents:
-            heights[parent] = max(heights[parent], heights[child] + 1)
-    return heights
 
 
 def _pack_durations(kinds: list[Levels], stages: Records) -> tuple[Records, NDArray[np.int32]]:

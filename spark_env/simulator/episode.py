@@ -46,14 +46,12 @@ def start(episode: Episode, *, rollout: int = 0, record_spans: bool = False) -> 
     blur_estimates(jobs, stages, catalogue, cluster.duration_noise, episode.key)
 
     executors = np.zeros(cluster.exec_cap, layout.EXECUTOR)
-    executors["job"] = executors["stage"] = executors["destination"] = NONE
+    executors["job"] = executors["stage"] = executors["destination"] = executors["last_span"] = NONE
     # An executor has at most one event and one promise, so neither array can fill up.
     events = np.zeros(cluster.exec_cap, layout.EVENT)
     promises = np.zeros(cluster.exec_cap, layout.PROMISE)
     executors["next_waiting"] = promises["next"] = np.append(np.arange(1, cluster.exec_cap), NONE)
 
-    # An executor leaves a stage only when it is exhausted, so it stays on each stage at most once.
-    most_spans = np.minimum(stages["tasks"], cluster.exec_cap).sum(dtype=np.int64) if record_spans else 0
     return Simulation(
         _initial_state(episode, rollout),
         jobs,
@@ -62,7 +60,7 @@ def start(episode: Episode, *, rollout: int = 0, record_spans: bool = False) -> 
         events,
         promises,
         np.zeros(len(jobs), np.int32),
-        np.empty(most_spans, layout.SPAN),
+        np.empty(limits.MAX_SPANS if record_spans else 0, layout.SPAN),
         catalogue.children,
         catalogue.levels,
         catalogue.samples,
@@ -83,17 +81,23 @@ def outcome(sim: Simulation) -> Outcome:
         job_ms=float(state["job_ms"]),
         busy_ms=float(state["busy_ms"]),
         decisions=int(state["decisions"]),
-        spans=sim.spans[: state["spans"]],
+        spans=sim.spans[: state["spans"]].copy(),
     )
 
 
-def _lay_out_jobs(catalogue: Catalogue, arrivals: Arrivals) -> tuple[Records, Records]:
+def check_size(catalogue: Catalogue, arrivals: Arrivals) -> None:
     _refuse_above(limits.MAX_EPISODE_JOBS, len(arrivals.time_ms), "jobs")
+    stages, tasks = (
+        catalogue.jobs[name][arrivals.job_in_workload] for name in ("unfinished_stages", "unstarted_tasks")
+    )
+    _refuse_above(limits.MAX_EPISODE_STAGES, int(stages.sum(dtype=np.int64)), "stages")
+    _refuse_above(limits.MAX_EPISODE_TASKS, int(tasks.sum()), "tasks")
+
+
+def _lay_out_jobs(catalogue: Catalogue, arrivals: Arrivals) -> tuple[Records, Records]:
+    check_size(catalogue, arrivals)
     jobs = catalogue.jobs.take(arrivals.job_in_workload)
     stage_counts = jobs["unfinished_stages"].astype(np.int64)
-    _refuse_above(limits.MAX_EPISODE_STAGES, stage_counts.sum(), "stages")
-    _refuse_above(limits.MAX_EPISODE_TASKS, jobs["unstarted_tasks"].sum(), "tasks")
-
     first_rows = np.cumsum(stage_counts) - stage_counts
     job_of_row = np.repeat(np.arange(len(jobs)), stage_counts)
     stages = catalogue.stages.take(

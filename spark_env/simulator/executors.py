@@ -88,8 +88,19 @@ def _leave_stage(sim: Simulation, executor_id: int) -> None:
     sim.stages[executor.stage].executors -= 1
     sim.jobs[executor.job].version += 1
     executor.stage = NONE
-    if len(sim.spans) > 0:
-        span = sim.spans[sim.state.spans]
-        span.executor, span.job = executor_id, executor.job
-        span.start_ms, span.end_ms = executor.on_stage_since_ms, sim.state.now_ms
-        sim.state.spans += 1
+    if sim.state.spans < len(sim.spans):
+        _record_span(sim, executor_id)
+
+
+@kernel
+def _record_span(sim: Simulation, executor_id: int) -> None:
+    executor = sim.executors[executor_id]
+    if executor.last_span != NONE:
+        last = sim.spans[executor.last_span]
+        if last.job == executor.job and last.end_ms == executor.on_stage_since_ms:
+            last.end_ms = sim.state.now_ms
+            return
+    span, executor.last_span = sim.spans[sim.state.spans], sim.state.spans
+    span.executor, span.job = executor_id, executor.job
+    span.start_ms, span.end_ms = executor.on_stage_since_ms, sim.state.now_ms
+    sim.state.spans += 1

@@ -82,6 +82,7 @@ EXECUTOR = record(
     destination=np.int32,  # The stage it is travelling to.
     next_waiting=np.int32,  # Links the pool, and each job's idle executors.
     on_stage_since_ms=np.int64,
+    last_span=np.int64,
 )
 
 EVENT = record(time_ms=np.int64, created=np.int64, executor=np.int64)
@@ -139,7 +140,7 @@ class Simulation(NamedTuple):
     active: NDArray[np.int32]
     """Its first `state.active_jobs` entries are the jobs in the system, in arrival order."""
     spans: Records
-    """Each executor's stays on a stage. Empty unless they were asked for."""
+    """Each executor's unbroken runs of one job's tasks, as many as fit. Empty unless asked for."""
     children: NDArray[np.int32]
     levels: Records
     samples: NDArray[np.int32]

@@ -1,12 +1,13 @@
 """Stages, jobs and workloads. Each checks itself when it is made."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
-from spark_env.errors import InputError, shown
-from spark_env.limits import MAX_DURATION_MS, MAX_EPISODE_STAGES, MAX_STAGE_TASKS
+from spark_env.cluster import Cluster
+from spark_env.errors import InputError, located, shown
+from spark_env.limits import MAX_ARRIVAL_MS, MAX_DURATION_MS, MAX_EPISODE_STAGES, MAX_STAGE_TASKS
 from spark_env.settings import is_number, whole_number
 from spark_env.workload.durations import Duration, as_levels, nominal_ms
 
@@ -16,6 +17,18 @@ if TYPE_CHECKING:
 
 class Stage:
     """Tasks that may start once every stage in `parents` (indices within the job) has finished."""
+
+    ATTRIBUTES = (
+        "name",
+        "parents",
+        "tasks",
+        "task_ms",
+        "first_task_ms",
+        "cold_task_ms",
+        "nominal_task_ms",
+        "cpu",
+        "memory",
+    )
 
     def __init__(
         self,
@@ -27,6 +40,8 @@ class Stage:
         cold_task_ms: Duration | None = None,
         nominal_task_ms: float | None = None,
         name: str | None = None,
+        cpu: float | None = None,
+        memory: float | None = None,
     ) -> None:
         self.tasks = whole_number("tasks", tasks, 1, MAX_STAGE_TASKS)
         if not isinstance(parents, list | tuple | range):
@@ -47,12 +62,34 @@ class Stage:
             )
         self.nominal_task_ms = float(nominal_task_ms)
         self.name = None if name is None else _checked_name(name)
+        for request, amount in (("cpu", cpu), ("memory", memory)):
+            if amount is not None and not (is_number(amount) and amount >= 0):
+                raise InputError(f"{request} must be a number that is not negative, not {shown(amount)}")
+        self.cpu, self.memory = cpu, memory
+
+    def attributes(self) -> dict[str, Any]:
+        """The arguments that make this stage, without those that are implied."""
+        given = {key: value for key in self.ATTRIBUTES if (value := getattr(self, key)) not in (None, {})}
+        if self.nominal_task_ms == nominal_ms(
+            self.tasks, self.cold_task_ms, self.first_task_ms, self.task_ms
+        ):
+            del given["nominal_task_ms"]
+        return given
 
 
 class Job:
     """A DAG of stages, in any order. It may have several sinks or unconnected parts."""
 
-    def __init__(self, name: str, stages: Sequence[Stage]) -> None:
+    def __init__(
+        self,
+        name: str,
+        stages: Sequence[Stage],
+        *,
+        arrival_ms: int | None = None,
+        recorded_jct_ms: int | None = None,
+    ) -> None:
+        self.arrival_ms = _optional_time("arrival_ms", arrival_ms)
+        self.recorded_jct_ms = _optional_time("recorded_jct_ms", recorded_jct_ms)
         self.name = _checked_name(name)
         self.stages = tuple(stages)
         if not self.stages:
@@ -68,12 +105,41 @@ class Job:
         """Nominal executor time of all tasks."""
         return sum(stage.tasks * stage.nominal_task_ms for stage in self.stages)
 
-    def graph(self) -> "networkx.DiGraph":
-        """Stage indices, with an edge from each parent to its child."""
+    def heights(self) -> list[int]:
+        """For each stage, the edges on its longest path to a sink."""
+        heights = [0] * len(self.stages)
+        for child in reversed(self.parents_first):
+            for parent in self.stages[child].parents:
+                heights[parent] = max(heights[parent], heights[child] + 1)
+        return heights
+
+    @classmethod
+    def from_graph(cls, graph: "networkx.DiGraph", name: str | None = None) -> "Job":
+        """Each node is a stage whose attributes are `Stage`'s arguments, with an edge to each child."""
+        if not graph.is_directed():
+            raise InputError("a job's graph must be directed")
+        index = {node: position for position, node in enumerate(graph)}
+        stages = []
+        for node, attributes in graph.nodes(data=True):
+            given = {"tasks": None} | {key: attributes[key] for key in Stage.ATTRIBUTES if key in attributes}
+            with located(f"node {shown(node)}"):
+                stages.append(
+                    Stage(**given | {"parents": [index[parent] for parent in graph.predecessors(node)]})
+                )
+        times = {key: graph.graph.get(key) for key in ("arrival_ms", "recorded_jct_ms")}
+        return cls(name or graph.name or "job", stages, **times)
+
+    def to_graph(self) -> "networkx.DiGraph":
+        """What `from_graph` reads. The nodes are the stages' indices."""
         import networkx  # A third of a second to import, and most runs never need it.
 
-        graph = networkx.DiGraph()
-        graph.add_nodes_from(range(len(self.stages)))
+        graph = networkx.DiGraph(
+            name=self.name, arrival_ms=self.arrival_ms, recorded_jct_ms=self.recorded_jct_ms
+        )
+        for index, stage in enumerate(self.stages):
+            graph.add_node(
+                index, **{key: value for key, value in stage.attributes().items() if key != "parents"}
+            )
         graph.add_edges_from(
             (parent, child) for child, stage in enumerate(self.stages) for parent in stage.parents
         )
@@ -84,7 +150,7 @@ class Job:
             return tuple(range(len(self.stages)))
         import networkx
 
-        graph = self.graph()
+        graph = self.to_graph()
         try:
             return tuple(networkx.topological_sort(graph))
         except networkx.NetworkXUnfeasible:
@@ -95,11 +161,25 @@ class Job:
 class Workload:
     """The jobs that may arrive. `origin` says where they came from, for headings."""
 
-    def __init__(self, jobs: Sequence[Job], origin: str = "given jobs") -> None:
+    CLUSTER_SETTINGS = ("exec_cap", "moving_delay", "warmup_delay")
+
+    def __init__(
+        self, jobs: Sequence[Job], origin: str = "given jobs", cluster: Mapping[str, int] | None = None
+    ) -> None:
+        with located("cluster"):
+            checked = Cluster(**(cluster or {}))  # type: ignore[arg-type]
+        self.cluster: dict[str, Any] = {name: getattr(checked, name) for name in cluster or {}}
+        """Settings of the cluster that the jobs were recorded on."""
         self.jobs = tuple(jobs)
         self.origin = origin
         if not self.jobs:
             raise InputError("a workload needs at least one job")
+        timed = [job.arrival_ms is not None for job in self.jobs]
+        self.has_arrivals = all(timed)
+        if any(timed) and not self.has_arrivals:
+            raise InputError(
+                f"job {shown(self.jobs[timed.index(False)].name)} has no arrival_ms, though others do"
+            )
         self._index_by_name = {job.name: index for index, job in enumerate(self.jobs)}
         if len(self._index_by_name) < len(self.jobs):
             [(name, count)] = Counter(job.name for job in self.jobs).most_common(1)
@@ -111,9 +191,18 @@ class Workload:
             raise InputError(f"unknown job {shown(name)}; {known}")
         return self._index_by_name[name]
 
+    @property
+    def is_recorded(self) -> bool:
+        """Whether it comes from a real system, whose time scale need not be TPC-H's."""
+        return self.has_arrivals or bool(self.cluster)
+
     @cached_property
     def mean_work_ms(self) -> float:
         return sum(job.work_ms for job in self.jobs) / len(self.jobs)
+
+
+def _optional_time(name: str, time_ms: int | None) -> int | None:
+    return None if time_ms is None else whole_number(name, time_ms, 0, MAX_ARRIVAL_MS)
 
 
 def _checked_name(name: str) -> str:

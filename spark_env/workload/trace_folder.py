@@ -28,6 +28,16 @@ def read_trace_folder(
     return Workload([_job(Path(folder), size, query) for size in sizes for query in queries], str(folder))
 
 
+def read_whole_trace_folder(folder: Path) -> Workload:
+    """Every size and query that the folder has."""
+    numbers = {path: path.stem.removeprefix("adj_mat_") for path in folder.glob("*/adj_mat_*.npy")}
+    found = [(path.parent.name, int(number)) for path, number in numbers.items() if number.isdecimal()]
+    # Shorter names first puts 2g before 10g.
+    return Workload(
+        [_job(folder, *each) for each in sorted(found, key=lambda each: (len(each[0]), each))], str(folder)
+    )
+
+
 def _job(folder: Path, size: str, query: int) -> Job:
     matrix_path = folder / size / f"adj_mat_{query}.npy"
     durations_path = folder / size / f"task_duration_{query}.npy"
@@ -87,7 +97,9 @@ def _read_matrix(path: Path) -> np.ndarray:
     try:
         # Mapping the file refuses pickles, and headers that claim more data than there is.
         matrix = np.array(npy.open_memmap(path, mode="r"))
-    except (ValueError, EOFError) as error:
+    except OSError:
+        raise
+    except Exception as error:  # A damaged header can raise nearly anything.
         raise InputError(f"not a plain .npy array, or cut short ({error})") from None
     square = matrix.ndim == 2 and matrix.shape[0] == matrix.shape[1]
     if not square or matrix.dtype.kind not in "biuf" or not np.isin(matrix, (0, 1)).all():

@@ -1,0 +1,54 @@
+"""The import command."""
+
+import shlex
+from collections import Counter
+from pathlib import Path
+from typing import Any
+
+from decima.cli.dispatch import invocation
+from decima.config import ImportOptions
+from decima.evaluation.workload_summary import workload_summary
+from decima.files import make_folder, write_atomically
+from decima.recipes import section_from
+from spark_env.errors import InputError
+from spark_env.importers.importing import import_paths
+from spark_env.importers.options import ImportFilters
+from spark_env.workload import Workload
+from spark_env.workload.json_file import workload_text
+
+_NAMES_SHOWN = 10
+
+
+def run(values: dict[str, Any]) -> int:
+    options, filters = section_from(ImportOptions, values), section_from(ImportFilters, values)
+    output, paths = Path(options.output), [Path(each) for each in values["paths"]]
+    if output.exists() and not options.overwrite:
+        raise InputError(f"{output}: already exists; add --overwrite, or choose another --output")
+    if output.exists() and any(path.exists() and output.samefile(path) for path in paths):
+        raise InputError(f"{output}: is one of the inputs")
+    make_folder(output.parent)
+    imported = import_paths(paths, filters)
+    findings = imported.findings
+    for kind, count in Counter(source.format for source in imported.sources).items():
+        print(f"Found: {count} x {kind}")
+    for note in findings.notes:
+        print(f"note: {note}")
+    for reason, names in findings.left_out.items():
+        shown = sorted(names) if options.list_left_out else sorted(names)[:_NAMES_SHOWN]
+        more = (
+            f" and {len(names) - len(shown):,} more (--list_left_out names all)"
+            if len(shown) < len(names)
+            else ""
+        )
+        print(f"Left out {len(names):,} ({reason}): {', '.join(shown)}{more}")
+    if not findings.jobs:
+        why = (
+            f"all were left out ({'; '.join(findings.left_out)})" if findings.left_out else "none were found"
+        )
+        raise InputError(f"{', '.join(map(str, paths))}: no jobs to import: {why}")
+
+    workload = Workload(findings.jobs, str(output), findings.cluster)
+    write_atomically(output, (line.encode() for line in workload_text(workload)))
+    print(f"\n{workload_summary(workload, workload.cluster.get('exec_cap'))}")
+    print(f"\nNext: {invocation('evaluate')} --workload {shlex.quote(str(output))}")
+    return 0

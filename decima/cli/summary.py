@@ -1,0 +1,20 @@
+"""The summary command."""
+
+from pathlib import Path
+from typing import Any
+
+from decima.config import JobSource, SummaryOptions
+from decima.evaluation.workload_summary import workload_summary
+from decima.recipes import section_from
+from decima.sources import load_workload
+
+
+def run(values: dict[str, Any]) -> int:
+    options, workload = section_from(SummaryOptions, values), load_workload(section_from(JobSource, values))
+    job = None if options.job is None else workload.jobs[workload.index(options.job)]
+    print(workload_summary(workload, options.exec_cap or workload.cluster.get("exec_cap")))
+    if job:
+        from decima.plots.result_pictures import draw_named_job
+
+        print(f"\nWrote {draw_named_job(job, Path(options.result_folder))}")
+    return 0

@@ -1,0 +1,58 @@
+"""A workload's sizes, shapes and load, as text."""
+
+import numpy as np
+
+from decima.evaluation.report import aligned, seconds
+from spark_env.arrivals import offered_load, recorded_arrivals
+from spark_env.cluster import Cluster
+from spark_env.workload import Workload
+
+_PERCENTILES = (0, 10, 50, 90, 100)
+
+
+def workload_summary(workload: Workload, executors: int | None) -> str:
+    jobs = workload.jobs
+    tasks = [sum(stage.tasks for stage in job.stages) for job in jobs]
+    counts = {
+        "stages": [len(job.stages) for job in jobs],
+        "depth": [max(job.heights()) + 1 for job in jobs],
+        "sinks": [job.heights().count(0) for job in jobs],
+        "tasks": tasks,
+    }
+    times = {
+        "work, executor-seconds": [job.work_ms / 1000 for job in jobs],
+        "mean task, s": [job.work_ms / 1000 / count for job, count in zip(jobs, tasks, strict=True)],
+    }
+    rows = [["a job's", "least", "p10", "median", "p90", "most"]]
+    rows += [
+        [name, *(f"{each:,.0f}" for each in np.percentile(values, _PERCENTILES))]
+        for name, values in counts.items()
+    ]
+    rows += [[name, *map(seconds, np.percentile(values, _PERCENTILES))] for name, values in times.items()]
+    largest = max(jobs, key=lambda job: job.work_ms)
+    lines = [
+        f"Workload: {workload.origin}",
+        f"Jobs: {len(jobs):,}   Stages: {sum(counts['stages']):,}   Tasks: {sum(tasks):,}   "
+        f"Work: {seconds(sum(job.work_ms for job in jobs) / 1000)} executor-seconds",
+        aligned(rows),
+        f"Largest job: {largest.name}",
+    ]
+    if workload.cluster:
+        lines.append(
+            "Recorded cluster: " + ", ".join(f"{name} {value}" for name, value in workload.cluster.items())
+        )
+    return "\n".join([*lines, *_load_lines(workload, executors)])
+
+
+def _load_lines(workload: Workload, executors: int | None) -> list[str]:
+    if not workload.has_arrivals:
+        executors = executors or Cluster.exec_cap
+        interval = seconds(workload.mean_work_ms / 1000 / executors)
+        return [f"No recorded arrivals. A job every {interval} s would fill {executors:,} executors."]
+    arrivals = recorded_arrivals(workload)
+    busy = offered_load(workload, [arrivals], executors=1)
+    if busy is None:
+        return ["The recorded jobs arrive all at once."]
+    span = seconds((arrivals.time_ms[-1] - arrivals.time_ms[0]) / 1000)
+    load = f", a load of {busy / executors:.0%} on {executors:,}" if executors else ""
+    return [f"The recorded arrivals span {span} s and would keep {busy:,.2f} executors busy{load}."]

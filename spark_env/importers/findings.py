@@ -1,0 +1,16 @@
+"""What an import found, and what it left out."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+
+from spark_env.workload import Job
+
+
+@dataclass
+class Findings:
+    jobs: list[Job] = field(default_factory=list)
+    left_out: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
+    """Names, by the reason for leaving them out."""
+    notes: list[str] = field(default_factory=list)
+    cluster: dict[str, int] = field(default_factory=dict)
+    """Cluster settings that the input shows."""

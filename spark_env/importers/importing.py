@@ -1,0 +1,80 @@
+"""One import: from paths, through the reader of their format and the filters, to a workload."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from tqdm import tqdm
+
+from spark_env.errors import InputError
+from spark_env.importers.alibaba import import_alibaba
+from spark_env.importers.discovery import Format, Source, discover
+from spark_env.importers.findings import Findings
+from spark_env.importers.options import ImportFilters
+from spark_env.importers.spark import import_spark
+from spark_env.importers.streams import stored_bytes
+from spark_env.workload import Job
+from spark_env.workload.trace_folder import read_whole_trace_folder
+
+
+@dataclass(frozen=True)
+class Imported:
+    sources: list[Source]
+    findings: Findings
+
+
+def import_paths(paths: Sequence[Path], filters: ImportFilters) -> Imported:
+    """The jobs come in arrival order, with the first at time 0. There may be none."""
+    findings = Findings()
+    sources = [source for path in paths for source in discover(path, findings)]
+    formats = {source.format for source in sources}
+    if len(formats) > 1:
+        examples = {source.format: source.files[0] for source in sources}
+        found = " and ".join(f"{file} ({kind})" for kind, file in examples.items())
+        raise InputError(f"{found} have no clock in common; import each format by itself")
+    if Format.TRACES in formats:
+        findings.jobs = [
+            job for source in sources for job in read_whole_trace_folder(Path(str(source.files[0]))).jobs
+        ]
+    else:
+        _read(sources, findings, filters)
+    if Format.SPARK in formats:
+        _start_clock(findings.jobs)
+    findings.jobs = _filtered(findings, filters)
+    _start_clock(findings.jobs)
+    return Imported(sources, findings)
+
+
+def _read(sources: list[Source], findings: Findings, filters: ImportFilters) -> None:
+    files = [file for source in sources for file in source.files]
+    is_alibaba = any(source.format == Format.ALIBABA for source in sources)
+    total = sum(map(stored_bytes, files)) * (2 if is_alibaba and filters.window else 1)
+    with tqdm(total=total, unit="B", unit_scale=True, leave=False, disable=None) as bar:
+        if is_alibaba:
+            import_alibaba(files, findings, bar.update, filters.window)
+        else:
+            import_spark([source.files for source in sources], findings, bar.update, filters.keep_names)
+    findings.jobs.sort(key=lambda job: (job.arrival_ms, job.name))
+
+
+def _start_clock(jobs: list[Job]) -> None:
+    first_ms = min((job.arrival_ms for job in jobs if job.arrival_ms is not None), default=0)
+    for job in jobs:
+        if job.arrival_ms is not None:
+            job.arrival_ms -= first_ms
+
+
+def _filtered(findings: Findings, filters: ImportFilters) -> list[Job]:
+    kept: list[Job] = []
+    for job in findings.jobs:
+        if filters.window and not filters.window[0] <= (job.arrival_ms or 0) / 1000 <= filters.window[1]:
+            findings.left_out["arrives outside the window"].append(job.name)
+        elif len(job.stages) < filters.min_stages:
+            findings.left_out[f"fewer than {filters.min_stages} stages"].append(job.name)
+        elif filters.max_stages is not None and len(job.stages) > filters.max_stages:
+            findings.left_out[f"more than {filters.max_stages} stages"].append(job.name)
+        elif len(kept) == filters.max_jobs:
+            findings.left_out[f"after the first {filters.max_jobs} jobs"].append(job.name)
+        else:
+            kept.append(job)
+    return kept
