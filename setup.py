@@ -2,9 +2,7 @@
 
 from setuptools import find_packages, setup
 
-SHIPPED = {
-    f"decima.shipped.{folder}": folder for folder in ("models", "pretrained", "benchmark", "workloads")
-}
+SHIPPED = {f"decima.shipped.{folder}": folder for folder in ("models", "pretrained", "benchmark")}
 
 setup(
     packages=[*find_packages(include=["decima*", "spark_env*"]), *SHIPPED],

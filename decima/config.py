@@ -1,66 +1,26 @@
-"""Every setting, by topic. This module stays light, so that `--help` is instant."""
+"""The settings of the commands, by topic. This module stays light, so that `--help` is instant."""
 
 from dataclasses import dataclass
 
-from spark_env import tpch
 from spark_env.cluster import Cluster
+from spark_env.config import JobSource, Traffic
 from spark_env.errors import InputError
 from spark_env.limits import MAX_DURATION_MS, MAX_EPISODE_JOBS, MAX_EXECUTORS
 from spark_env.settings import Settings, check_window, setting
 
 LANES = 16
 """The compiled actor computes this many outputs of a layer at once."""
-QUICK_BENCHMARKS = ("episode", "scaling", "throughput", "agents", "memory", "start_up")
-BENCHMARKS = (*QUICK_BENCHMARKS, "main_job", "time_to_quality", "headline", "settings", "estimates")
-
-
-@dataclass(frozen=True)
-class JobSource(Settings):
-    """Jobs (synthetic unless a folder or a file is given)"""
-
-    job_folder: str | None = setting(None, "a decima-sim trace folder")
-    workload: str | None = setting(None, "a workload file, or the name of a shipped one")
-    tpch_size: tuple[str, ...] = setting(tpch.SIZES, "input sizes of traces or synthetic jobs")
-    tpch_num: int = setting(tpch.QUERIES, "use queries 1 to this number", minimum=1, maximum=10_000)
-    tpch_queries: tuple[int, ...] = setting((), "use only these queries", minimum=1)
-    generator_seed: int = setting(0, "which set of synthetic jobs", minimum=0)
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        if self.job_folder is not None and self.workload is not None:
-            raise InputError("give job_folder or workload, not both")
-
-
-@dataclass(frozen=True)
-class Traffic(Settings):
-    """Arrivals"""
-
-    num_init_dags: int = setting(10, "jobs at time 0", minimum=0, maximum=MAX_EPISODE_JOBS)
-    num_stream_dags: int = setting(
-        100, "jobs in the Poisson stream after them", minimum=0, maximum=MAX_EPISODE_JOBS
-    )
-    stream_interval: float = setting(25000.0, "mean ms between arrivals", minimum=0, maximum=MAX_DURATION_MS)
-    seed: int = setting(42, "fixes every random choice", minimum=0)
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        if not 1 <= self.jobs <= MAX_EPISODE_JOBS:
-            raise InputError(
-                f"num_init_dags + num_stream_dags must be from 1 to {MAX_EPISODE_JOBS:,}, not {self.jobs:,}"
-            )
-
-    @property
-    def jobs(self) -> int:
-        return self.num_init_dags + self.num_stream_dags
-
-
-@dataclass(frozen=True)
-class Pace(Settings):
-    """Arrival rate, in place of stream_interval"""
-
-    load: float | None = setting(
-        None, "draw arrivals at this offered load, such as 0.7", minimum=1e-6, maximum=1000
-    )
+QUICK_BENCHMARKS = ("episode", "scaling", "throughput", "agents", "memory", "start_up", "gymnasium")
+BENCHMARKS = (
+    *QUICK_BENCHMARKS,
+    "main_job",
+    "time_to_quality",
+    "distribution",
+    "headline",
+    "settings",
+    "estimates",
+)
+EXPERIMENTS = ("batches", "stream", "load", "multi_resource", "transfer", "ablations", "search", "latency")
 
 
 @dataclass(frozen=True)
@@ -72,6 +32,10 @@ class Architecture(Settings):
         32, "size of the critic's layers; a multiple of 16", minimum=LANES, maximum=512
     )
     hold_back: bool = setting(True, "the policy may decline an offer")
+    parallelism_control: bool = setting(True, "the policy chooses how many; at 0 it gives all that it can")
+    class_choice: bool = setting(
+        False, "the policy sees and chooses executor classes; at 0 it takes the best fit"
+    )
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -107,6 +71,9 @@ class Recipe(Settings):
     entropy_weight_decay: float = setting(1e-5, "what it falls by each iteration", minimum=0)
     lambda_time: float = setting(20.0, "time over which returns give way to the critic", minimum=0.001)
     discount_rate: float = setting(0.004, "discount per unit of time", minimum=0, maximum=1000)
+    input_baseline: bool = setting(True, "compare each rollout with the others at the same moment")
+    graph_embedding: bool = setting(True, "at 0, nothing passes along edges or up to jobs and the cluster")
+    mix_workload: str | None = setting(None, "a second workload file, for mix entries that ask for it")
     gamma: float = setting(1.0, "further discount per decision", minimum=0, maximum=1)
     diff_reward_enabled: bool = setting(False, "subtract the long-run average from rewards")
     reset_prob: float = setting(0.0, "chance per ms that a training episode ends", minimum=0, maximum=1)
@@ -124,6 +91,9 @@ class Recipe(Settings):
     def rl_iterations(self, iterations: int) -> int:
         """How many of a run's first iterations are RL. Negative during the warm start."""
         return iterations - self.warm_start_iterations
+
+    def rl_done(self, iterations: int) -> int:
+        return max(0, self.rl_iterations(iterations))
 
 
 @dataclass(frozen=True)
@@ -150,6 +120,7 @@ class MixEntry(Settings):
     num_stream_dags: tuple[int, ...] = setting((), "streamed jobs", minimum=0, maximum=MAX_EPISODE_JOBS)
     load: tuple[float, ...] = setting((), "offered load, in place of stream_interval", minimum=0.001)
     generator_seed: tuple[int, ...] = setting((), "synthetic jobs in place of the run's own", minimum=0)
+    uses_mix_workload: bool = setting(False, "the jobs of mix_workload in place of the run's own")
 
 
 @dataclass(frozen=True)
@@ -184,6 +155,18 @@ class RunOptions(Settings):
 
 
 @dataclass(frozen=True)
+class AgentOptions(Settings):
+    """Agents and Dask"""
+
+    dask_address: str | None = setting(None, "send the work to this Dask scheduler, as tcp://host:8786")
+    agent_timeout: float = setting(
+        60.0,
+        "seconds to wait for an agent that uses no CPU, or for a Dask cluster with no workers",
+        minimum=0.1,
+    )
+
+
+@dataclass(frozen=True)
 class TuneOptions(Settings):
     """Tuning"""
 
@@ -197,10 +180,12 @@ class Schemes(TuneOptions):
     """Schedulers"""
 
     test_schemes: tuple[str, ...] = setting(
-        ("spark_fifo", "dynamic_partition", "fair", "srpt", "learn"), "the schedulers to compare"
+        ("spark_fifo", "dynamic_partition", "fair", "srpt", "learn"),
+        "the schedulers to compare: names, or module:Class for your own",
     )
-    saved_model: str = setting(
-        "default", "the checkpoint for learn: a file, a run folder or a pretrained name"
+    saved_model: str | None = setting(
+        None,
+        "learn's file, run folder or pretrained name; else default, or multi_resource with classes",
     )
     fair_alpha: float | None = setting(
         None, "weighted_fair's exponent; by default it is tuned", minimum=-8, maximum=8
@@ -208,23 +193,26 @@ class Schemes(TuneOptions):
     srpt_numbers: tuple[float, ...] = setting(
         (), "srpt's seven numbers, as tune prints them", minimum=-50, maximum=50
     )
+    graphene_numbers: tuple[float, ...] = setting(
+        (), "graphene's three numbers; by default they are tuned", minimum=-8, maximum=8
+    )
     tune_srpt: bool = setting(False, "first tune srpt's numbers for this setting")
 
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.srpt_numbers and (len(self.srpt_numbers) != 7 or self.tune_srpt):
             raise InputError("srpt_numbers takes exactly seven numbers, and cannot go with tune_srpt")
+        if len(self.graphene_numbers) not in (0, 3):
+            raise InputError("graphene_numbers takes exactly three numbers")
 
 
 @dataclass(frozen=True)
 class EvaluateOptions(Settings):
     """Evaluation"""
 
-    arrivals: str | None = setting(None, "replay this CSV of arrival_ms, job and optionally episode")
     num_exp: int | None = setting(
         None, "episodes; by default 10, or all in --arrivals", minimum=1, maximum=10**6
     )
-    arrival_speed: float = setting(1.0, "replay arrivals this many times as fast", minimum=1e-6, maximum=1e12)
     result_folder: str = setting("results", "where results and plots go")
     canvs_visualization: bool = setting(True, "draw the first episodes and a job's DAG")
     pictured_episodes: int = setting(2, "how many episodes to draw", minimum=1)
@@ -283,5 +271,16 @@ class BenchmarkOptions(Settings):
     """Benchmark"""
 
     parts: tuple[str, ...] = setting(QUICK_BENCHMARKS, "what to measure", choices=BENCHMARKS)
-    saved_model: str = setting(Schemes.saved_model, "the checkpoint for headline, settings and estimates")
+    saved_model: str = setting("default", "the checkpoint for headline, settings and estimates")
     output: str | None = setting(None, "also write the figures to this JSON file")
+
+
+@dataclass(frozen=True)
+class ReproduceOptions(Settings):
+    """Reproducing the paper"""
+
+    experiments: tuple[str, ...] = setting(EXPERIMENTS, "which to run", choices=EXPERIMENTS)
+    full: bool = setting(False, "train every checkpoint again, and run more episodes; run it again to resume")
+    job_folder: str | None = setting(None, "use decima-sim's TPC-H traces in place of synthetic jobs")
+    alibaba: str | None = setting(None, "an imported Alibaba workload, for the multi-resource experiment")
+    result_folder: str = setting("results/paper", "where report.html and the runs go")

@@ -1,31 +1,21 @@
 """Turns named values, from flags, model files or a saved run, into a training config, and back."""
 
 import dataclasses
-import difflib
 import tomllib
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
-from decima.config import Architecture, Checks, JobSource, MixEntry, Recipe, Traffic, TrainConfig
+from decima.config import Architecture, Checks, MixEntry, Recipe, TrainConfig
 from decima.files import shipped_folder
 from spark_env.cluster import Cluster
+from spark_env.config import JobSource, Traffic
 from spark_env.errors import InputError, located, shown
-from spark_env.settings import Settings
+from spark_env.settings import names_in, refuse_unknown, section_from
 from spark_env.text_files import check_format, read_text, with_plain_keys
 
 FORMAT = 1
 TRAIN_SECTIONS = (JobSource, Cluster, Traffic, Architecture, Recipe, Checks)
-
-_Section = TypeVar("_Section", bound=Settings)
-
-
-def names_in(*sections: type[Settings]) -> list[str]:
-    return [field.name for section in sections for field in dataclasses.fields(section)]
-
-
-def section_from(section: type[_Section], values: Mapping[str, Any]) -> _Section:
-    return section(**{name: values[name] for name in names_in(section) if name in values})
 
 
 def config_from(values: Mapping[str, Any]) -> TrainConfig:
@@ -35,7 +25,7 @@ def config_from(values: Mapping[str, Any]) -> TrainConfig:
     mix = []
     for number, entry in enumerate(entries):
         with located(f"mix entry {number}"):
-            _refuse_unknown(entry, names_in(MixEntry))
+            refuse_unknown(entry, names_in(MixEntry))
             mix.append(MixEntry(**entry))
     sections: list[Any] = [section_from(section, values) for section in TRAIN_SECTIONS]
     return dataclasses.replace(TrainConfig(*sections), mix=tuple(mix))
@@ -59,7 +49,7 @@ def config_as_values(config: TrainConfig) -> dict[str, Any]:
     return {name: value for section in sections for name, value in section.items()} | {"mix": list(mix)}
 
 
-def read_model(name_or_file: str) -> dict[str, Any]:
+def read_model(name_or_file: str, *, may_extend: bool = True) -> dict[str, Any]:
     """A model file's values. Its tables only group them for the reader."""
     shipped = shipped_folder("models")
     path = Path(name_or_file) if Path(name_or_file).is_file() else shipped / f"{name_or_file}.toml"
@@ -72,6 +62,9 @@ def read_model(name_or_file: str) -> dict[str, Any]:
         except (tomllib.TOMLDecodeError, RecursionError) as error:
             raise InputError(f"not valid TOML: {error}") from None
         check_format({"format": document.pop("format", FORMAT)}, FORMAT)
+        base = document.pop("extends", None)
+        if base is not None and not may_extend:
+            raise InputError("is extended by another model file, so it cannot extend one itself")
         values: dict[str, Any] = {}
         for key, member in document.items():
             for name, value in (
@@ -80,15 +73,9 @@ def read_model(name_or_file: str) -> dict[str, Any]:
                 if name in values:
                     raise InputError(f"{name} is set twice")
                 values[name] = value
-        _refuse_unknown(values, [*names_in(*TRAIN_SECTIONS), "mix"])
+        refuse_unknown(values, [*names_in(*TRAIN_SECTIONS), "mix"])
+        if base is not None:
+            beside = path.parent / str(base)
+            values = read_model(str(beside if beside.is_file() else base), may_extend=False) | values
         config_from(values)
         return values
-
-
-def _refuse_unknown(values: Mapping[str, Any], known: Collection[str]) -> None:
-    for name in values:
-        if name not in known:
-            meant = difflib.get_close_matches(name, known, 1)
-            raise InputError(
-                f"unknown setting {shown(name)}" + (f"; did you mean {meant[0]}?" if meant else "")
-            )

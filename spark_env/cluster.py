@@ -1,11 +1,20 @@
 """The simulated cluster's settings."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
-from spark_env.limits import MAX_DURATION_MS, MAX_EXECUTORS
+from spark_env.errors import InputError
+from spark_env.limits import MAX_CLASSES, MAX_DURATION_MS, MAX_EXECUTORS
 from spark_env.settings import Settings, setting
 
 NO_ESTIMATES = "none"
+CLASS_SETTINGS = ("exec_group_num", "exec_mems", "exec_cpus")
+
+
+class ExecutorClass(NamedTuple):
+    executors: int
+    cpu: float
+    memory: float
 
 
 @dataclass(frozen=True)
@@ -35,3 +44,30 @@ class Cluster(Settings):
         maximum=5,
         word=NO_ESTIMATES,
     )
+    exec_group_num: tuple[int, ...] = setting(
+        (), "executors in each class, in place of exec_cap", minimum=1, maximum=MAX_EXECUTORS
+    )
+    exec_mems: tuple[float, ...] = setting(
+        (), "each class's memory; by default even steps down from 1", minimum=1e-9, maximum=1e15
+    )
+    exec_cpus: tuple[float, ...] = setting((), "each class's CPUs; by default 1", minimum=1e-9, maximum=1e15)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.exec_group_num:
+            object.__setattr__(self, "exec_cap", sum(self.exec_group_num))
+            super().__post_init__()
+        lengths = {name: len(getattr(self, name)) for name in CLASS_SETTINGS if getattr(self, name)}
+        if len(set(lengths.values())) > 1:
+            found = " and ".join(f"{name} has {length}" for name, length in lengths.items())
+            raise InputError(f"each class needs one value in every list, but {found}")
+        if (count := max(lengths.values(), default=0)) > min(MAX_CLASSES, self.exec_cap):
+            raise InputError(f"{count} classes are too many: the limit is {MAX_CLASSES}, and one an executor")
+
+    @property
+    def classes(self) -> tuple[ExecutorClass, ...]:
+        """Empty if any executor can run any task. Without `exec_group_num`, classes are of equal size."""
+        count = max(len(getattr(self, name)) for name in CLASS_SETTINGS)
+        sizes = self.exec_group_num or [(self.exec_cap + rank) // count for rank in reversed(range(count))]
+        memories = self.exec_mems or [1 - rank / count for rank in range(count)]
+        return tuple(map(ExecutorClass, sizes, self.exec_cpus or [1.0] * count, memories))

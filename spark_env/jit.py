@@ -57,7 +57,9 @@ def _source_digest(own_folder: Path) -> str:
     digest = hashlib.sha256(f"boundscheck={numba.config.BOUNDSCHECK}".encode())
     for folder in (*_SHARED_KERNEL_FOLDERS, own_folder):
         for source in sorted(folder.glob("*.py")):
-            digest.update(source.read_bytes())
+            # Only a module that imports this one can hold a kernel or a record's layout.
+            if __name__.encode() in (text := source.read_bytes()) or source == Path(__file__):
+                digest.update(text)
     return digest.hexdigest()
 
 

@@ -1,6 +1,7 @@
 """The stated size limits. Within them, no counter or clock of the simulator can overflow."""
 
 MAX_EXECUTORS = 1_000_000
+MAX_CLASSES = 32
 MAX_STAGE_TASKS = 100_000_000
 MAX_DURATION_MS = 1_000_000_000
 MAX_ARRIVAL_MS = 10**15

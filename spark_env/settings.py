@@ -1,10 +1,12 @@
 """Frozen, validated settings. One declaration gives a setting its flag, its TOML key and its checks."""
 
 import dataclasses
+import difflib
 import math
+import os
 import types
 import typing
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any, TypeVar
 
 from spark_env.errors import InputError, shown
@@ -49,6 +51,26 @@ class Settings:
             object.__setattr__(self, field.name, _checked(field, getattr(self, field.name)))
 
 
+_Section = TypeVar("_Section", bound=Settings)
+
+
+def names_in(*sections: type[Settings]) -> list[str]:
+    return [field.name for section in sections for field in dataclasses.fields(section)]
+
+
+def section_from(section: type[_Section], values: Mapping[str, Any]) -> _Section:
+    return section(**{name: values[name] for name in names_in(section) if name in values})
+
+
+def refuse_unknown(values: Mapping[str, Any], known: Collection[str]) -> None:
+    for name in values:
+        if name not in known:
+            meant = difflib.get_close_matches(name, known, 1)
+            raise InputError(
+                f"unknown setting {shown(name)}" + (f"; did you mean {meant[0]}?" if meant else "")
+            )
+
+
 def _checked(field: dataclasses.Field[Any], value: Any) -> Any:
     scalar, many, optional = value_type(field)
     if value is None and optional:
@@ -63,6 +85,8 @@ def _checked(field: dataclasses.Field[Any], value: Any) -> Any:
 
 def _checked_scalar(field: dataclasses.Field[Any], scalar: type, value: Any) -> Any:
     word = field.metadata["word"]
+    if isinstance(value, os.PathLike):
+        value = os.fspath(value)
     if word and value == word:
         return value
     if not _is_kind(value, scalar):

@@ -8,8 +8,7 @@ import pytest
 
 from spark_env.arrivals import Arrivals
 from spark_env.cluster import Cluster
-from spark_env.heuristics import HEURISTICS, decide
-from spark_env.jit import entry_point
+from spark_env.heuristics import HEURISTICS, advise
 from spark_env.simulator.catalogue import pack
 from spark_env.simulator.episode import Episode
 from spark_env.simulator.state import NONE
@@ -50,13 +49,29 @@ def random_stages(random, most_stages=7):
     ]
 
 
-def random_jobs_and_episode(seed):
+def random_jobs_and_episode(seed, with_classes=False):
     random = np.random.default_rng(seed)
     jobs = [random_stages(random) for _ in range(random.integers(1, 7))]
     arrival_ms = np.sort(random.integers(0, 4, len(jobs)) * random.choice([1, 3000])).tolist()
     executors, moving_delay = int(random.integers(1, 14)), int(random.choice([0, 700]))
+    classes = {}
+    if with_classes:
+        # No class can stand in for all of the others.
+        classes = {
+            "exec_group_num": random.integers(1, 5, 3).tolist(),
+            "exec_mems": (1, 0.5, 0.25),
+            "exec_cpus": (1, 2, 1),
+        }
+        for stage in (stage for job in jobs for stage in job):
+            stage.cpu, stage.memory = [(1, 1), (2, 0.5), (1, 0.4), (1, 0.1), (None, None)][random.integers(5)]
     return jobs, episode_of(
-        jobs, arrival_ms, executors=executors, moving_delay=moving_delay, warmup_delay=300, key=(seed,)
+        jobs,
+        arrival_ms,
+        executors=executors,
+        moving_delay=moving_delay,
+        warmup_delay=300,
+        key=(seed,),
+        **classes,
     )
 
 
@@ -64,14 +79,9 @@ def candidate_rows(sim):
     return np.flatnonzero(sim.stages["candidate"])
 
 
-@entry_point
-def _decide(sim, heuristic):
-    return decide(sim, heuristic)
-
-
 def stepwise(name):
     heuristic = HEURISTICS[name] if isinstance(name, str) else name
-    return lambda sim: Answer(*_decide(sim, heuristic))
+    return lambda sim: Answer(*advise(sim, heuristic))
 
 
 def logged_run(episode, scheduler):
@@ -79,7 +89,7 @@ def logged_run(episode, scheduler):
     log = []
 
     def logging(sim):
-        row, executors = answer = scheduler(sim)
+        row, executors, _ = answer = scheduler(sim)
         job = stage = None
         if row != NONE:
             job = int(sim.stages["job"][row])

@@ -18,8 +18,11 @@ LOADED = (
     ("code", "allowed"),
     [
         ("import spark_env.heuristics, spark_env.simulator.stepping", {"numba", "numpy"}),
-        ("import decima.cli.evaluate, decima.cli.plot, decima.cli.train", {"decima", "numba", "numpy"}),
-        ("from decima.cli.flags import parse_flags; parse_flags('train', [], '')", {"decima"}),
+        (
+            "import decima.cli.evaluate, decima.cli.plot, decima.cli.train, decima.public",
+            {"decima", "numba", "numpy"},
+        ),
+        ("from decima.cli.flags import parse_flags; parse_flags('train', [], '')", {"decima", "numpy"}),
     ],
 )
 def test_heavy_imports_stay_where_they_belong(code, allowed):

@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
-from decima.config import Traffic
 from spark_env.cluster import Cluster
+from spark_env.config import Traffic
 
 CLUSTER = Cluster(exec_cap=50, level_mixing="reference")
 STREAM = Traffic(num_init_dags=1, num_stream_dags=200)

@@ -1,5 +1,6 @@
 """How fast agents train, and in how much memory."""
 
+import functools
 import statistics
 import time
 from collections.abc import Iterator
@@ -7,32 +8,31 @@ from typing import Any
 
 import psutil
 
+from decima.agents.local import Agents
 from decima.benchmark.figure import CLUSTER, STREAM, Measured
-from decima.config import JobSource
 from decima.machine import usable_cores
 from decima.recipes import config_from, read_model
-from decima.sources import load_workload
-from decima.training.agents import Agents
 from decima.training.loop import Limits, iterate, train
 from decima.training.problem import Problem, build_problem
 from decima.training.state import TrainingState
-from decima.training.validation import Validator
+from spark_env.config import JobSource
+from spark_env.sources import load_workload
 
 _ITERATIONS, _REPEATS = 25, 5
 _NO_VALIDATION = {"validation_interval": 10**9, "validation_jobs": 1}
 
 
 def throughput(source: JobSource) -> Iterator[Measured]:
-    state = _warm_started(_problem(source))
+    state = warm_started(source)
     for name, changes, iterations in (
         ("default recipe", {}, 60),
         ("whole 201-job episodes", {"piece_jobs": 0}, 6),
     ):
-        problem = _problem(source, **changes)
+        problem = stream_problem(source, **changes)
         with Agents(problem, 1) as pool:
-            _iterate(problem, state, pool, 1)
+            iterated(problem, state, pool, 1)
             before = _cpu_s(pool)
-            jobs = _iterate(problem, state, pool, iterations).jobs - state.jobs
+            jobs = iterated(problem, state, pool, iterations).jobs - state.jobs
             yield Measured(f"Jobs trained on, {name}", jobs / (_cpu_s(pool) - before), "a CPU second", "900")
 
 
@@ -40,28 +40,32 @@ def agents(source: JobSource) -> Iterator[Measured]:
     if usable_cores() < 2:
         yield Measured("Two agents against one", "needs two cores")
         return
-    problem = _problem(source)
-    state = _warm_started(problem)
+    problem = stream_problem(source)
+    state = warm_started(source)
 
     def wall_s(pool: Agents) -> float:
         started = time.perf_counter()
-        _iterate(problem, state, pool, _ITERATIONS)
+        iterated(problem, state, pool, _ITERATIONS)
         return time.perf_counter() - started
 
     with Agents(problem, 1) as one, Agents(problem, 2) as two:
         for pool in (one, two):
-            _iterate(problem, state, pool, 2)
+            iterated(problem, state, pool, 2)
         # Taking turns cancels slow changes in the machine's speed.
         ratio = statistics.median(wall_s(one) / wall_s(two) for _ in range(_REPEATS))
+        busy_before_s, two_s = two.busy_s, wall_s(two)
+        waiting = 1 - (two.busy_s - busy_before_s) / (2 * two_s)
     yield Measured("Two agents against one", ratio, "times as fast", "1.7")
+    yield Measured("Each of two agents waits, in an iteration", 1000 * waiting * two_s / _ITERATIONS, "ms")
+    yield Measured("The same as a share of the iteration", 100 * waiting, "%")
 
 
 def memory(source: JobSource) -> Iterator[Measured]:
-    state = _warm_started(_problem(source))
-    problem = _problem(source, num_stream_dags=1999, piece_jobs=0, units=1)
+    state = warm_started(source)
+    problem = stream_problem(source, num_stream_dags=1999, piece_jobs=0, units=1)
     with Agents(problem, 1) as pool:
         for stretch in ("1 to 10", "11 to 20", "21 to 30"):
-            state = _iterate(problem, state, pool, 10)
+            state = iterated(problem, state, pool, 10)
             [peak_bytes] = pool.map(_peak_memory, [None])
             yield Measured(
                 f"Agent's peak at 2,000 jobs an episode, after units {stretch}", peak_bytes / 1e9, "GB", "1.5"
@@ -74,20 +78,22 @@ def _peak_memory(*_: object) -> int:
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if psutil.MACOS else 1024)
 
 
-def _problem(source: JobSource, **changes: Any) -> Problem:
+def stream_problem(source: JobSource, **changes: Any) -> Problem:
     values = read_model("default") | vars(source) | vars(CLUSTER) | vars(STREAM) | _NO_VALIDATION | changes
     return build_problem(config_from(values), load_workload(source))
 
 
-def _warm_started(problem: Problem) -> TrainingState:
+@functools.cache
+def warm_started(source: JobSource) -> TrainingState:
     """Random weights let jobs pile up, which no real run does for long."""
+    problem = stream_problem(source)
     with Agents(problem, min(2, usable_cores())) as pool:
         return train(problem, TrainingState.initial(problem.config), pool, Limits(rl_iterations=0), []).state
 
 
-def _iterate(problem: Problem, state: TrainingState, pool: Agents, iterations: int) -> TrainingState:
+def iterated(problem: Problem, state: TrainingState, pool: Agents, iterations: int) -> TrainingState:
     for _ in range(iterations):
-        state = iterate(problem, state, pool, Validator(problem, pool)).state
+        state = iterate(problem, state, pool).state
     return state
 
 

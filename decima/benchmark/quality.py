@@ -5,37 +5,41 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from decima.benchmark.figure import CLUSTER, STREAM, Table
-from decima.config import JobSource, Schemes, Traffic
+from decima.config import Schemes
 from decima.evaluation.compare import compare
-from decima.evaluation.episodes import draw_episodes, traffic_like
-from decima.evaluation.schemes import LEARNED, load_schemes, tuned
-from decima.evaluation.statistics import Figures, figures_by_scheme, paired_figures
+from decima.evaluation.schemes import LEARNED, fitted, load_schemes
+from decima.evaluation.statistics import figures_by_scheme, paired_share
 from decima.files import shipped_folder
-from decima.sources import load_workload
 from spark_env.arrivals import Arrivals, read_arrivals
 from spark_env.cluster import NO_ESTIMATES, Cluster
+from spark_env.config import JobSource, Traffic
+from spark_env.episodes import draw_episodes, traffic_like
 from spark_env.heuristics import BASELINE, HEURISTICS
 from spark_env.simulator.episode import Outcome
+from spark_env.sources import load_workload
 from spark_env.workload import Workload
 
 _TUNED_SRPT = "srpt, tuned"
 _BATCH = Traffic(num_init_dags=20, num_stream_dags=0)
 _CONTENDERS = (BASELINE, "sjf_cp", "fair", "weighted_fair", "srpt")
+_WITHOUT_CLASSES = tuple(name for name in HEURISTICS if name not in ("tetris", "graphene"))
 _JOBS_A_ROW = 8000
 
 
 def headline(source: JobSource, saved_model: str) -> Iterator[Table]:
     workload = load_workload(source)
     stream, batch = (
-        figures_by_scheme(
-            _outcomes(workload, CLUSTER, arrivals, tuple(HEURISTICS), saved_model), CLUSTER.exec_cap
-        )
-        for arrivals in _benchmark_arrivals(workload)
+        _outcomes(workload, CLUSTER, each, _WITHOUT_CLASSES, saved_model)
+        for each in _benchmark_arrivals(workload)
     )
 
-    def cells(figures: dict[str, Figures], name: str) -> list[str]:
-        own, baseline = figures[name], figures[BASELINE]
-        return [f"{own.mean_jct_s:.1f}", _share(own, baseline), f"{own.p99_jct_s / baseline.p99_jct_s:.2f}"]
+    def cells(outcomes: dict[str, list[Outcome]], name: str) -> list[str]:
+        figures, share = (
+            figures_by_scheme(outcomes, CLUSTER.exec_cap),
+            paired_share(outcomes[name], outcomes[BASELINE]),
+        )
+        tail = figures[name].p99_jct_s / figures[BASELINE].p99_jct_s
+        return [f"{figures[name].mean_jct_s:.1f}", str(share), f"{tail:.2f}"]
 
     header = ["scheme", "stream, s", "share", "p99 share", "batch, s", "share", "p99 share"]
     rows = [[name, *cells(stream, name), *cells(batch, name)] for name in stream]
@@ -73,16 +77,13 @@ def settings(source: JobSource, saved_model: str) -> Iterator[Table]:
             scheme: own.mean_jct_s for scheme, own in figures_by_scheme(outcomes, cluster.exec_cap).items()
         }
         best = min((scheme for scheme in means if scheme != LEARNED), key=means.__getitem__)
-        learned, rival = (
-            paired_figures(outcomes[each], outcomes[best], cluster.exec_cap) for each in (LEARNED, best)
-        )
         shares = (f"{means[each] / means[BASELINE]:.3f}" for each in (best, LEARNED))
-        rows.append([name, best, *shares, _share(learned, rival)])
+        rows.append([name, best, *shares, str(paired_share(outcomes[LEARNED], outcomes[best]))])
     yield Table("Mean completion time as a share of dynamic_partition's", rows)
 
 
 def estimates(source: JobSource, saved_model: str) -> Iterator[Table]:
-    workload, levels = load_workload(source), (0.0, 0.5, 1.0, NO_ESTIMATES)
+    workload, levels = load_workload(source), (0.5, 1.0, NO_ESTIMATES)
     for name, arrivals in zip(("stream", "batch"), _benchmark_arrivals(workload), strict=True):
         clusters = [dataclasses.replace(CLUSTER, duration_noise=noise) for noise in levels]
         columns = [
@@ -115,14 +116,9 @@ def _outcomes(
     saved_model: str,
 ) -> dict[str, list[Outcome]]:
     traffic = traffic_like(list(arrivals.values()), Traffic())
-    found = tuned(Schemes(test_schemes=tuple(heuristics), tune_srpt=True), workload, cluster, traffic)
+    found = fitted(Schemes(test_schemes=tuple(heuristics), tune_srpt=True), workload, cluster, traffic)
     schemes = load_schemes(dataclasses.replace(found, srpt_numbers=()))
     schemes |= {_TUNED_SRPT: load_schemes(found)["srpt"]} | load_schemes(
         Schemes(test_schemes=(LEARNED,), saved_model=saved_model)
     )
     return compare(workload, cluster, arrivals, schemes, traffic.seed).outcomes
-
-
-def _share(own: Figures, baseline: Figures) -> str:
-    interval = (own.difference_interval_s or 0) / baseline.mean_jct_s
-    return f"{own.mean_jct_s / baseline.mean_jct_s:.3f} ± {interval:.3f}"

@@ -5,13 +5,18 @@ import statistics
 import time
 from collections.abc import Iterator
 
+import gymnasium
+import numpy as np
+
+from decima.api import env_agent
 from decima.benchmark.figure import CLUSTER, STREAM, Measured
-from decima.config import JobSource, Schemes
-from decima.evaluation.episodes import draw_episodes, with_noise
+from decima.config import Schemes
 from decima.evaluation.schemes import LEARNED, Scheme, load_schemes
-from decima.sources import load_workload
+from spark_env.config import JobSource
+from spark_env.episodes import draw_episodes, with_noise
 from spark_env.simulator.catalogue import pack
 from spark_env.simulator.episode import Episode
+from spark_env.sources import load_workload
 
 _SCHEMES = ("dynamic_partition", LEARNED)
 _REPEATS = 3
@@ -49,6 +54,42 @@ def scaling(source: JobSource) -> Iterator[Measured]:
                 "CPU us a job",
                 "flat",
             )
+
+
+def env_steps(source: JobSource) -> Iterator[Measured]:
+    """Wrappers and resets included. The actions are recorded first, so that choosing them does not count."""
+    settings = (
+        vars(source)
+        | vars(CLUSTER)
+        | {"num_init_dags": STREAM.num_init_dags, "num_stream_dags": STREAM.num_stream_dags}
+    )
+    graph, flat = (
+        gymnasium.make(name, **settings) for name in ("SparkScheduling-v0", "SparkSchedulingFlat-v0")
+    )
+    masks, random = flat.get_wrapper_attr("action_masks"), np.random.default_rng(0)
+    for name, env, act in (
+        ("Graph env, dynamic_partition's actions", graph, env_agent("dynamic_partition", graph)),
+        (
+            "Flat env with its masks, random legal actions",
+            flat,
+            lambda: 1 + random.choice(np.flatnonzero(masks()[1:])),
+        ),
+    ):
+        actions, terminated = [], False
+        env.reset(seed=STREAM.seed)
+        while not terminated:
+            actions.append(act())
+            terminated = env.step(actions[-1])[2]
+        started = time.process_time()
+        for _ in range(_REPEATS):
+            env.reset(seed=STREAM.seed)
+            for action in actions:
+                if env is flat:
+                    masks()
+                env.step(action)
+        yield Measured(
+            name, _REPEATS * len(actions) / (time.process_time() - started), "steps a CPU second", "20,000"
+        )
 
 
 def _cpu_s(scheme: Scheme, episodes: list[Episode]) -> float:

@@ -1,27 +1,30 @@
 """The benchmark command."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
-from decima.benchmark import commands, learning, quality, simulation
+from decima.benchmark import commands, distribution, learning, quality, simulation
 from decima.benchmark.figure import CLUSTER, Measured, Table
-from decima.config import BenchmarkOptions, JobSource
+from decima.config import BenchmarkOptions
 from decima.evaluation.report import aligned
 from decima.files import make_folder, write_json
 from decima.machine import usable_cores
-from decima.recipes import section_from
-from decima.sources import load_workload
+from spark_env.config import JobSource
 from spark_env.errors import InputError
+from spark_env.settings import section_from
+from spark_env.sources import load_workload
 
 _FORMAT = 1
-_SPEED_PARTS = {
+_SPEED_PARTS: dict[str, Callable[[JobSource], Iterable[Measured | Table]]] = {
     "episode": simulation.episode,
     "scaling": simulation.scaling,
     "throughput": learning.throughput,
     "agents": learning.agents,
     "memory": learning.memory,
     "start_up": commands.start_up,
+    "gymnasium": simulation.env_steps,
+    "distribution": distribution.distribution,
     "main_job": commands.main_job,
     "time_to_quality": commands.time_to_quality,
 }

@@ -10,8 +10,8 @@ from decima.evaluation.report import aligned
 from decima.files import make_folder, write_atomically
 from decima.real_spark.predict import labelled_queries, predict, without_times
 from decima.real_spark.record import ALONE, FAIR, FIFO, PROFILE, record
-from decima.recipes import section_from
 from spark_env.errors import InputError
+from spark_env.settings import section_from
 from spark_env.workload.json_file import workload_text
 
 _SCHEME_OF_RUN = {ALONE: "spark_fifo", FIFO: "spark_fifo", FAIR: "fair"}

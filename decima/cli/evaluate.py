@@ -1,108 +1,75 @@
 """The evaluate command."""
 
-from itertools import islice
+import dataclasses
 from pathlib import Path
 from typing import Any
 
-from decima.config import EvaluateOptions, JobSource, Schemes, Traffic
+from decima.config import AgentOptions, EvaluateOptions, Schemes
 from decima.evaluation.compare import compare
-from decima.evaluation.episodes import draw_episodes, traffic_like
-from decima.evaluation.report import capacity_table, comparison_table, heading, scheme_notes
-from decima.evaluation.results import JOBS, RESULTS, results_of, size_folder, write_capacity, write_results
-from decima.evaluation.schemes import load_schemes, tuned
-from decima.evaluation.statistics import Figures, figures_by_scheme
-from decima.files import make_folder
-from decima.recipes import section_from
-from decima.sources import load_workload, with_workload_settings
-from spark_env.arrivals import Arrivals, at_speed, read_arrivals, recorded_arrivals
+from decima.evaluation.evaluation import Evaluation, claim_result_folder
+from decima.evaluation.report import capacity_table, heading, scheme_notes
+from decima.evaluation.results import RESULTS, size_folder, write_capacity
+from decima.evaluation.schemes import fitted, load_schemes
+from decima.evaluation.statistics import Figures
 from spark_env.cluster import Cluster
-from spark_env.errors import InputError
-from spark_env.workload import Workload
-
-_DEFAULT_EPISODES = 10
-_DRAWING_FLAGS = ("num_init_dags", "num_stream_dags", "stream_interval", "load")
+from spark_env.config import JobSource, Replay
+from spark_env.scenario import Scenario
+from spark_env.settings import section_from
 
 
 def run(flags: dict[str, Any]) -> int:
-    sizes = list(dict.fromkeys(Cluster(exec_cap=each).exec_cap for each in flags.pop("exec_cap", ())))
-    options = section_from(EvaluateOptions, flags)
+    sizes = flags.pop("exec_cap", ())
+    clusters = list(dict.fromkeys(section_from(Cluster, flags | {"exec_cap": size}) for size in sizes))
+    folder = Path(section_from(EvaluateOptions, flags).result_folder)
     load_schemes(section_from(Schemes, flags))  # A bad name or checkpoint should not wait for the rest.
-    workload = load_workload(section_from(JobSource, flags))
     # Every size meets the same arrivals, so a load refers to the first.
-    values = with_workload_settings(flags | ({"exec_cap": sizes[0]} if sizes else {}), workload)
-    arrivals, traffic = _episodes(options, workload, section_from(Traffic, values), flags)
-    values |= vars(traffic)
-    folder = Path(options.result_folder)
-    if len(sizes) <= 1:
-        _evaluate(values, workload, arrivals, folder)
+    scenario = Scenario(flags | ({"exec_cap": sizes[0]} if sizes else {}))
+    if scenario.replays_recording:
+        print(
+            "Replaying the recorded arrivals, with new task durations in each episode. --load draws new ones."
+        )
+    if len(clusters) <= 1:
+        _evaluate(flags, scenario, scenario.cluster, folder)
         return 0
 
     capacity = {
-        size: _evaluate(values | {"exec_cap": size}, workload, arrivals, size_folder(folder, size))
-        for size in sorted(sizes)
+        size: _evaluate(
+            flags, scenario, dataclasses.replace(scenario.cluster, exec_cap=size), size_folder(folder, size)
+        )
+        for size in sorted(each.exec_cap for each in clusters)
     }
     print(capacity_table(capacity))
     from decima.plots.result_pictures import draw_capacity
 
-    write_capacity(folder, capacity, sizes[0])
+    write_capacity(folder, capacity, scenario.cluster.exec_cap)
     print(f"\nWrote to {folder}: {RESULTS}, {draw_capacity(folder).name}")
     return 0
 
 
-def _episodes(
-    options: EvaluateOptions, workload: Workload, traffic: Traffic, flags: dict[str, Any]
-) -> tuple[dict[int, Arrivals], Traffic]:
-    count = options.num_exp or _DEFAULT_EPISODES
-    if options.arrivals is not None:
-        if "load" in flags:
-            raise InputError("load draws new arrivals; to change the pace of given ones, use arrival_speed")
-        given = dict(islice(read_arrivals(options.arrivals, workload).items(), options.num_exp))
-    elif workload.has_arrivals and not any(name in flags for name in _DRAWING_FLAGS):
-        print(
-            "Replaying the recorded arrivals, with new task durations in each episode. --load draws new ones."
-        )
-        given = dict.fromkeys(range(count), recorded_arrivals(workload))
-    elif options.arrival_speed != 1:
-        raise InputError("arrival_speed is for replayed arrivals; set the pace of drawn ones with load")
-    else:
-        return draw_episodes(workload, traffic, count), traffic
-    arrivals = {number: at_speed(each, options.arrival_speed) for number, each in given.items()}
-    return arrivals, traffic_like(list(arrivals.values()), traffic)
-
-
 def _evaluate(
-    values: dict[str, Any], workload: Workload, arrivals: dict[int, Arrivals], folder: Path
+    flags: dict[str, Any], scenario: Scenario, cluster: Cluster, folder: Path
 ) -> dict[str, Figures]:
-    options, cluster = section_from(EvaluateOptions, values), section_from(Cluster, values)
-    traffic, replacing = section_from(Traffic, values), (make_folder(folder) / RESULTS).exists()
-    if (folder / JOBS).exists() and (
-        not replacing or (options.arrivals and (folder / JOBS).samefile(options.arrivals))
-    ):
-        raise InputError(f"{folder / JOBS}: would be overwritten; choose another --result_folder")
+    options, replay = section_from(EvaluateOptions, flags), section_from(Replay, flags)
+    workload, traffic, arrivals = scenario.workload, scenario.traffic, scenario.arrivals(options.num_exp)
+    replacing = claim_result_folder(folder, replay.arrivals)
     print(heading(workload, cluster, list(arrivals.values())))
-    chosen = tuned(section_from(Schemes, values), workload, cluster, traffic)
+    chosen = fitted(section_from(Schemes, flags), workload, cluster, traffic)
     print(scheme_notes(chosen))
     pictured = options.pictured_episodes if options.canvs_visualization else 0
-    comparison = compare(workload, cluster, arrivals, load_schemes(chosen), traffic.seed, pictured)
-    figures = figures_by_scheme(comparison.outcomes, cluster.exec_cap)
-    print(f"{comparison_table(figures, len(arrivals))}\n")
-
-    from decima.plots.result_pictures import (
-        draw_results,
-        remove_pictures,
-    )  # The table need not wait for these.
-
-    if replacing:
-        remove_pictures(folder)
-    results = results_of(comparison)
-    sections = (chosen, options, section_from(JobSource, values), cluster, traffic)
-    write_results(
-        folder,
-        comparison,
-        results,
-        figures,
-        {name: value for each in sections for name, value in vars(each).items()},
+    comparison = compare(
+        workload,
+        cluster,
+        arrivals,
+        load_schemes(chosen),
+        traffic.seed,
+        pictured,
+        section_from(AgentOptions, flags),
     )
-    written = ", ".join([RESULTS, JOBS, *(each.name for each in draw_results(results, folder))])
+    sections = (chosen, options, section_from(JobSource, flags), cluster, traffic, replay)
+    evaluation = Evaluation(
+        comparison, {name: value for each in sections for name, value in vars(each).items()}
+    )
+    print(f"{evaluation}\n")
+    written = ", ".join(each.name for each in evaluation.save(folder))
     print(f"Wrote to {folder}{', replacing the earlier results' * replacing}: {written}\n")
-    return figures
+    return evaluation.figures

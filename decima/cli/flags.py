@@ -9,11 +9,12 @@ from collections.abc import Collection, Sequence
 from typing import Any, NamedTuple, NoReturn
 
 from decima import config
-from decima.recipes import TRAIN_SECTIONS, names_in
+from decima.recipes import TRAIN_SECTIONS
 from spark_env.cluster import Cluster
+from spark_env.config import JobSource, Pace, Replay, Traffic
 from spark_env.errors import InputError
 from spark_env.importers.options import ImportFilters
-from spark_env.settings import Settings, value_type
+from spark_env.settings import Settings, names_in, value_type
 
 
 class Command(NamedTuple):
@@ -23,25 +24,34 @@ class Command(NamedTuple):
 
 COMMANDS = {
     "train": Command(
-        "Train a scheduler.", (config.RunOptions, *TRAIN_SECTIONS[:3], config.Pace, *TRAIN_SECTIONS[3:])
+        "Train a scheduler.",
+        (config.RunOptions, config.AgentOptions, *TRAIN_SECTIONS[:3], Pace, *TRAIN_SECTIONS[3:]),
     ),
     "evaluate": Command(
         "Compare schedulers on the same jobs.",
-        (config.Schemes, config.EvaluateOptions, config.JobSource, Cluster, config.Traffic, config.Pace),
+        (
+            config.Schemes,
+            config.EvaluateOptions,
+            JobSource,
+            Cluster,
+            Traffic,
+            Pace,
+            Replay,
+            config.AgentOptions,
+        ),
     ),
     "tune": Command(
         "Tune the heuristics for a workload.",
-        (config.TuneOptions, config.JobSource, Cluster, config.Traffic, config.Pace),
+        (config.TuneOptions, JobSource, Cluster, Traffic, Pace),
     ),
-    "plot": Command("Draw saved results, learning curves or a job.", (config.PlotOptions, config.JobSource)),
+    "plot": Command("Draw saved results, learning curves or a job.", (config.PlotOptions, JobSource)),
     "import": Command(
         "Turn Spark event logs or traces into a workload file.", (config.ImportOptions, ImportFilters)
     ),
-    "summary": Command(
-        "Show a workload's sizes, shapes and load.", (config.SummaryOptions, config.JobSource)
-    ),
+    "summary": Command("Show a workload's sizes, shapes and load.", (config.SummaryOptions, JobSource)),
     "check_against_spark": Command("Compare the simulator with real Spark.", (config.SparkCheckOptions,)),
-    "benchmark": Command("Measure speed, memory and schedules.", (config.BenchmarkOptions, config.JobSource)),
+    "reproduce": Command("Run the paper's experiments, and write a report.", (config.ReproduceOptions,)),
+    "benchmark": Command("Measure speed, memory and schedules.", (config.BenchmarkOptions, JobSource)),
 }
 
 # decima-sim's two scripts share all of these, so its users pass any of them to either.
@@ -94,6 +104,8 @@ def parse_flags(command: str, flags: Sequence[str], program: str) -> dict[str, A
     for name in without_meaning:
         if values.pop(name, None):
             print(f"note: decima-sim's --{name} has no effect on {command} here", file=sys.stderr)
+    if "exec_group_num" in values and values.pop("exec_cap", None):
+        print("note: --exec_group_num sets the cluster's size, so --exec_cap has no effect", file=sys.stderr)
     return values
 
 

@@ -9,10 +9,10 @@ from decima.cli.dispatch import invocation
 from decima.config import ImportOptions
 from decima.evaluation.workload_summary import workload_summary
 from decima.files import make_folder, write_atomically
-from decima.recipes import section_from
 from spark_env.errors import InputError
 from spark_env.importers.importing import import_paths
 from spark_env.importers.options import ImportFilters
+from spark_env.settings import section_from
 from spark_env.workload import Workload
 from spark_env.workload.json_file import workload_text
 

@@ -3,12 +3,13 @@
 from pathlib import Path
 from typing import Any
 
-from decima.config import EvaluateOptions, JobSource, PlotOptions
+from decima.config import EvaluateOptions, PlotOptions
 from decima.evaluation.results import read_capacity, read_results, size_folder
 from decima.plots.learning import draw_learning_curves
 from decima.plots.result_pictures import draw_capacity, draw_named_job, draw_results
-from decima.recipes import section_from
-from decima.sources import load_workload
+from spark_env.config import JobSource
+from spark_env.settings import section_from
+from spark_env.sources import load_workload
 
 
 def run(values: dict[str, Any]) -> int:

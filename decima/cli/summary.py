@@ -3,10 +3,11 @@
 from pathlib import Path
 from typing import Any
 
-from decima.config import JobSource, SummaryOptions
+from decima.config import SummaryOptions
 from decima.evaluation.workload_summary import workload_summary
-from decima.recipes import section_from
-from decima.sources import load_workload
+from spark_env.config import JobSource
+from spark_env.settings import section_from
+from spark_env.sources import load_workload
 
 
 def run(values: dict[str, Any]) -> int:

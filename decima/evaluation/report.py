@@ -3,12 +3,12 @@
 from collections.abc import Mapping, Sequence
 
 from decima.config import Schemes
-from decima.evaluation.schemes import LEARNED
+from decima.evaluation.schemes import LEARNED, checkpoint_of
 from decima.evaluation.statistics import Figures, baseline_among
 from decima.files import shipped_folder
-from decima.policy.checkpoint import find_checkpoint
 from spark_env.arrivals import Arrivals, offered_load
 from spark_env.cluster import NO_ESTIMATES, Cluster
+from spark_env.heuristics import HEURISTICS
 from spark_env.workload import Workload
 
 UNTUNED_SRPT = "numbers for TPC-H on 50 executors; evaluate --tune_srpt fits them to this setting"
@@ -24,6 +24,11 @@ def heading(workload: Workload, cluster: Cluster, episodes: Sequence[Arrivals]) 
         f"Cluster: {cluster.exec_cap:,} executors   Jobs an episode: {jobs}   "
         f"Offered load: {'none (a batch)' if load is None else f'{load:.0%}'}",
     ]
+    if cluster.classes:
+        classes = (
+            f"{each.executors:,} x (cpu {each.cpu:g}, memory {each.memory:g})" for each in cluster.classes
+        )
+        lines.append(f"Classes: {', '.join(classes)}")
     if cluster.duration_noise == NO_ESTIMATES:
         lines.append("Schedulers have no estimates of task times.")
     elif cluster.duration_noise:
@@ -41,12 +46,13 @@ def heading(workload: Workload, cluster: Cluster, episodes: Sequence[Arrivals]) 
 def scheme_notes(schemes: Schemes) -> str:
     notes = {
         "weighted_fair": f"alpha {schemes.fair_alpha}",
+        "graphene": f"numbers {' '.join(map(str, schemes.graphene_numbers))}",
         "srpt": f"numbers {' '.join(map(str, schemes.srpt_numbers))}"
         if schemes.srpt_numbers
         else UNTUNED_SRPT,
     }
     if LEARNED in schemes.test_schemes:
-        checkpoint = find_checkpoint(schemes.saved_model)
+        checkpoint = checkpoint_of(schemes)
         is_shipped = checkpoint.parent == shipped_folder("pretrained")
         notes[LEARNED] = f"the pretrained checkpoint {checkpoint.stem}" if is_shipped else str(checkpoint)
     return "".join(f"{name}: {notes[name]}\n" for name in schemes.test_schemes if notes.get(name))
@@ -58,11 +64,13 @@ def seconds(value: float, sign: str = "") -> str:
 
 def comparison_table(figures: Mapping[str, Figures], episodes: int) -> str:
     baseline = baseline_among(list(figures))
-    rows = [["scheme", "mean", "median", "p99", "makespan", "utilisation", f"mean against {baseline}"]]
+    use = ["utilisation", *["fragmentation"] * (figures[baseline].memory_fragmentation is not None)]
+    rows = [["scheme", "mean", "median", "p99", "makespan", *use, f"mean against {baseline}"]]
     for name, own in figures.items():
         times = map(seconds, (own.mean_jct_s, own.median_jct_s, own.p99_jct_s, own.makespan_s))
         difference = "" if name == baseline else _difference(own, figures[baseline])
-        rows.append([name, *times, f"{own.utilisation:.0%}", difference])
+        shares = [f"{each:.0%}" for each in (own.utilisation, own.memory_fragmentation) if each is not None]
+        rows.append([name, *times, *shares, difference])
     intervals = "± is the paired 95% interval" if episodes > 1 else "an interval needs at least two"
     lines = [
         f"Job completion time in seconds, over {episodes:,} episode{'s' * (episodes > 1)}; {intervals}.",
@@ -71,7 +79,8 @@ def comparison_table(figures: Mapping[str, Figures], episodes: int) -> str:
     best = min(figures, key=lambda name: figures[name].mean_jct_s)
     if LEARNED in figures and figures[best].mean_jct_s < figures[LEARNED].mean_jct_s:
         lead = 1 - figures[best].mean_jct_s / figures[LEARNED].mean_jct_s
-        lines.append(f"A heuristic is best here: {best}'s mean is {lead:.1%} below {LEARNED}'s.")
+        kind = "A heuristic" if best in HEURISTICS else "Another scheduler"
+        lines.append(f"{kind} is best here: {best}'s mean is {lead:.1%} below {LEARNED}'s.")
     if behind := [name for name, own in figures.items() if not own.keeps_up]:
         lines.append(
             f"warning: the cluster does not keep up under {', '.join(behind)}: the backlog keeps growing"

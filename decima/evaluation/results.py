@@ -15,6 +15,7 @@ from decima.evaluation.compare import Comparison
 from decima.evaluation.statistics import Figures, baseline_among
 from decima.files import write_atomically, write_json
 from spark_env.arrivals import offered_load
+from spark_env.cluster import ExecutorClass
 from spark_env.errors import InputError, located
 from spark_env.jit import Records
 from spark_env.tables import parse_number, read_table
@@ -34,6 +35,7 @@ class JobTimes(NamedTuple):
 
 class Results(NamedTuple):
     executors: int
+    classes: tuple[ExecutorClass, ...]
     times: dict[str, dict[int, JobTimes]]
     """By scheme and episode."""
     spans: dict[int, dict[str, Records]]
@@ -50,7 +52,8 @@ def results_of(comparison: Comparison) -> Results:
             if len(outcome.spans):
                 spans[episode][scheme] = outcome.spans
     first_job = comparison.workload.jobs[next(iter(comparison.arrivals.values())).job_in_workload[0]]
-    return Results(comparison.cluster.exec_cap, dict(times), dict(spans), first_job if spans else None)
+    cluster = comparison.cluster
+    return Results(cluster.exec_cap, cluster.classes, dict(times), dict(spans), first_job if spans else None)
 
 
 def write_results(
@@ -74,6 +77,7 @@ def write_results(
         "baseline": baseline_among(list(figures)),
         "episodes": len(comparison.arrivals),
         "executors": results.executors,
+        "classes": [each._asdict() for each in results.classes],
         "offered_load": offered_load(
             comparison.workload, list(comparison.arrivals.values()), results.executors
         ),
@@ -123,8 +127,7 @@ def _outline(job: Job) -> dict[str, Any]:
 
 
 def _jobs_csv(comparison: Comparison) -> str:
-    # A leading apostrophe keeps a spreadsheet from running a name as a formula.
-    names = ["'" * job.name.startswith(_FORMULA_STARTS) + job.name for job in comparison.workload.jobs]
+    names = [_as_text(job.name) for job in comparison.workload.jobs]
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
     writer.writerow(_COLUMNS)
@@ -137,9 +140,15 @@ def _jobs_csv(comparison: Comparison) -> str:
                 strict=True,
             )
             writer.writerows(
-                (scheme, episode, job, names[which], *times) for job, (which, *times) in enumerate(rows)
+                (_as_text(scheme), episode, job, names[which], *times)
+                for job, (which, *times) in enumerate(rows)
             )
     return text.getvalue()
+
+
+def _as_text(name: str) -> str:
+    """A leading apostrophe keeps a spreadsheet from running a name as a formula."""
+    return "'" * name.startswith(_FORMULA_STARTS) + name
 
 
 def read_results(folder: Path) -> Results:
@@ -148,6 +157,7 @@ def read_results(folder: Path) -> Results:
         check_format(document, FORMAT)
         try:
             outline, executors = document["pictured_job"], int(document["executors"])
+            classes = tuple(ExecutorClass(**each) for each in document["classes"])
             job = outline and Job(outline["name"], [Stage(**stage) for stage in outline["stages"]])
         except (KeyError, TypeError, ValueError, OverflowError) as error:
             raise InputError(f"not a Decima result ({type(error).__name__}: {error})") from None
@@ -159,7 +169,7 @@ def read_results(folder: Path) -> Results:
                 times[scheme][episode].arrival_ms
             ):
                 raise InputError(f"{folder / JOBS}: jobs of {scheme} in episode {episode} are missing")
-    return Results(executors, times, spans, job)
+    return Results(executors, classes, times, spans, job)
 
 
 def _read_times(path: Path) -> dict[str, dict[int, JobTimes]]:
@@ -169,7 +179,7 @@ def _read_times(path: Path) -> dict[str, dict[int, JobTimes]]:
         for line, cells in read_table(path, ("scheme", *numeric)):
             with located(f"line {line}"):
                 episode, *job_and_times = (int(parse_number(name, cells[name])) for name in numeric)
-                rows[cells["scheme"]][episode].append(job_and_times)
+                rows[cells["scheme"].removeprefix("'")][episode].append(job_and_times)
         if not rows:
             raise InputError("no jobs below the header")
     return {

@@ -1,35 +1,82 @@
 """Schedulers by the names that `--test_schemes` takes."""
 
 import dataclasses
+from collections.abc import Callable
+from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 from typing import Protocol
 
-from decima.config import Schemes, Traffic
+from decima.config import Schemes
+from decima.evaluation.python_scheme import PythonScheme, import_scheduler
 from decima.evaluation.tuning import Tuner
-from decima.policy.actor import run_policy
+from decima.policy.actor import policy_adviser, run_policy
 from decima.policy.checkpoint import find_checkpoint, load_checkpoint
+from decima.policy.weights import Policy
 from spark_env.cluster import Cluster
+from spark_env.config import Traffic
 from spark_env.errors import InputError, shown
-from spark_env.heuristics import HEURISTICS, run_heuristic
+from spark_env.heuristics import HEURISTICS, Heuristic, advise, run_heuristic
+from spark_env.heuristics.packing import GrapheneNumbers
 from spark_env.heuristics.shortest_first import SrptNumbers
 from spark_env.simulator.episode import Episode, Outcome
+from spark_env.simulator.state import Simulation
+from spark_env.simulator.stepping import Answer
 from spark_env.workload import Workload
 
 LEARNED = "learn"
+_PRETRAINED, _PRETRAINED_FOR_CLASSES = "default", "multi_resource"
 
 
 class Scheme(Protocol):
     def __call__(self, episode: Episode, *, record_spans: bool = False) -> Outcome: ...
 
+    def adviser(self, sim: Simulation, episode: Episode) -> Callable[[], Answer]:
+        """Gives its answer to each offer of a simulation that someone else steps."""
 
-def tuned(settings: Schemes, workload: Workload, cluster: Cluster, traffic: Traffic) -> Schemes:
-    """The settings, with the numbers filled in that they leave to tuning."""
-    tuner = partial(Tuner, workload, cluster, traffic, settings.tuning_jobs)
-    if "weighted_fair" in settings.test_schemes and settings.fair_alpha is None:
+
+@dataclass(frozen=True)
+class HeuristicScheme:
+    heuristic: Heuristic
+
+    def __call__(self, episode: Episode, *, record_spans: bool = False) -> Outcome:
+        return run_heuristic(episode, self.heuristic, record_spans=record_spans)
+
+    def adviser(self, sim: Simulation, episode: Episode) -> Callable[[], Answer]:
+        return lambda: Answer(*advise(sim, self.heuristic))
+
+
+@dataclass(frozen=True)
+class PolicyScheme:
+    policy: Policy
+
+    @classmethod
+    def load(cls, file_or_name: str | Path) -> "PolicyScheme":
+        return cls(load_checkpoint(find_checkpoint(str(file_or_name))).policy)
+
+    def __call__(self, episode: Episode, *, record_spans: bool = False) -> Outcome:
+        return run_policy(episode, self.policy, record_spans=record_spans)
+
+    def adviser(self, sim: Simulation, episode: Episode) -> Callable[[], Answer]:
+        return policy_adviser(sim, self.policy)
+
+
+def fitted(settings: Schemes, workload: Workload, cluster: Cluster, traffic: Traffic) -> Schemes:
+    """Fill in the checkpoint and the numbers that the settings leave to the cluster and to tuning."""
+    tuner, names = partial(Tuner, workload, cluster, traffic, settings.tuning_jobs), settings.test_schemes
+    if settings.saved_model is None and len(cluster.classes) > 1:
+        settings = dataclasses.replace(settings, saved_model=_PRETRAINED_FOR_CLASSES)
+    if "weighted_fair" in names and settings.fair_alpha is None:
         settings = dataclasses.replace(settings, fair_alpha=tuner().fair_alpha())
-    if "srpt" in settings.test_schemes and settings.tune_srpt:
+    if "graphene" in names and not settings.graphene_numbers:
+        settings = dataclasses.replace(settings, graphene_numbers=tuple(tuner().graphene_numbers()))
+    if "srpt" in names and settings.tune_srpt:
         settings = dataclasses.replace(settings, srpt_numbers=tuple(tuner().srpt_numbers()), tune_srpt=False)
     return settings
+
+
+def checkpoint_of(settings: Schemes) -> Path:
+    return find_checkpoint(settings.saved_model or _PRETRAINED)
 
 
 def load_schemes(settings: Schemes) -> dict[str, Scheme]:
@@ -38,10 +85,19 @@ def load_schemes(settings: Schemes) -> dict[str, Scheme]:
 
 def _scheme(name: str, settings: Schemes) -> Scheme:
     if name == LEARNED:
-        return partial(run_policy, policy=load_checkpoint(find_checkpoint(settings.saved_model)).policy)
+        return PolicyScheme.load(checkpoint_of(settings))
+    if ":" in name:
+        import_scheduler(name)
+        return PythonScheme(name)
     if name not in HEURISTICS:
-        raise InputError(f"unknown scheme {shown(name)}; the schemes are {', '.join([*HEURISTICS, LEARNED])}")
-    heuristic = HEURISTICS[name]._replace(srpt_numbers=SrptNumbers(*settings.srpt_numbers))
+        known = ", ".join([*HEURISTICS, LEARNED])
+        raise InputError(
+            f"unknown scheme {shown(name)}; the schemes are {known}, and module:Class for your own"
+        )
+    heuristic = HEURISTICS[name]._replace(
+        srpt_numbers=SrptNumbers(*settings.srpt_numbers),
+        graphene_numbers=GrapheneNumbers(*settings.graphene_numbers),
+    )
     if name == "weighted_fair" and settings.fair_alpha is not None:
         heuristic = heuristic._replace(alpha=settings.fair_alpha)
-    return partial(run_heuristic, heuristic=heuristic)
+    return HeuristicScheme(heuristic)

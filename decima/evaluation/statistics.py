@@ -24,6 +24,8 @@ class Figures(NamedTuple):
     difference_interval_s: float | None
     """Half the width of its 95% interval. One episode gives none."""
     keeps_up: bool
+    memory_fragmentation: float | None = None
+    """The share of running executors' memory that their tasks did not ask for. None without classes."""
 
 
 def baseline_among(names: Sequence[str]) -> str:
@@ -36,25 +38,52 @@ def figures_by_scheme(outcomes: Mapping[str, list[Outcome]], executors: int) -> 
 
 
 def paired_figures(outcomes: list[Outcome], baseline: list[Outcome], executors: int) -> Figures:
-    jct_s = np.concatenate([_jct_s(each) for each in outcomes])
+    times_s = np.concatenate([jct_s(each) for each in outcomes])
     makespans_ms = np.array([each.completion_ms.max() - each.arrival_ms[0] for each in outcomes], np.float64)
     differences_s = [
-        _jct_s(own).mean() - _jct_s(other).mean() for own, other in zip(outcomes, baseline, strict=True)
+        jct_s(own).mean() - jct_s(other).mean() for own, other in zip(outcomes, baseline, strict=True)
     ]
     difference_s, interval_s = paired_difference(differences_s, [len(each.arrival_ms) for each in outcomes])
+    held = sum(each.held_memory_ms for each in outcomes)
     return Figures(
-        mean_jct_s=float(jct_s.mean()),
-        median_jct_s=float(np.median(jct_s)),
-        p99_jct_s=float(np.percentile(jct_s, 99)),
+        mean_jct_s=float(times_s.mean()),
+        median_jct_s=float(np.median(times_s)),
+        p99_jct_s=float(np.percentile(times_s, 99)),
         makespan_s=float(makespans_ms.mean() / 1000),
         utilisation=float(sum(each.busy_ms for each in outcomes) / max(1.0, executors * makespans_ms.sum())),
         difference_s=difference_s,
         difference_interval_s=interval_s,
         keeps_up=not backlog_grows(outcomes),
+        memory_fragmentation=1 - sum(each.used_memory_ms for each in outcomes) / held if held else None,
     )
 
 
-def _jct_s(outcome: Outcome) -> NDArray[np.float64]:
+class Share(NamedTuple):
+    """One mean completion time over another, with half the width of its paired 95% interval."""
+
+    value: float
+    interval: float
+
+    def __str__(self) -> str:
+        return f"{self.value:.3f} ± {self.interval:.3f}"
+
+
+def paired_share(outcomes: list[Outcome], baseline: list[Outcome]) -> Share:
+    return share_of([jct_s(each) for each in outcomes], [jct_s(each) for each in baseline])
+
+
+def share_of(times: Sequence[NDArray[np.float64]], baseline: Sequence[NDArray[np.float64]]) -> Share:
+    """From the completion times of the same jobs, by episode."""
+    pairs = [(own, other) for own, other in zip(times, baseline, strict=True) if len(own)]
+    share = float(sum(own.sum() for own, _ in pairs) / sum(other.sum() for _, other in pairs))
+    # What the share leaves unexplained in each episode gives its interval (the delta method).
+    _, interval = paired_difference(
+        [(own - share * other).mean() for own, other in pairs], [len(own) for own, _ in pairs]
+    )
+    return Share(share, (interval or 0) / float(np.concatenate(baseline).mean()))
+
+
+def jct_s(outcome: Outcome) -> NDArray[np.float64]:
     return (outcome.completion_ms - outcome.arrival_ms) / 1000
 
 
@@ -71,12 +100,18 @@ def paired_difference(differences: Sequence[float], jobs: Sequence[int]) -> tupl
     return mean, float(stdtrit(count - 1, 0.975) * np.sqrt(variance))
 
 
+def present_on_arrival(outcome: Outcome) -> NDArray[np.int64]:
+    """How many jobs each job finds in the system."""
+    return np.arange(len(outcome.arrival_ms)) - np.searchsorted(
+        np.sort(outcome.completion_ms), outcome.arrival_ms
+    )
+
+
 def backlog_grows(outcomes: Sequence[Outcome]) -> bool:
     """Whether the last third of the streamed jobs meets a much fuller system than the thirds before it."""
     by_third = []
-    for arrival_ms, completion_ms, *_ in outcomes:
-        present = np.arange(len(arrival_ms)) - np.searchsorted(np.sort(completion_ms), arrival_ms)
-        streamed = present[arrival_ms > arrival_ms[0]]
+    for each in outcomes:
+        streamed = present_on_arrival(each)[each.arrival_ms > each.arrival_ms[0]]
         if len(streamed) >= _FEWEST_JOBS_FOR_A_TREND:
             by_third.append([third.mean() for third in np.array_split(streamed, 3)])
     if not by_third:

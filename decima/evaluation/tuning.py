@@ -4,20 +4,24 @@ import dataclasses
 import math
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from itertools import product
 
 import numpy as np
 from tqdm import tqdm
 
-from decima.config import Traffic
-from decima.evaluation.episodes import draw_episodes, with_noise
 from decima.machine import usable_cores
 from spark_env.cluster import Cluster
+from spark_env.config import Traffic
+from spark_env.episodes import draw_episodes, with_noise
 from spark_env.heuristics import HEURISTICS, Heuristic, run_heuristic
+from spark_env.heuristics.packing import GrapheneNumbers
 from spark_env.heuristics.shortest_first import SrptNumbers
 from spark_env.simulator.catalogue import pack
 from spark_env.workload import Workload
 
 _ALPHAS = np.linspace(-2, 2, 21).round(1).tolist()
+# The last of each makes no stage troublesome.
+_LONG_SHARES, _HUNGRY_SHARES = (0.1, 0.3, 0.6, 1.1), (0.25, 0.5, 0.75, 1.0)
 _GENERATIONS, _POPULATION = 24, 10
 _LONGEST_STREAM = 500
 # How far the search first looks, and how far it may go, along each of srpt's numbers.
@@ -36,8 +40,14 @@ class Tuner:
 
     def fair_alpha(self) -> float:
         tries = [HEURISTICS["weighted_fair"]._replace(alpha=alpha) for alpha in _ALPHAS]
-        closest = [tries[index] for index in np.argsort(self._costs(tries, "alpha", self._jobs))[:5]]
-        return self._best(closest).alpha
+        return self._best(self._closest(tries, "alpha")).alpha
+
+    def graphene_numbers(self) -> GrapheneNumbers:
+        """A grid search over the thresholds, around weighted_fair's best exponent."""
+        alphas = self.fair_alpha() + np.array([-0.2, 0, 0.2])
+        grid = product(alphas.round(1).tolist(), _LONG_SHARES, _HUNGRY_SHARES)
+        tries = [HEURISTICS["graphene"]._replace(graphene_numbers=GrapheneNumbers(*each)) for each in grid]
+        return self._best(self._closest(tries, "graphene")).graphene_numbers
 
     def srpt_numbers(self) -> SrptNumbers:
         """CMA-ES with fresh episodes in each generation. The published numbers stay if nothing beats them."""
@@ -60,6 +70,9 @@ class Tuner:
             means.append(search.mean * _STEPS)
         finalists = (published, scaled, means[-1], np.mean(means[-_GENERATIONS // 3 :], axis=0))
         return self._best([_srpt(each) for each in finalists]).srpt_numbers
+
+    def _closest(self, tries: Sequence[Heuristic], stage: str) -> list[Heuristic]:
+        return [tries[index] for index in np.argsort(self._costs(tries, stage, self._jobs))[:5]]
 
     def _best(self, heuristics: Sequence[Heuristic]) -> Heuristic:
         return heuristics[int(np.argmin(self._costs(heuristics, "final", 4 * self._jobs)))]

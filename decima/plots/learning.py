@@ -16,11 +16,15 @@ _SMOOTHING = 25
 
 
 def draw_learning_curves(folder: Path) -> Path:
+    return save(curves_of_run(folder), folder / "learning_curves.png")
+
+
+def curves_of_run(folder: Path) -> Figure:
     summary = {}
     if (folder / SUMMARY).exists():  # A run in progress has none yet.
         with located(folder / SUMMARY):
             check_format(summary := read_json(folder / SUMMARY), FORMAT)
-    return save(learning_curves(read_metrics(folder), summary), folder / "learning_curves.png")
+    return learning_curves(read_metrics(folder), summary)
 
 
 def learning_curves(metrics: list[dict[str, Any]], summary: dict[str, Any]) -> Figure:

@@ -1,7 +1,10 @@
 """Draws every picture of a result folder."""
 
 import re
+from collections.abc import Iterator
 from pathlib import Path
+
+from matplotlib.figure import Figure
 
 from decima.evaluation.results import Results, read_capacity
 from decima.files import make_folder
@@ -14,20 +17,21 @@ from spark_env.workload import Job
 _OWN_PICTURES = re.compile(r"(gantt_\d+|jobs_in_system_\d+|dag|capacity)\.png")
 
 
-def draw_results(results: Results, folder: Path, window_s: tuple[float, ...] = ()) -> list[Path]:
-    paths = [save(completion_cdf(results), folder / "jct_cdf.png")]
+def result_figures(results: Results, window_s: tuple[float, ...] = ()) -> Iterator[tuple[str, Figure]]:
+    yield "jct_cdf", completion_cdf(results)
     for episode, spans in results.spans.items():
         times = {scheme: results.times[scheme][episode] for scheme in spans}
-        paths.append(
-            save(
-                gantt_chart(spans, times, results.executors, episode, window_s),
-                folder / f"gantt_{episode}.png",
-            )
+        yield (
+            f"gantt_{episode}",
+            gantt_chart(spans, times, results.executors, results.classes, episode, window_s),
         )
-        paths.append(save(jobs_in_system(times, episode), folder / f"jobs_in_system_{episode}.png"))
+        yield f"jobs_in_system_{episode}", jobs_in_system(times, episode)
     if results.pictured_job:
-        paths.append(draw_job(results.pictured_job, folder / "dag.png"))
-    return paths
+        yield "dag", _job_dag(results.pictured_job)
+
+
+def draw_results(results: Results, folder: Path, window_s: tuple[float, ...] = ()) -> list[Path]:
+    return [save(figure, folder / f"{name}.png") for name, figure in result_figures(results, window_s)]
 
 
 def remove_pictures(folder: Path) -> None:
@@ -43,10 +47,10 @@ def draw_capacity(folder: Path) -> Path:
 
 def draw_named_job(job: Job, folder: Path) -> Path:
     safe_name = re.sub(r"[^\w-]", "_", job.name)[:50]
-    return draw_job(job, make_folder(folder) / f"dag_{safe_name}.png")
+    return save(_job_dag(job), make_folder(folder) / f"dag_{safe_name}.png")
 
 
-def draw_job(job: Job, path: Path) -> Path:
+def _job_dag(job: Job) -> Figure:
     from decima.plots.dag import job_dag  # networkx is slow to import.
 
-    return save(job_dag(job), path)
+    return job_dag(job)

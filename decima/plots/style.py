@@ -24,6 +24,8 @@ _SCHEME_COLOURS = {
     "naive_weighted_fair": "#E69F00",
     "sjf_cp": "#6A3D9A",
     "random": "#8C6D31",
+    "tetris": "#B2B200",
+    "graphene": "#000000",
 }
 
 
@@ -52,9 +54,13 @@ def log_ticks(axis: Axis) -> None:
 
 
 def save(figure: Figure, path: Path) -> Path:
+    write_atomically(path, as_png(figure))
+    return path
+
+
+def as_png(figure: Figure) -> bytes:
     content = io.BytesIO()
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from")
         figure.savefig(content, format="png", dpi=130)
-    write_atomically(path, content.getvalue())
-    return path
+    return content.getvalue()

@@ -1,7 +1,10 @@
 """The compiled actor: runs whole episodes with the policy, without TensorFlow."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
 
 from decima.policy.dense import likeliest, quantile
 from decima.policy.embedding import embed
@@ -9,13 +12,15 @@ from decima.policy.heads import estimate_value, score_candidates, score_counts
 from decima.policy.tape import MAX_COUNTS, SUMMARY, Activations, Memory, Tape, new_memory, new_tape
 from decima.policy.weights import Floats, Layers, Policy, as_layers
 from spark_env.heuristics.shortest_first import SrptNumbers, srpt
-from spark_env.jit import entry_point, inlined_kernel
+from spark_env.jit import Records, entry_point, inlined_kernel
 from spark_env.randomness import uniform
+from spark_env.simulator.classes import best_fit
 from spark_env.simulator.engine import advance
 from spark_env.simulator.episode import Episode, Outcome, outcome, start
 from spark_env.simulator.rounds import answer, held_beside_offer
 from spark_env.simulator.stages import active_jobs
 from spark_env.simulator.state import FROM_JOB, NONE, Simulation
+from spark_env.simulator.stepping import Answer
 
 # Few enough that TensorFlow's tensors stay near the processor's cache, enough to spread its overhead.
 TAPE_SLOTS = 16_384
@@ -31,6 +36,8 @@ class Conduct(NamedTuple):
     """Act as usual, but put the teacher's choices on the tape."""
     teacher: SrptNumbers = SrptNumbers()
     teacher_holds_back: float = 0.0
+    advise: bool = False
+    """Put one decision on the tape, and leave the offer open."""
 
 
 class Actor:
@@ -40,12 +47,10 @@ class Actor:
         self._architecture, self._layers, self._conduct = policy.architecture, as_layers(policy), conduct
         self.tape, self.activations = new_tape(policy.architecture, tape_slots)
 
-    def play(self, sim: Simulation) -> Iterator[Tape]:
+    def play(self, sim: Simulation, memory: Memory | None = None) -> Iterator[Tape]:
         """Run to the end of the episode, yielding the tape each time it is full and about to be reused."""
-        memory, may_hold_back = new_memory(sim), self._architecture.hold_back
-        while needed := _play(
-            sim, self._layers, self.tape, self.activations, memory, self._conduct, may_hold_back
-        ):
+        memory = memory or new_memory(sim, self._architecture)
+        while needed := _play(sim, self._layers, self.tape, self.activations, memory, self._conduct):
             if self.tape.used["decisions"]:
                 yield self.tape
             # Room for several decisions, or no view would ever be used twice.
@@ -54,6 +59,27 @@ class Actor:
             for counter in self.tape.used.dtype.names:
                 self.tape.used[counter] = 0
             memory.jobs["view_slot"][sim.active[: sim.state["active_jobs"]]] = NONE
+
+
+def policy_adviser(sim: Simulation, policy: Policy) -> Callable[[], Answer]:
+    """Gives the non-exploring policy's answer to each offer of one simulation that has a candidate."""
+    actor, memory = Actor(policy, Conduct(advise=True)), new_memory(sim, policy.architecture)
+
+    def advise() -> Answer:
+        for _ in actor.play(sim, memory):
+            pass
+        tape = actor.tape
+        decision = tape.decisions[tape.used["decisions"] - 1]
+        if decision["candidate"] == NONE:
+            return Answer(NONE, int(sim.state["offer"]))
+        count = tape.counts[decision["count"]]
+        return Answer(
+            int(tape.candidates["row"][decision["candidate"]]),
+            int(count["executors"]),
+            int(count["exec_class"]),
+        )
+
+    return advise
 
 
 def run_policy(episode: Episode, policy: Policy, *, record_spans: bool = False) -> Outcome:
@@ -72,26 +98,28 @@ def _play(
     found: Activations,
     memory: Memory,
     conduct: Conduct,
-    holds_back: bool,
 ) -> int:
     """Return 0 at the end of the episode or, when the tape is full, the slots that a decision needs."""
     state, used, summary = sim.state, tape.used, found.scratch[SUMMARY]
     while advance(sim):
-        row, executors = NONE, state.offer
+        row, executors, exec_class = NONE, state.offer, 0
         if state.candidates > 0:
             needed = _slots_needed(sim)
             fullest = max(used.stages, used.edges, used.jobs, used.candidates, used.counts)
             if fullest + needed > len(tape.stages) or used.decisions == len(tape.decisions):
                 return needed
             decision = tape.decisions[used.decisions]
-            decision.time_ms, decision.may_hold_back = state.now_ms, holds_back and _no_job_is_starved(sim)
+            decision.time_ms = state.now_ms
+            decision.may_hold_back = memory.abilities.hold_back and _no_job_is_starved(sim)
             embed(sim, layers, tape, found, memory, summary)
             decision.value = (
                 estimate_value(sim, layers, tape, found, memory) if conduct.estimate_values else 0.0
             )
-            row, executors = _decide(sim, layers, tape, found, memory, conduct, summary)
+            row, executors, exec_class = _decide(sim, layers, tape, found, memory, conduct, summary)
             used.decisions += 1
-        answer(sim, row, executors)
+        if conduct.advise:
+            break
+        answer(sim, row, executors, exec_class)
     return 0
 
 
@@ -113,7 +141,7 @@ def _no_job_is_starved(sim: Simulation) -> bool:
 
 @inlined_kernel
 def _slots_needed(sim: Simulation) -> int:
-    slots = MAX_COUNTS
+    slots = MAX_COUNTS * len(sim.classes)
     for job_id in active_jobs(sim):
         job = sim.jobs[job_id]
         edges = sim.stages[job.end_stage - 1].end_child - sim.stages[job.first_stage].first_child
@@ -130,26 +158,47 @@ def _decide(
     memory: Memory,
     conduct: Conduct,
     summary: Floats,
-) -> tuple[int, int]:
+) -> tuple[int, int, int]:
     state, decision = sim.state, tape.decisions[tape.used.decisions]
     first_candidate, first_count = tape.used.candidates, tape.used.counts
     options = score_candidates(sim, layers, tape, found, memory, summary)
     option = _choose_option(sim, found, options, conduct.explore)
     decision.probability, decision.candidate, decision.count = found.probabilities[option], NONE, NONE
-    row, executors = NONE, state.offer
+    row, executors, exec_class = NONE, state.offer, 0
     if option < state.candidates:
         decision.candidate = first_candidate + option
-        counts = score_counts(sim, layers, tape, found, tape.candidates[decision.candidate], summary)
-        count = quantile(found.probabilities[:counts], _draw(sim, _COUNT_DRAW) if conduct.explore else 0.5)
-        decision.probability, decision.count = (
-            decision.probability * found.probabilities[count],
-            first_count + count,
+        counts = score_counts(sim, layers, tape, found, memory, decision.candidate)
+        if conduct.explore:
+            option = quantile(found.probabilities[:counts], _draw(sim, _COUNT_DRAW))
+        else:
+            option = _median_of_likeliest_class(
+                tape.counts[first_count : tape.used.counts], found.probabilities
+            )
+        decision.probability *= found.probabilities[option]
+        decision.count = first_count + option
+        count = tape.counts[decision.count]
+        row, executors, exec_class = (
+            tape.candidates[decision.candidate].row,
+            count.executors,
+            count.exec_class,
         )
-        row, executors = tape.candidates[decision.candidate].row, tape.counts[decision.count].executors
     if conduct.record_teacher:
         tape.used.counts = first_count
-        _record_teacher(sim, layers, tape, found, conduct, summary)
-    return row, executors
+        _record_teacher(sim, layers, tape, found, memory, conduct)
+    return row, executors, exec_class
+
+
+@inlined_kernel
+def _median_of_likeliest_class(counts: Records, probabilities: NDArray[np.float64]) -> int:
+    best_first = best_end = first = 0
+    best_total = total = 0.0
+    for end in range(1, len(counts) + 1):
+        total += probabilities[end - 1]
+        if end == len(counts) or counts[end].exec_class != counts[first].exec_class:
+            if total > best_total:
+                best_first, best_end, best_total = first, end, total
+            first, total = end, 0.0
+    return best_first + quantile(probabilities[best_first:best_end], 0.5 * best_total)
 
 
 @inlined_kernel
@@ -164,7 +213,7 @@ def _choose_option(sim: Simulation, found: Activations, options: int, explore: b
 
 @inlined_kernel
 def _record_teacher(
-    sim: Simulation, layers: Layers, tape: Tape, found: Activations, conduct: Conduct, summary: Floats
+    sim: Simulation, layers: Layers, tape: Tape, found: Activations, memory: Memory, conduct: Conduct
 ) -> None:
     used, decision = tape.used, tape.decisions[tape.used.decisions]
     decision.candidate = decision.count = NONE
@@ -177,12 +226,12 @@ def _record_teacher(
     decision.candidate, decision.count = used.candidates - 1, used.counts
     while tape.candidates[decision.candidate].row != row:
         decision.candidate -= 1
-    score_counts(sim, layers, tape, found, tape.candidates[decision.candidate], summary)
+    score_counts(sim, layers, tape, found, memory, decision.candidate)
+    least_gap = len(sim.executors)
     for slot in range(decision.count, used.counts):
-        if abs(tape.counts[slot].executors - executors) <= abs(
-            tape.counts[decision.count].executors - executors
-        ):
-            decision.count = slot
+        gap = abs(tape.counts[slot].executors - executors)
+        if tape.counts[slot].exec_class == best_fit(sim, row) and gap <= least_gap:
+            decision.count, least_gap = slot, gap
 
 
 @inlined_kernel

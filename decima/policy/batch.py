@@ -30,6 +30,7 @@ class Batch(NamedTuple):
     job_is_home: Any
     job_value_scale: Any
 
+    candidate_features: Any
     candidate_stage: Any
     candidate_job: Any
     candidate_decision: Any
@@ -86,6 +87,7 @@ def to_batch(tape: Tape) -> Batch:
         job_share=_share_of_group(jobs["decision"]),
         job_is_home=jobs["is_home"].astype(np.float32),
         job_value_scale=jobs["value_scale"],
+        candidate_features=tape.candidate_features[: len(candidates)],
         candidate_stage=position[candidates["stage"]],
         candidate_job=candidates["job"],
         candidate_decision=candidate_decision,

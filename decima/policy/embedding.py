@@ -2,7 +2,8 @@
 
 import math
 
-from decima.policy.dense import add_scaled, clear, dense, store
+from decima.policy.class_features import cluster_fit, job_fit, stage_fit
+from decima.policy.dense import add_scaled, clear, dense, store, store_at_end
 from decima.policy.features import ARRIVAL_MEMORY, cluster_features, job_features, stage_features
 from decima.policy.tape import HIDDEN, HOME_JOB, MEAN_CHILD, MEAN_JOB, Activations, Memory, Tape
 from decima.policy.weights import Floats, Layers
@@ -21,6 +22,8 @@ def embed(
     _rank_by_work(sim, memory)
     cluster = tape.cluster_features[decision]
     store(cluster, cluster_features(sim, memory.history.recent_arrivals))
+    if memory.abilities.class_choice:
+        store_at_end(cluster, cluster_fit(sim, memory.class_backlog_ms))
 
     hidden, mean_job, home_job = found.scratch[HIDDEN], found.scratch[MEAN_JOB], found.scratch[HOME_JOB]
     clear(mean_job)
@@ -34,6 +37,8 @@ def embed(
         entry.job, entry.view_slot, entry.decision = job_id, memo.view_slot, decision
         entry.is_home = job_id == sim.state.home_job
         store(features, job_features(sim, job_id, memo))
+        if memory.abilities.class_choice:
+            store_at_end(features, job_fit(sim, job))
         dense(layers.job_input, (found.views[memo.view_slot], features, cluster), hidden)
         dense(layers.job_summary, (hidden,), embedding)
         add_scaled(mean_job, embedding, 1.0 / sim.state.active_jobs)
@@ -75,6 +80,8 @@ def _embed_stages(
             add_scaled(mean_child, found.stages[edge.child], 1.0 / (stage.end_child - stage.first_child))
         features, embedding = tape.stage_features[slot], found.stages[slot]
         store(features, stage_features(sim, stage))
+        if memory.abilities.class_choice:
+            store_at_end(features, stage_fit(sim, stage))
         dense(layers.stage_input, (features,), own)
         dense(layers.stage_merge, (own, mean_child), embedding)
         add_scaled(view, embedding, 1.0 / job.unfinished_stages)

@@ -179,12 +179,12 @@ def cluster_features(sim: Simulation, recent_arrivals: float) -> ClusterFeatures
 
 
 @inlined_kernel
-def count_features(sim: Simulation, stage: Record, executors: int) -> CountFeatures:
+def count_features(sim: Simulation, stage: Record, executors: int, most: int) -> CountFeatures:
     offer, unstarted = sim.state.offer, stage.tasks - stage.started
     parallelism = stage.started - stage.ended + unstarted - stage.uncovered + executors
     return CountFeatures(
         executors=2.0 * scaled_count(executors) - 1.0,
-        takes_most=1.0 * (executors == min(offer, stage.uncovered)),
+        takes_most=1.0 * (executors == most),
         share_of_offer=executors / offer,
         offer_left=scaled_count(offer - executors),
         covers_stage=executors / stage.uncovered,

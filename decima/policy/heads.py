@@ -3,7 +3,8 @@
 Only legal options get a slot, so there is nothing to mask.
 """
 
-from decima.policy.dense import add_scaled, clear, dense, output, softmax_in_place, store
+from decima.policy.class_features import candidate_fit, count_fit
+from decima.policy.dense import add_scaled, clear, dense, output, softmax_in_place, store, store_at_end
 from decima.policy.features import count_features
 from decima.policy.hindsight import CLUSTER_VALUE_SCALE, coming_arrivals, job_hindsight, job_value_scale
 from decima.policy.tape import (
@@ -17,7 +18,8 @@ from decima.policy.tape import (
     Tape,
 )
 from decima.policy.weights import Floats, Layers
-from spark_env.jit import Record, inlined_kernel
+from spark_env.jit import inlined_kernel, kernel
+from spark_env.simulator.classes import best_fit, includes, open_classes
 from spark_env.simulator.stages import active_jobs, rows_of
 from spark_env.simulator.state import Simulation
 
@@ -32,14 +34,16 @@ def score_candidates(
     for job_id in active_jobs(sim):
         for row in rows_of(sim.jobs[job_id]):
             if sim.stages[row].candidate:
-                candidate = tape.candidates[tape.used.candidates]
+                candidate, features = (
+                    tape.candidates[tape.used.candidates],
+                    tape.candidate_features[tape.used.candidates],
+                )
                 tape.used.candidates += 1
                 candidate.row, candidate.stage, candidate.job = row, memory.stage_slots[row], job_slot
-                dense(
-                    layers.candidate_input,
-                    (found.stages[candidate.stage], found.jobs[job_slot], summary),
-                    first,
-                )
+                if memory.abilities.class_choice:
+                    store(features, candidate_fit(sim, row))
+                inputs = (found.stages[candidate.stage], found.jobs[job_slot], summary, features)
+                dense(layers.candidate_input, inputs, first)
                 dense(layers.candidate_hidden, (first,), second)
                 found.probabilities[options] = output(layers.candidate_logit, second)
                 options += 1
@@ -51,27 +55,34 @@ def score_candidates(
     return options
 
 
-@inlined_kernel
+@kernel
 def score_counts(
-    sim: Simulation, layers: Layers, tape: Tape, found: Activations, candidate: Record, summary: Floats
+    sim: Simulation, layers: Layers, tape: Tape, found: Activations, memory: Memory, candidate_slot: int
 ) -> int:
-    """Fill `found.probabilities` with those of the candidate's legal counts. Return how many there are."""
+    """Fill `found.probabilities` with those of the candidate's (class, count) pairs. Return their number."""
     first, second, context = found.scratch[HIDDEN], found.scratch[SECOND_HIDDEN], found.scratch[COUNT_CONTEXT]
-    dense(layers.count_context, (found.stages[candidate.stage], found.jobs[candidate.job], summary), context)
-    stage = sim.stages[candidate.row]
-    most = min(sim.state.offer, stage.uncovered)
-    executors = options = 0
-    while executors < most:
-        # Every count up to 8, then steps of a quarter, so that a large cluster costs few more options.
-        executors = min(most, executors + max(1, executors // 4))
-        count, features = tape.counts[tape.used.counts], tape.count_features[tape.used.counts]
-        tape.used.counts += 1
-        count.decision, count.executors = tape.used.decisions, executors
-        store(features, count_features(sim, stage, executors))
-        dense(layers.count_input, (context, features), first)
-        dense(layers.count_hidden, (first,), second)
-        found.probabilities[options] = output(layers.count_logit, second)
-        options += 1
+    candidate, own = tape.candidates[candidate_slot], tape.candidate_features[candidate_slot]
+    inputs = (found.stages[candidate.stage], found.jobs[candidate.job], found.scratch[SUMMARY], own)
+    dense(layers.count_context, inputs, context)
+    stage, can, options = sim.stages[candidate.row], memory.abilities, 0
+    classes = open_classes(sim, stage) if can.class_choice else 1 << best_fit(sim, candidate.row)
+    for exec_class in range(len(sim.classes)):
+        executors, most = 0, min(sim.classes[exec_class].offered, stage.uncovered)
+        while includes(classes, exec_class) and executors < most:
+            # Every count up to 8, then steps of a quarter, so that a large cluster costs few more options.
+            executors = min(most, executors + max(1, executors // 4)) if can.parallelism_control else most
+            count, features = tape.counts[tape.used.counts], tape.count_features[tape.used.counts]
+            tape.used.counts += 1
+            count.decision, count.executors, count.exec_class = tape.used.decisions, executors, exec_class
+            store(features, count_features(sim, stage, executors, most))
+            if can.class_choice:
+                store_at_end(
+                    features, count_fit(sim, candidate.row, exec_class, executors, memory.class_backlog_ms)
+                )
+            dense(layers.count_input, (context, features), first)
+            dense(layers.count_hidden, (first,), second)
+            found.probabilities[options] = output(layers.count_logit, second)
+            options += 1
     softmax_in_place(found.probabilities[:options])
     return options
 

@@ -20,7 +20,7 @@ class Embeddings(NamedTuple):
 
 
 class Choices(NamedTuple):
-    """By decision, for the stage and the count together."""
+    """By decision, for the stage, the class and the count together."""
 
     log_probability: tf.Tensor
     entropy: tf.Tensor
@@ -82,6 +82,7 @@ def choices(layers: Layers, batch: Batch, found: Embeddings) -> Choices:
             _gather(found.stages, batch.candidate_stage),
             _gather(found.jobs, batch.candidate_job),
             _gather(found.summaries, batch.candidate_decision),
+            batch.candidate_features,
         ],
         1,
     )

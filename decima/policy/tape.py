@@ -10,14 +10,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from decima.config import Architecture
-from decima.policy.features import ClusterFeatures, CountFeatures, JobFeatures, StageFeatures
-from decima.policy.hindsight import ComingArrivals, JobHindsight
-from decima.policy.weights import Floats
+from decima.policy.weights import Floats, feature_widths
 from spark_env.jit import Record, Records
 from spark_env.simulator.state import NONE, Simulation, record
 
 MAX_COUNTS = 64
-"""The ladder of executor counts reaches a million in fewer steps than this."""
+"""The ladder of executor counts reaches a million in fewer steps than this. Each class has its own."""
 
 # Rows of the scratch arrays.
 HIDDEN, SECOND_HIDDEN, MEAN_CHILD, MEAN_JOB, HOME_JOB, SUMMARY, COUNT_CONTEXT, SCRATCH_ROWS = range(8)
@@ -42,7 +40,7 @@ JOB_SLOT = record(
     value=np.float64,
 )
 CANDIDATE_SLOT = record(row=np.int32, stage=np.int32, job=np.int32)
-COUNT_SLOT = record(decision=np.int32, executors=np.int32)
+COUNT_SLOT = record(decision=np.int32, executors=np.int32, exec_class=np.int32)
 DECISION_SLOT = record(
     time_ms=np.int64,
     value=np.float64,
@@ -63,6 +61,7 @@ JOB_MEMO = record(
     jobs_ahead=np.int64,
     work_ahead_ms=np.float64,
 )
+ABILITIES = record(hold_back=np.bool_, parallelism_control=np.bool_, class_choice=np.bool_)
 HISTORY = record(
     jobs_seen=np.int64, ranked_jobs=np.int64, recent_arrivals=np.float64, recent_as_of_ms=np.int64
 )
@@ -81,6 +80,7 @@ class Tape(NamedTuple):
     job_hindsight: Floats
     cluster_features: Floats
     coming_arrivals: Floats
+    candidate_features: Floats
     count_features: Floats
 
 
@@ -99,10 +99,12 @@ class Activations(NamedTuple):
 class Memory(NamedTuple):
     """What the actor keeps between the decisions of one episode."""
 
+    abilities: Record
     history: Record
     jobs: Records
     by_work: NDArray[np.int32]
     stage_slots: NDArray[np.int32]
+    class_backlog_ms: NDArray[np.float64]
 
 
 def new_tape(architecture: Architecture, slots: int) -> tuple[Tape, Activations]:
@@ -110,9 +112,8 @@ def new_tape(architecture: Architecture, slots: int) -> tuple[Tape, Activations]
         return np.empty((rows, columns), np.float32)
 
     kinds = (STAGE_SLOT, EDGE_SLOT, JOB_SLOT, CANDIDATE_SLOT, COUNT_SLOT, DECISION_SLOT)
-    features = (StageFeatures, JobFeatures, JobHindsight, ClusterFeatures, ComingArrivals, CountFeatures)
     arrays: list[Records] = [np.empty(slots, kind) for kind in kinds]
-    tape = Tape(np.zeros(1, USED)[0], *arrays, *(floats(len(each._fields)) for each in features))
+    tape = Tape(np.zeros(1, USED)[0], *arrays, *map(floats, feature_widths(architecture)))
     width, critic_width = architecture.width, architecture.critic_width
     activations = Activations(
         stages=floats(width),
@@ -126,9 +127,16 @@ def new_tape(architecture: Architecture, slots: int) -> tuple[Tape, Activations]
     return tape, activations
 
 
-def new_memory(sim: Simulation) -> Memory:
+def new_memory(sim: Simulation, architecture: Architecture) -> Memory:
     jobs = np.zeros(len(sim.jobs), JOB_MEMO)
     jobs["view_slot"] = NONE
     return Memory(
-        np.zeros(1, HISTORY)[0], jobs, np.empty(len(jobs), np.int32), np.empty(len(sim.stages), np.int32)
+        abilities=np.array([tuple(getattr(architecture, name) for name in ABILITIES.names or ())], ABILITIES)[
+            0
+        ],
+        history=np.zeros(1, HISTORY)[0],
+        jobs=jobs,
+        by_work=np.empty(len(jobs), np.int32),
+        stage_slots=np.empty(len(sim.stages), np.int32),
+        class_backlog_ms=np.zeros(len(sim.classes)),
     )

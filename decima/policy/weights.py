@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from decima.config import Architecture
+from decima.policy.class_features import CandidateFit, ClusterFit, CountFit, JobFit, StageFit
 from decima.policy.features import ClusterFeatures, CountFeatures, JobFeatures, StageFeatures
 from decima.policy.hindsight import ComingArrivals, JobHindsight
 
@@ -40,19 +41,35 @@ class Policy(NamedTuple):
     weights: Floats
 
 
+class FeatureWidths(NamedTuple):
+    stage: int
+    job: int
+    hindsight: int
+    cluster: int
+    coming: int
+    candidate: int
+    counts: int
+
+
+def feature_widths(architecture: Architecture) -> FeatureWidths:
+    def width(always: Any, with_classes: Any = None) -> int:
+        parts = (always, with_classes if architecture.class_choice else None)
+        return sum(len(each._fields) for each in parts if each)
+
+    return FeatureWidths(
+        stage=width(StageFeatures, StageFit),
+        job=width(JobFeatures, JobFit),
+        hindsight=width(JobHindsight),
+        cluster=width(ClusterFeatures, ClusterFit),
+        coming=width(ComingArrivals),
+        candidate=width(None, CandidateFit),
+        counts=width(CountFeatures, CountFit),
+    )
+
+
 def layer_shapes(architecture: Architecture) -> Layers:
     width, critic = architecture.width, architecture.critic_width
-    stage, job, cluster, count, hindsight, coming = (
-        len(features._fields)
-        for features in (
-            StageFeatures,
-            JobFeatures,
-            ClusterFeatures,
-            CountFeatures,
-            JobHindsight,
-            ComingArrivals,
-        )
-    )
+    stage, job, hindsight, cluster, coming, candidate, count = feature_widths(architecture)
     inputs_and_outputs = Layers(
         stage_input=(stage, width),
         stage_merge=(2 * width, width),
@@ -60,10 +77,10 @@ def layer_shapes(architecture: Architecture) -> Layers:
         job_summary=(width, width),
         cluster_summary=(2 * width + cluster, width),
         hold_back_logit=(width, 1),
-        candidate_input=(3 * width, width),
+        candidate_input=(3 * width + candidate, width),
         candidate_hidden=(width, width),
         candidate_logit=(width, 1),
-        count_context=(3 * width, width),
+        count_context=(3 * width + candidate, width),
         count_input=(width + count, width),
         count_hidden=(width, width),
         count_logit=(width, 1),
@@ -88,6 +105,16 @@ def as_layers(policy: Policy) -> Layers:
 
 def is_critic_weight(architecture: Architecture) -> NDArray[np.bool_]:
     return np.repeat([name.startswith("critic") for name in Layers._fields], layer_sizes(architecture))
+
+
+def is_graph_weight(architecture: Architecture) -> NDArray[np.bool_]:
+    """With these at 0, the policy sees each stage, each job and the cluster only through its own counts."""
+    marks = Policy(architecture, np.zeros(sum(layer_sizes(architecture)), np.float32))
+    layers, width = as_layers(marks), architecture.width
+    layers.stage_merge[width:-1] = layers.job_input[:width] = layers.cluster_summary[: 2 * width] = 1
+    layers.stage_input[[StageFeatures._fields.index(name) for name in ("path_work", "path_time")]] = 1
+    layers.job_input[width + JobFeatures._fields.index("critical_time")] = 1
+    return marks.weights.astype(bool)
 
 
 def random_policy(architecture: Architecture, random: np.random.Generator) -> Policy:

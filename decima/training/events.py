@@ -1,13 +1,13 @@
 """What the training loop tells its callbacks."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from enum import StrEnum
+from dataclasses import dataclass, field
+from enum import Enum, StrEnum
 from typing import TypeAlias
 
 from decima.training.convergence import Verdict
 from decima.training.schedules import Schedule
-from decima.training.state import TrainingState
+from decima.training.state import TrainingState, Validation
 from decima.training.update import Report
 
 
@@ -17,30 +17,63 @@ class StopReason(StrEnum):
     NUM_EP = "num_ep"
     TIME_BUDGET = "time_budget"
     INTERRUPTED = "interrupted"
+    CALLBACK = "callback"
+
+
+class _Request(Enum):
+    STOP = "stop"
+
+
+STOP = _Request.STOP
+"""A callback returns this to end the run."""
 
 
 @dataclass(frozen=True)
-class Started:
-    state: TrainingState
+class Event:
+    state: TrainingState = field(repr=False)
+
+    @property
+    def iteration(self) -> int:
+        """Iterations done, the warm start's included."""
+        return self.state.iteration
+
+    @property
+    def validation(self) -> Validation | None:
+        """That of the present weights, if they have had one."""
+        return self.state.validation_at(self.iteration)
 
 
 @dataclass(frozen=True)
-class IterationDone:
-    state: TrainingState
+class Started(Event):
+    pass
+
+
+@dataclass(frozen=True)
+class IterationDone(Event):
     schedule: Schedule
     report: Report
 
+    @property
+    def phase(self) -> str:
+        return "warm_start" if self.schedule.imitate else "rl"
+
+    @property
+    def reward(self) -> float:
+        return self.report.reward
+
+    @property
+    def entropy(self) -> float:
+        return self.report.entropy
+
 
 @dataclass(frozen=True)
-class Stopped:
-    state: TrainingState
-    """What a resumed run goes on from."""
-    closing_state: TrainingState
-    """The same, with a last validation if one was not due."""
+class Stopped(Event):
+    resume_state: TrainingState = field(repr=False)
+    """`state` without its closing validation, which an unbroken run would not have had."""
     reason: StopReason
     verdict: Verdict | None
     """None unless reward and entropy were flat."""
 
 
-Event: TypeAlias = Started | IterationDone | Stopped
-Callback: TypeAlias = Callable[[Event], None]
+Callback: TypeAlias = Callable[[Event], object]
+"""It may return STOP, or a Validation for the run and the later callbacks to know of."""

@@ -1,19 +1,22 @@
 """The training loop. It knows nothing of logs, bars or files."""
 
+import contextlib
+import dataclasses
 import time
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
+from decima.agents.pool import Interrupted, Pool
 from decima.config import TrainConfig
-from decima.training.agents import Agents, AgentsFailed, Interrupted
 from decima.training.convergence import Verdict, is_flat, judge
-from decima.training.events import Callback, Event, IterationDone, Started, Stopped, StopReason
+from decima.training.events import STOP, Callback, Event, IterationDone, Started, Stopped, StopReason
 from decima.training.problem import Problem, training_episode
 from decima.training.schedules import schedule_at
-from decima.training.state import TrainingState
+from decima.training.state import TrainingState, Validation
 from decima.training.unit import Unit, run_unit
 from decima.training.update import update
-from decima.training.validation import Validator
+
+_Event = TypeVar("_Event", bound=Event)
 
 
 class Limits(NamedTuple):
@@ -26,37 +29,23 @@ class Limits(NamedTuple):
 
 
 def train(
-    problem: Problem, state: TrainingState, agents: Agents, limits: Limits, callbacks: Sequence[Callback]
+    problem: Problem, state: TrainingState, agents: Pool, limits: Limits, callbacks: Sequence[Callback]
 ) -> Stopped:
-    def tell(event: Event) -> None:
-        for callback in callbacks:
-            callback(event)
-
-    config, validate = problem.config, Validator(problem, agents)
-    tell(Started(state))
+    config, tell = problem.config, _Audience(callbacks)
     try:
-        if not state.validations:
-            state = state.validated(validate(state.averaged_weights, state.iteration))
-        while (reason := _stop_reason(config, state, limits)) is None:
-            done = iterate(problem, state, agents, validate)
-            state = done.state
-            tell(done)
-        closing = (
-            state
-            if state.is_validated
-            else state.validated(validate(state.averaged_weights, state.iteration))
-        )
+        state = tell(Started(state)).state
+        while (reason := _stop_reason(config, state, limits, tell.wants_stop)) is None:
+            state = tell(iterate(problem, state, agents)).state
+        return tell(Stopped(state, state, reason, _verdict(config, state)))
     except Interrupted:
-        reason, closing = StopReason.INTERRUPTED, state
-    except AgentsFailed:
-        tell(Stopped(state, state, StopReason.INTERRUPTED, None))
+        return tell(Stopped(state, state, StopReason.INTERRUPTED, None))
+    except Exception:
+        with contextlib.suppress(Exception):  # Save what can be saved, but report the first error.
+            tell(Stopped(state, state, StopReason.INTERRUPTED, None))
         raise
-    stopped = Stopped(state, closing, reason, _verdict(config, state))
-    tell(stopped)
-    return stopped
 
 
-def iterate(problem: Problem, state: TrainingState, agents: Agents, validate: Validator) -> IterationDone:
+def iterate(problem: Problem, state: TrainingState, agents: Pool) -> IterationDone:
     config = problem.config
     schedule = schedule_at(config.recipe, state.iteration)
     units = [
@@ -65,10 +54,20 @@ def iterate(problem: Problem, state: TrainingState, agents: Agents, validate: Va
     ]
     results = agents.map(run_unit, units, size=lambda unit: _stages_in(problem, unit))
     state, report = update(config, state, schedule, results)
-    rl_iterations = config.recipe.rl_iterations(state.iteration)
-    if rl_iterations >= 0 and rl_iterations % config.checks.validation_interval == 0:
-        state = state.validated(validate(state.averaged_weights, state.iteration))
     return IterationDone(state, schedule, report)
+
+
+class _Audience:
+    def __init__(self, callbacks: Sequence[Callback]) -> None:
+        self._callbacks, self.wants_stop = callbacks, False
+
+    def __call__(self, event: _Event) -> _Event:
+        for callback in self._callbacks:
+            reply = callback(event)
+            self.wants_stop |= reply is STOP
+            if isinstance(reply, Validation):
+                event = dataclasses.replace(event, state=event.state.validated(reply))
+        return event
 
 
 def _stages_in(problem: Problem, unit: Unit) -> float:
@@ -79,7 +78,9 @@ def _stages_in(problem: Problem, unit: Unit) -> float:
     )
 
 
-def _stop_reason(config: TrainConfig, state: TrainingState, limits: Limits) -> StopReason | None:
+def _stop_reason(config: TrainConfig, state: TrainingState, limits: Limits, asked: bool) -> StopReason | None:
+    if asked:
+        return StopReason.CALLBACK
     if (
         limits.rl_iterations is not None
         and config.recipe.rl_iterations(state.iteration) >= limits.rl_iterations

@@ -8,10 +8,14 @@ import numpy as np
 
 from decima.config import MixEntry, TrainConfig
 from spark_env.arrivals import draw_arrivals
+from spark_env.config import JobSource
+from spark_env.errors import InputError, located
 from spark_env.randomness import Key, generator
 from spark_env.simulator.catalogue import Catalogue, pack
 from spark_env.simulator.episode import Episode
-from spark_env.workload import Workload, generate_workload
+from spark_env.simulator.fit import check_fit
+from spark_env.sources import load_workload
+from spark_env.workload import Workload
 
 _T = TypeVar("_T")
 _MOST_BACKLOG_JOBS = 5
@@ -24,6 +28,7 @@ class Problem(NamedTuple):
     config: TrainConfig
     catalogue: Catalogue
     synthetic_catalogues: dict[int, Catalogue]
+    mix_catalogue: Catalogue | None
 
     @property
     def mix(self) -> tuple[MixEntry, ...]:
@@ -31,9 +36,23 @@ class Problem(NamedTuple):
 
 
 def build_problem(config: TrainConfig, workload: Workload) -> Problem:
+    def packed(jobs: Workload) -> Catalogue:
+        catalogue = pack(jobs, config.cluster.warmup_delay)
+        with located(jobs.origin):
+            check_fit(catalogue, config.cluster)
+        return catalogue
+
     seeds = {seed for entry in config.mix for seed in entry.generator_seed}
-    synthetic = {seed: pack(generate_workload(seed), config.cluster.warmup_delay) for seed in sorted(seeds)}
-    return Problem(config, pack(workload, config.cluster.warmup_delay), synthetic)
+    synthetic = {seed: packed(load_workload(JobSource(generator_seed=seed))) for seed in sorted(seeds)}
+    second = config.recipe.mix_workload
+    if (second is not None) != any(entry.uses_mix_workload for entry in config.mix):
+        raise InputError("mix_workload and a mix entry with uses_mix_workload need each other")
+    return Problem(
+        config,
+        packed(workload),
+        synthetic,
+        packed(load_workload(JobSource(workload=second))) if second else None,
+    )
 
 
 def training_episode(problem: Problem, iteration: int, unit: int, reset_prob: float) -> Episode:
@@ -66,9 +85,8 @@ def _draw_episode(problem: Problem, entry: MixEntry, key: Key, piece_jobs: int) 
     def one_of(options: Sequence[_T], otherwise: _T) -> _T:
         return options[int(random.integers(len(options)))] if options else otherwise
 
-    catalogue = one_of(
-        [problem.synthetic_catalogues[seed] for seed in entry.generator_seed], problem.catalogue
-    )
+    own = problem.mix_catalogue if entry.uses_mix_workload and problem.mix_catalogue else problem.catalogue
+    catalogue = one_of([problem.synthetic_catalogues[seed] for seed in entry.generator_seed], own)
     drawn: dict[str, Any] = {
         name: one_of(values, None) for name in vars(cluster) if (values := getattr(entry, name, ()))
     }

@@ -5,12 +5,9 @@ import sys
 from tqdm import tqdm
 
 from decima.config import TrainConfig
-from decima.training.events import Event, IterationDone, Started, Stopped
+from decima.notices import notice
+from decima.training.events import Event, IterationDone, Stopped
 from decima.training.loop import Limits
-
-
-def notice(message: str) -> None:
-    tqdm.write(f"note: {message}", file=sys.stderr)
 
 
 class ProgressBar:
@@ -20,8 +17,6 @@ class ProgressBar:
 
     def __call__(self, event: Event) -> None:
         match event:
-            case Started():
-                print("Starting agents. A machine's first run also compiles, for about a minute.")
             case IterationDone():
                 self._show(event)
             case Stopped() if self._bar is not None:

@@ -4,29 +4,35 @@ import contextlib
 import signal
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from decima.config import RunOptions, TrainConfig
+from decima.agents.connect import connect
+from decima.agents.local import Agents
+from decima.agents.pool import AgentsFailed
 from decima.machine import agent_count
-from decima.policy.weights import Policy
-from decima.training.agents import Agents
+from decima.notices import notice
 from decima.training.events import Callback, Stopped
 from decima.training.loop import Limits, train
-from decima.training.problem import build_problem, validation_episodes
-from decima.training.progress import ProgressBar, notice
+from decima.training.plan import Plan
+from decima.training.problem import Problem, build_problem, validation_episodes
+from decima.training.progress import ProgressBar
 from decima.training.run_folder import RunFolder, new_folder_under
 from decima.training.state import TrainingState
 from decima.training.tensorboard_log import TensorBoardLog, tensorboard_is_installed
+from decima.training.validation import Validator
 from spark_env.simulator.episode import check_size
-from spark_env.workload import Workload
+
+if TYPE_CHECKING:
+    from decima.agents.dask_pool import DaskPool
 
 
 def run_training(
-    config: TrainConfig, options: RunOptions, workload: Workload, pretrained: Policy | None = None
+    plan: Plan, callbacks: Sequence[Callback] = (), *, progress: bool = True
 ) -> tuple[Path, Stopped]:
-    started_at = time.monotonic()
-    problem = build_problem(config, workload)
+    config, options, started_at = plan.config, plan.options, time.monotonic()
+    problem = build_problem(config, plan.workload)
     for episode in validation_episodes(problem, 0):  # Refused here, it leaves no folder behind.
         check_size(episode.catalogue, episode.arrivals)
     limits = Limits(
@@ -34,16 +40,33 @@ def run_training(
         deadline=None if options.time_budget is None else started_at + options.time_budget,
         when_flat=options.num_ep is None or options.early_stop,
     )
-    path = new_folder_under(Path("runs")) if options.model_folder is None else Path(options.model_folder)
-    with _stop_on_signals() as stop, RunFolder(path, problem, options, started_at) as folder:
-        state = folder.saved_state() if options.resume else TrainingState.initial(config, pretrained)
-        count = agent_count(options.num_agents, config.recipe.units, notice)
-        print(f"Run folder: {path}   Agents: {count}")
-        callbacks: list[Callback] = [folder, ProgressBar(config, limits)]
-        if tensorboard_is_installed():
-            callbacks.append(TensorBoardLog(path, config))
-        with Agents(problem, count, stop, notice) as agents:
-            return path, train(problem, state, agents, limits, callbacks)
+    with _stop_on_signals() as stop, _open_pool(plan, problem, stop) as agents:
+        path = new_folder_under(Path("runs")) if options.model_folder is None else Path(options.model_folder)
+        with RunFolder(path, problem, options, started_at) as folder:
+            state = (options.resume and folder.saved_state()) or TrainingState.initial(
+                config, plan.pretrained
+            )
+            folder.begin(state)
+            own: list[Callback] = [Validator(problem, agents), folder]
+            if tensorboard_is_installed():
+                own.append(TensorBoardLog(path, config))
+            if progress:
+                print(f"Run folder: {path}   Agents: {agents.count}")
+                print("A machine's first run also compiles, for about a minute.")
+                own.append(ProgressBar(config, limits))
+            try:
+                return path, train(problem, state, agents, limits, [*own, *callbacks])
+            except AgentsFailed as error:
+                raise AgentsFailed(
+                    f"{error}\nThe run is saved: go on with --resume --model_folder {path}"
+                ) from None
+
+
+def _open_pool(plan: Plan, problem: Problem, stop: threading.Event) -> "Agents | DaskPool":
+    if plan.agent_options.dask_address is not None:
+        return connect(problem, plan.agent_options, notice, stop)
+    count = agent_count(plan.options.num_agents, plan.config.recipe.units, notice)
+    return Agents(problem, count, stop, notice, plan.agent_options.agent_timeout)
 
 
 @contextlib.contextmanager

@@ -10,11 +10,11 @@ from typing import Any, Self
 from filelock import FileLock, Timeout
 
 from decima.config import RunOptions, TrainConfig
-from decima.files import make_folder, write_atomically, write_json
+from decima.files import append, make_folder, write_atomically, write_json
 from decima.policy.checkpoint import Checkpoint, load_checkpoint, save_checkpoint
 from decima.policy.weights import Floats, Policy
 from decima.recipes import config_as_values
-from decima.training.events import Event, IterationDone, Started, Stopped, StopReason
+from decima.training.events import Event, IterationDone, Stopped, StopReason
 from decima.training.problem import Problem
 from decima.training.state import TrainingState
 from spark_env.errors import InputError, located
@@ -22,7 +22,7 @@ from spark_env.text_files import check_format, read_json, read_text
 
 FORMAT = 1
 CONFIG, METRICS, SUMMARY, LAST, BEST = "config.json", "metrics.jsonl", "summary.json", "last.npz", "best.npz"
-PATH_SETTINGS = ("job_folder", "workload")
+PATH_SETTINGS = ("job_folder", "workload", "mix_workload")
 _BASIC_METRICS = ("iteration", "phase", "reward", "entropy", "wall_s")
 
 
@@ -97,7 +97,10 @@ class RunFolder:
     def __exit__(self, *_: object) -> None:
         self._lock.release()
 
-    def saved_state(self) -> TrainingState:
+    def saved_state(self) -> TrainingState | None:
+        """None if the run was killed before it had written its first checkpoint."""
+        if not any((self.path / name).exists() for name in (LAST, METRICS)):
+            return None
         if (self.path / BEST).exists():
             validation = load_checkpoint(self.path / BEST).metadata.get("validation", {})
             self._saved_best_cost = validation.get("relative_cost", math.inf)
@@ -110,24 +113,26 @@ class RunFolder:
                 raise InputError(f"has another architecture than {CONFIG} states")
             return state
 
+    def begin(self, state: TrainingState) -> None:
+        """From here on, the run can be resumed."""
+        self._write_settings()
+        self._save_last(state)
+        self._keep_metrics(state.iteration)
+        (self.path / SUMMARY).unlink(missing_ok=True)
+
     def __call__(self, event: Event) -> None:
         match event:
-            case Started(state):
-                self._save_last(state)
-                self._write_settings()
-                self._keep_metrics(state.iteration)
-                (self.path / SUMMARY).unlink(missing_ok=True)
             case IterationDone(state):
                 # Metrics go first: a resumed run can drop surplus lines, but cannot make up missing ones.
-                with (self.path / METRICS).open("a", encoding="utf-8") as file:
-                    file.write(json.dumps(metrics_line(self._config, event, self._wall_s())) + "\n")
+                line = json.dumps(metrics_line(self._config, event, self._wall_s()))
+                append(self.path / METRICS, f"{line}\n".encode())
                 self._save_numbered(state)
                 if state.is_validated:
                     self._save_best(state)
                     self._save_last(state)
-            case Stopped(state, closing_state, reason):
-                self._save_last(state)
-                self._save_best(closing_state, is_final=reason != StopReason.INTERRUPTED)
+            case Stopped(state, resume_state, reason):
+                self._save_last(resume_state)
+                self._save_best(state, is_final=reason != StopReason.INTERRUPTED)
                 write_json(self.path / SUMMARY, _summary(self._config, event, self._wall_s()))
 
     def _wall_s(self) -> float:
@@ -182,8 +187,8 @@ def metrics_line(config: TrainConfig, event: IterationDone, wall_s: float) -> di
     state, schedule = event.state, event.schedule
     line = {
         "iteration": state.iteration,
-        "phase": "warm_start" if schedule.imitate else "rl",
-        "rl_iteration": max(0, config.recipe.rl_iterations(state.iteration)),
+        "phase": event.phase,
+        "rl_iteration": config.recipe.rl_done(state.iteration),
         **event.report._asdict(),
         "lr": schedule.policy_lr,
         "entropy_weight": schedule.entropy_weight,
@@ -199,7 +204,7 @@ def metrics_line(config: TrainConfig, event: IterationDone, wall_s: float) -> di
 
 
 def _summary(config: TrainConfig, event: Stopped, wall_s: float) -> dict[str, Any]:
-    state = event.closing_state
+    state = event.state
     warm_start = state.validation_at(config.recipe.warm_start_iterations)
     best = state.best if state.validations else None
     return {
@@ -207,7 +212,7 @@ def _summary(config: TrainConfig, event: Stopped, wall_s: float) -> dict[str, An
         "stop_reason": event.reason,
         "verdict": event.verdict,
         "iterations": state.iteration,
-        "rl_iterations": max(0, config.recipe.rl_iterations(state.iteration)),
+        "rl_iterations": config.recipe.rl_done(state.iteration),
         "warm_start_jct_s": warm_start and warm_start.mean_jct_s,
         "warm_start_relative_cost": warm_start and warm_start.relative_cost,
         "best_jct_s": best and best.mean_jct_s,

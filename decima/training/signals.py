@@ -41,6 +41,8 @@ class UnitSignals:
             surprises.append(self._surprises(rewards, decisions["value"], gaps))
             times.append(times_ms / time_unit_ms)
         baselines = np.concatenate(same_moment_baselines(times, surprises))
+        if not recipe.input_baseline:
+            baselines = np.full_like(baselines, np.concatenate(surprises).mean())
         advantages = np.concatenate(surprises) - baselines
         self._advantages = _to_unit_spread(advantages)
         self._errors = _to_unit_spread(advantages + _SHARED_ERROR_WEIGHT * baselines)

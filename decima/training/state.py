@@ -1,19 +1,25 @@
 """All that a run remembers. It is saved whole in last.npz, and a resumed run goes on from it alone."""
 
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from decima.config import Architecture, TrainConfig
 from decima.policy.checkpoint import Checkpoint
-from decima.policy.weights import Floats, Policy, random_policy
+from decima.policy.weights import Floats, Policy, is_graph_weight, random_policy
 from decima.training.optimiser import Adam
-from decima.training.validation import Validation
 from spark_env.errors import InputError
 from spark_env.randomness import generator
 
 _PLAIN_FIELDS = ("began_trained", "iteration", "jobs", "decisions", "average_cost_rate")
+
+
+class Validation(NamedTuple):
+    iteration: int
+    relative_cost: float
+    """The objective, as a share of the reference heuristic's. Lower is better."""
+    mean_jct_s: float
 
 
 @dataclass(frozen=True)
@@ -38,6 +44,8 @@ class TrainingState:
         _, weights = pretrained or random_policy(
             config.architecture, generator(config.traffic.seed, "weights")
         )
+        if not config.recipe.graph_embedding:
+            weights = np.where(is_graph_weight(config.architecture), np.float32(0), weights)
         return cls(
             weights, weights, weights, Adam.at_rest(len(weights)), began_trained=pretrained is not None
         )

@@ -1,10 +1,12 @@
 """Writes the metrics for TensorBoard, when that extra is installed."""
 
 import importlib.util
+import io
 import time
 from pathlib import Path
 
 from decima.config import TrainConfig
+from decima.files import append
 from decima.training.events import Event, IterationDone, Started
 from decima.training.run_folder import metrics_line
 
@@ -30,7 +32,6 @@ class TensorBoardLog:
         record = Record(wall_time=time.time(), step=event.state.iteration)
         records = [record]
         if isinstance(event, Started):
-            self._path.parent.mkdir(exist_ok=True)
             record.file_version = "brain.Event:2"
             # Tells TensorBoard to forget the iterations that a resumed run repeats.
             records.append(Record(step=record.step + 1, session_log=SessionLog(status=SessionLog.START)))
@@ -38,6 +39,10 @@ class TensorBoardLog:
             for name, value in metrics_line(self._config, event, wall_s=0).items():
                 if name not in _NOT_CURVES:
                     record.summary.value.add(tag=name, simple_value=value)
-        with self._path.open("ab") as file:
-            for each in records:
-                RecordWriter(file).write(each.SerializeToString())
+        else:
+            return
+        content = io.BytesIO()
+        for each in records:
+            RecordWriter(content).write(each.SerializeToString())
+        self._path.parent.mkdir(exist_ok=True)
+        append(self._path, content.getvalue())

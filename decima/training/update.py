@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from decima.config import TrainConfig
-from decima.policy.weights import is_critic_weight
+from decima.policy.weights import is_critic_weight, is_graph_weight
 from decima.training.costs import relative
 from decima.training.optimiser import Adam, clip_by_group
 from decima.training.schedules import Schedule
@@ -69,6 +69,8 @@ def _step(
     config: TrainConfig, state: TrainingState, schedule: Schedule, gradient: np.ndarray
 ) -> TrainingState:
     of_critic = is_critic_weight(config.architecture)
+    if not config.recipe.graph_embedding:
+        gradient = np.where(is_graph_weight(config.architecture), 0.0, gradient)
     adam = state.adam.after(clip_by_group(gradient, of_critic))
     weights = state.weights + np.where(of_critic, schedule.critic_lr, schedule.policy_lr) * adam.direction()
     # The average starts short, or it would lag far behind a young run.

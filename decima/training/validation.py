@@ -4,22 +4,17 @@ from typing import NamedTuple
 
 import numpy as np
 
+from decima.agents.pool import Pool
 from decima.policy.actor import run_policy
 from decima.policy.weights import Floats, Policy
-from decima.training.agents import Agents
 from decima.training.costs import relative, total_cost
+from decima.training.events import Event, IterationDone, Stopped, StopReason
 from decima.training.problem import Problem, validation_episodes
+from decima.training.state import Validation
 from spark_env.heuristics import BASELINE, HEURISTICS, run_heuristic
 from spark_env.simulator.episode import Episode
 
 _SHARES = 4
-
-
-class Validation(NamedTuple):
-    iteration: int
-    relative_cost: float
-    """The objective, as a share of the reference heuristic's. Lower is better."""
-    mean_jct_s: float
 
 
 class _Share(NamedTuple):
@@ -36,11 +31,28 @@ class _Totals(NamedTuple):
 
 
 class Validator:
-    def __init__(self, problem: Problem, agents: Agents) -> None:
+    """The callback that validates: at the start, at every interval and at the end."""
+
+    def __init__(self, problem: Problem, agents: Pool) -> None:
         self._problem, self._agents = problem, agents
         self._reference: list[_Totals] = []
 
-    def __call__(self, weights: Floats, iteration: int) -> Validation:
+    def __call__(self, event: Event) -> Validation | None:
+        is_due = self._is_due(event) and not event.state.is_validated
+        return self._validate(event.state.averaged_weights, event.iteration) if is_due else None
+
+    def _is_due(self, event: Event) -> bool:
+        config = self._problem.config
+        if isinstance(event, IterationDone):
+            rl_iterations = config.recipe.rl_iterations(event.iteration)
+            return rl_iterations >= 0 and rl_iterations % config.checks.validation_interval == 0
+        return (
+            event.reason != StopReason.INTERRUPTED
+            if isinstance(event, Stopped)
+            else not event.state.validations
+        )
+
+    def _validate(self, weights: Floats, iteration: int) -> Validation:
         self._reference = self._reference or self._totals_by_entry(None)
         totals = self._totals_by_entry(weights)
         ratios = [

@@ -1,5 +1,5 @@
 """The compiled heuristic schedulers. docs/schedulers.md defines each."""
 
-from spark_env.heuristics.registry import BASELINE, HEURISTICS, Heuristic, decide, run_heuristic
+from spark_env.heuristics.registry import BASELINE, HEURISTICS, Heuristic, advise, run_heuristic
 
-__all__ = ["BASELINE", "HEURISTICS", "Heuristic", "decide", "run_heuristic"]
+__all__ = ["BASELINE", "HEURISTICS", "Heuristic", "advise", "run_heuristic"]

@@ -30,7 +30,7 @@ def _home_then_oldest_under(sim: Simulation, cap: int) -> tuple[int, int]:
     return NONE, offer
 
 
-@inlined_kernel
+@kernel
 def weighted_fair(sim: Simulation, alpha: float) -> tuple[int, int]:
     """Each job's share is proportional to its work to the power alpha, and binds the home job too."""
     total_weight = 0.0

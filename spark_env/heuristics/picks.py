@@ -2,13 +2,13 @@
 
 from spark_env.jit import Record, kernel
 from spark_env.simulator.stages import first_ready_candidate, is_ready, measure_paths, rows_of
-from spark_env.simulator.state import NONE, Simulation
+from spark_env.simulator.state import ALL_CLASSES, NONE, Simulation
 
 
 @kernel
 def pick_in_order(sim: Simulation, job: Record) -> int:
     """The first ready candidate in ready order, else the first candidate."""
-    ready_row = first_ready_candidate(sim, job)
+    ready_row = first_ready_candidate(sim, job, ALL_CLASSES)
     if ready_row == NONE:
         for row in rows_of(job):
             if sim.stages[row].candidate:

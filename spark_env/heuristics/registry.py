@@ -2,10 +2,12 @@
 
 from typing import NamedTuple
 
+from spark_env.heuristics.packing import GrapheneNumbers, graphene, tetris
 from spark_env.heuristics.partition import dynamic_partition, spark_fifo, weighted_fair
 from spark_env.heuristics.shortest_first import SrptNumbers, sjf_cp, srpt
-from spark_env.jit import entry_point, kernel
+from spark_env.jit import entry_point, inlined_kernel, kernel
 from spark_env.randomness import uniform
+from spark_env.simulator.classes import best_fit
 from spark_env.simulator.engine import advance
 from spark_env.simulator.episode import Episode, Outcome, outcome, start
 from spark_env.simulator.rounds import answer
@@ -13,13 +15,14 @@ from spark_env.simulator.stages import nth_candidate
 from spark_env.simulator.state import NONE, Simulation
 
 # A rule is a number because a function passed to a kernel would miss numba's cache on every run.
-_FIFO, _DYNAMIC_PARTITION, _WEIGHTED_FAIR, _SJF_CP, _SRPT, _RANDOM = range(6)
+_FIFO, _DYNAMIC_PARTITION, _WEIGHTED_FAIR, _SJF_CP, _SRPT, _RANDOM, _TETRIS, _GRAPHENE = range(8)
 
 
 class Heuristic(NamedTuple):
     rule: int
     alpha: float = 0.0
     srpt_numbers: SrptNumbers = SrptNumbers()
+    graphene_numbers: GrapheneNumbers = GrapheneNumbers()
 
 
 BASELINE = "dynamic_partition"
@@ -34,11 +37,16 @@ HEURISTICS = {
     "weighted_fair": Heuristic(_WEIGHTED_FAIR, alpha=-1.0),
     "srpt": Heuristic(_SRPT),
     "random": Heuristic(_RANDOM),
+    "tetris": Heuristic(_TETRIS),
+    "graphene": Heuristic(_GRAPHENE),
 }
 
 
 def run_heuristic(episode: Episode, heuristic: Heuristic, *, record_spans: bool = False) -> Outcome:
-    sim = start(episode, record_spans=record_spans)
+    return play_out(start(episode, record_spans=record_spans), heuristic)
+
+
+def play_out(sim: Simulation, heuristic: Heuristic) -> Outcome:
     _run(sim, heuristic)
     return outcome(sim)
 
@@ -46,15 +54,28 @@ def run_heuristic(episode: Episode, heuristic: Heuristic, *, record_spans: bool 
 @entry_point
 def _run(sim: Simulation, heuristic: Heuristic) -> None:
     while advance(sim):
-        row, executors = decide(sim, heuristic)
-        answer(sim, row, executors)
+        row, executors, exec_class = _decide(sim, heuristic)
+        answer(sim, row, executors, exec_class)
+
+
+@entry_point
+def advise(sim: Simulation, heuristic: Heuristic) -> tuple[int, int, int]:
+    """The heuristic's answer to the open offer: a candidate's row or NONE, executors, and their class."""
+    return _decide(sim, heuristic)
 
 
 @kernel
-def decide(sim: Simulation, heuristic: Heuristic) -> tuple[int, int]:
-    """The heuristic's answer to the open offer: a candidate's row or NONE, and a number of executors."""
+def _decide(sim: Simulation, heuristic: Heuristic) -> tuple[int, int, int]:
     if sim.state.candidates == 0:
-        return NONE, sim.state.offer
+        return NONE, sim.state.offer, 0
+    if heuristic.rule == _TETRIS:
+        return tetris(sim)
+    row, executors = _choose_stage(sim, heuristic)
+    return row, executors, best_fit(sim, row)
+
+
+@inlined_kernel
+def _choose_stage(sim: Simulation, heuristic: Heuristic) -> tuple[int, int]:
     if heuristic.rule == _FIFO:
         return spark_fifo(sim)
     if heuristic.rule == _DYNAMIC_PARTITION:
@@ -65,6 +86,8 @@ def decide(sim: Simulation, heuristic: Heuristic) -> tuple[int, int]:
         return sjf_cp(sim)
     if heuristic.rule == _SRPT:
         return srpt(sim, heuristic.srpt_numbers)
+    if heuristic.rule == _GRAPHENE:
+        return graphene(sim, heuristic.graphene_numbers)
     return _at_random(sim)
 
 

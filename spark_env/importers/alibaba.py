@@ -133,7 +133,7 @@ def _job(name: str, tasks: list[_Task]) -> Job:
                 max(SHORTEST_STAGE_MS, 1000 * running_s),
                 parents=parents,
                 cpu=task.cpu / 100 if task.cpu and task.cpu > 0 else None,
-                memory=round(task.memory / 100, 8) if task.memory and 0 < task.memory <= 100 else None,
+                memory=task.memory if task.memory and 0 < task.memory <= 100 else None,
             )
         )
     arrival_ms = round(1000 * min(starts_s))

@@ -67,14 +67,25 @@ def _start_clock(jobs: list[Job]) -> None:
 def _filtered(findings: Findings, filters: ImportFilters) -> list[Job]:
     kept: list[Job] = []
     for job in findings.jobs:
-        if filters.window and not filters.window[0] <= (job.arrival_ms or 0) / 1000 <= filters.window[1]:
-            findings.left_out["arrives outside the window"].append(job.name)
-        elif len(job.stages) < filters.min_stages:
-            findings.left_out[f"fewer than {filters.min_stages} stages"].append(job.name)
-        elif filters.max_stages is not None and len(job.stages) > filters.max_stages:
-            findings.left_out[f"more than {filters.max_stages} stages"].append(job.name)
+        if reason := _why_filtered(job, filters):
+            findings.left_out[reason].append(job.name)
         elif len(kept) == filters.max_jobs:
             findings.left_out[f"after the first {filters.max_jobs} jobs"].append(job.name)
         else:
             kept.append(job)
     return kept
+
+
+def _why_filtered(job: Job, filters: ImportFilters) -> str | None:
+    if filters.window and not filters.window[0] <= (job.arrival_ms or 0) / 1000 <= filters.window[1]:
+        return "arrives outside the window"
+    if len(job.stages) < filters.min_stages:
+        return f"fewer than {filters.min_stages} stages"
+    if filters.max_stages is not None and len(job.stages) > filters.max_stages:
+        return f"more than {filters.max_stages} stages"
+    if filters.max_work is not None and job.work_ms > 1000 * filters.max_work:
+        return f"more than {filters.max_work:,.12g} executor-seconds"
+    for request, most in (("cpu", filters.max_cpu), ("memory", filters.max_memory)):
+        if most is not None and any((getattr(stage, request) or 0) > most for stage in job.stages):
+            return f"a stage's {request} is over {most:g}"
+    return None

@@ -14,6 +14,9 @@ class ImportFilters(Settings):
     )
     min_stages: int = setting(1, "leave out jobs with fewer stages", minimum=1)
     max_stages: int | None = setting(None, "leave out jobs with more stages", minimum=1)
+    max_work: float | None = setting(None, "leave out jobs of more executor-seconds", minimum=0)
+    max_cpu: float | None = setting(None, "leave out jobs with a stage that asks for more CPUs", minimum=0)
+    max_memory: float | None = setting(None, "the same for memory", minimum=0)
     max_jobs: int | None = setting(None, "keep only the earliest jobs", minimum=1)
     keep_names: bool = setting(
         False, "keep Spark's descriptions and stage names, which may hold SQL and paths"

@@ -14,6 +14,8 @@ from spark_env.simulator.state import COLD, FIRST, STEADY
 from spark_env.workload import Job, Stage
 
 _LONGEST_NAME = 100
+_FEWEST_WARMUP_STAGES = 5
+"""With fewer, one skewed task would pass for the cost of a cold start."""
 
 
 def import_spark(
@@ -116,4 +118,4 @@ def _warmup_ms(jobs: Sequence[Job]) -> int:
         for stage in job.stages
         if stage.cold_task_ms and stage.first_task_ms
     ]
-    return max(0, round(statistics.median(extras or [0])))
+    return max(0, round(statistics.median(extras))) if len(extras) >= _FEWEST_WARMUP_STAGES else 0

@@ -160,7 +160,9 @@ class Application:
 
     def _sql_plan(self, event: Any) -> None:
         plan: list[Operator] = []
-        waiting = [(event["sparkPlanInfo"], None)] if event.get("sparkPlanInfo") else []
+        waiting: list[tuple[Any, int | None]] = (
+            [(event["sparkPlanInfo"], None)] if event.get("sparkPlanInfo") else []
+        )
         while waiting:
             node, parent = waiting.pop()
             # An exchange's metrics are written by the stages on both sides of it, so they name neither.

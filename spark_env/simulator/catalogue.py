@@ -14,6 +14,8 @@ from spark_env.workload.durations import Levels, fill_missing
 
 # Makes the time unit about a second on TPC-H, whose median job is 500 executor-seconds.
 TIME_UNITS_IN_MEDIAN_JOB = 500
+# Where a few jobs hold most of the work, it is they that set the scale of waiting.
+MOST_TIME_UNITS_IN_MEAN_JOB = 1500
 
 
 class Catalogue(NamedTuple):
@@ -26,10 +28,12 @@ class Catalogue(NamedTuple):
     samples: NDArray[np.int32]
     time_unit_ms: float
     """The workload's own time scale, in which the policy and the training recipes measure time."""
+    names: tuple[str, ...]
 
     def fingerprint(self) -> str:
         digest = hashlib.sha256()
-        columns = [self.stages[name] for name in ("tasks", "nominal_ms", "end_child", "level_bounds")]
+        fields = ("tasks", "nominal_ms", "end_child", "level_bounds", "cpu", "memory")
+        columns = [self.stages[name] for name in fields]
         for column in (*columns, self.jobs["end_stage"], self.children, self.levels, self.samples):
             digest.update(column.tobytes())
         return digest.hexdigest()[:16]
@@ -41,6 +45,8 @@ def pack(workload: Workload, warmup_delay: int) -> Catalogue:
     stages["tasks"] = stages["uncovered"] = [stage.tasks for stage in source]
     stages["unfinished_parents"] = stages["uncovered_parents"] = [len(stage.parents) for stage in source]
     stages["nominal_ms"] = [stage.nominal_task_ms for stage in source]
+    stages["cpu"] = [stage.cpu or 0 for stage in source]
+    stages["memory"] = [stage.memory or 0 for stage in source]
     stages["oldest_promise"] = NONE
     children = _pack_graphs(workload, stages)
     kinds = [
@@ -48,8 +54,12 @@ def pack(workload: Workload, warmup_delay: int) -> Catalogue:
     ]
     levels, samples = _pack_durations([kind for stage_kinds in kinds for kind in stage_kinds], stages)
     median_work_ms = statistics.median(job.work_ms for job in workload.jobs)
-    time_unit_ms = max(median_work_ms, 1.0) / TIME_UNITS_IN_MEDIAN_JOB
-    return Catalogue(_pack_jobs(workload), stages, children, levels, samples, time_unit_ms)
+    time_unit_ms = max(
+        max(median_work_ms, 1.0) / TIME_UNITS_IN_MEDIAN_JOB,
+        workload.mean_work_ms / MOST_TIME_UNITS_IN_MEAN_JOB,
+    )
+    names = tuple(job.name for job in workload.jobs)
+    return Catalogue(_pack_jobs(workload), stages, children, levels, samples, time_unit_ms, names)
 
 
 def _pack_jobs(workload: Workload) -> Records:

@@ -2,9 +2,11 @@
 
 from spark_env.jit import Record, inlined_kernel, kernel
 from spark_env.randomness import substream
+from spark_env.simulator.classes import wake_pool
 from spark_env.simulator.events import pop_event, replace_event
 from spark_env.simulator.executors import fall_back, join_stage, leave_job, take_waiting, wait
-from spark_env.simulator.rounds import holds_promise, honour, offer_idle, offer_pool, offer_stage
+from spark_env.simulator.offers import offer_idle, offer_pool, offer_stage, offer_woken_pool
+from spark_env.simulator.rounds import keep_stage_promise
 from spark_env.simulator.stages import (
     active_jobs,
     children_of,
@@ -14,6 +16,7 @@ from spark_env.simulator.stages import (
     is_ready,
     rank_as_ready,
     rows_of,
+    update_all_candidacies,
     update_candidacy,
 )
 from spark_env.simulator.state import (
@@ -39,6 +42,8 @@ def advance(sim: Simulation) -> bool:
         next_ms = min(arrival_ms, event_ms)
         if state.now_ms == NONE:
             _start(sim)
+        elif state.woken_classes != 0 and not state.stalled:
+            offer_woken_pool(sim)
         elif state.stalled or (next_ms == NEVER and state.active_jobs > 0):
             _offer_in_stall(sim)
         elif next_ms == NEVER:
@@ -136,12 +141,11 @@ def _release_from_stage(sim: Simulation, executor_id: int, stage: Record) -> Non
     job = sim.jobs[stage.job]
     job.version += 1
     child_became_ready = is_finished(stage) and _finish_stage(sim, stage)
-    if holds_promise(sim, stage):
-        stage.oldest_promise = honour(sim, stage.oldest_promise, executor_id)
-    elif child_became_ready:
-        wait(sim, executor_id)
-    else:
-        offer_stage(sim, executor_id)
+    if not keep_stage_promise(sim, stage, executor_id):
+        if child_became_ready:
+            wait(sim, executor_id)
+        else:
+            offer_stage(sim, executor_id)
     if child_became_ready:
         offer_idle(sim, stage.job)
     if job.unfinished_stages == 0:
@@ -161,6 +165,7 @@ def _finish_stage(sim: Simulation, stage: Record) -> bool:
         child.unfinished_parents -= 1
         if is_ready(child):
             rank_as_ready(sim, child)
+            wake_pool(sim, child)
             child_became_ready = True
     return child_became_ready
 
@@ -171,7 +176,7 @@ def _end_job(sim: Simulation, job_id: int) -> None:
     job = sim.jobs[job_id]
     job.completion_ms = sim.state.now_ms
     while job.idle > 0:
-        executor_id = take_waiting(sim, job_id)
+        executor_id = take_waiting(sim, job_id, sim.executors[job.first_idle].exec_class)
         leave_job(sim, executor_id)
         wait(sim, executor_id)
     kept = 0
@@ -199,9 +204,7 @@ def _offer_in_stall(sim: Simulation) -> None:
     state.stall_offers += 1
 
 
-@kernel
+@inlined_kernel
 def _set_stalled(sim: Simulation, stalled: bool) -> None:
     sim.state.stalled, sim.state.stall_offers = stalled, 0
-    for job_id in active_jobs(sim):
-        for row in rows_of(sim.jobs[job_id]):
-            update_candidacy(sim, sim.stages[row])
+    update_all_candidacies(sim)

@@ -14,6 +14,7 @@ from spark_env.randomness import Key, stream
 from spark_env.simulator import state as layout
 from spark_env.simulator.catalogue import Catalogue
 from spark_env.simulator.estimates import blur_estimates
+from spark_env.simulator.fit import check_fit, class_records, fitting_classes
 from spark_env.simulator.state import NEVER, NONE, Simulation
 
 
@@ -37,6 +38,9 @@ class Outcome(NamedTuple):
     busy_ms: float
     decisions: int
     spans: Records
+    held_memory_ms: float = 0.0
+    """The memory of executors while they ran tasks. It is 0 on a cluster without classes."""
+    used_memory_ms: float = 0.0
 
 
 def start(episode: Episode, *, rollout: int = 0, record_spans: bool = False) -> Simulation:
@@ -45,7 +49,12 @@ def start(episode: Episode, *, rollout: int = 0, record_spans: bool = False) -> 
     jobs, stages = _lay_out_jobs(catalogue, episode.arrivals)
     blur_estimates(jobs, stages, catalogue, cluster.duration_noise, episode.key)
 
+    classes, stages["fitting_classes"] = class_records(cluster), fitting_classes(stages, cluster)
+    if not stages["fitting_classes"].all():
+        check_fit(catalogue, cluster)
+
     executors = np.zeros(cluster.exec_cap, layout.EXECUTOR)
+    executors["exec_class"] = np.repeat(np.arange(len(classes)), classes["executors"])
     executors["job"] = executors["stage"] = executors["destination"] = executors["last_span"] = NONE
     # An executor has at most one event and one promise, so neither array can fill up.
     events = np.zeros(cluster.exec_cap, layout.EVENT)
@@ -57,6 +66,7 @@ def start(episode: Episode, *, rollout: int = 0, record_spans: bool = False) -> 
         jobs,
         stages,
         executors,
+        classes,
         events,
         promises,
         np.zeros(len(jobs), np.int32),
@@ -82,6 +92,8 @@ def outcome(sim: Simulation) -> Outcome:
         busy_ms=float(state["busy_ms"]),
         decisions=int(state["decisions"]),
         spans=sim.spans[: state["spans"]].copy(),
+        held_memory_ms=float(state["held_memory_ms"]),
+        used_memory_ms=float(state["used_memory_ms"]),
     )
 
 
@@ -117,6 +129,7 @@ def _refuse_above(limit: int, count: int, things: str) -> None:
 def _initial_state(episode: Episode, rollout: int) -> Record:
     state = np.zeros(1, layout.STATE)[0]
     state["now_ms"] = state["first_round_promise"] = state["home_job"] = NONE
+    state["offered_classes"] = layout.ALL_CLASSES
     state["horizon_ms"] = episode.horizon_ms
     state["pooled"] = episode.cluster.exec_cap
     state["moving_delay_ms"] = episode.cluster.moving_delay

@@ -1,27 +1,19 @@
-"""Offers, the promises that answer them, and how promises are honoured."""
+"""The promises that answer an offer, and how they are honoured."""
 
 from spark_env.jit import Record, inlined_kernel, kernel
-from spark_env.simulator.executors import fall_back, join_stage, leave_job, take_waiting, travel, wait
+from spark_env.simulator.classes import has_classes, includes, open_classes
+from spark_env.simulator.executors import (
+    fall_back,
+    fits_no_candidate,
+    join_stage,
+    leave_job,
+    take_waiting,
+    travel,
+    wait,
+)
+from spark_env.simulator.offers import match_candidates_to_offer
 from spark_env.simulator.stages import cover, is_exhausted, is_ready, update_candidacy
-from spark_env.simulator.state import FROM_JOB, FROM_POOL, FROM_STAGE, NONE, Simulation
-
-
-@inlined_kernel
-def offer_pool(sim: Simulation) -> None:
-    sim.state.origin, sim.state.home_job, sim.state.offer = FROM_POOL, NONE, sim.state.pooled
-
-
-@inlined_kernel
-def offer_idle(sim: Simulation, job_id: int) -> None:
-    sim.state.origin, sim.state.home_job, sim.state.offer = FROM_JOB, job_id, sim.jobs[job_id].idle
-
-
-@inlined_kernel
-def offer_stage(sim: Simulation, executor_id: int) -> None:
-    """Offer all executors on the stage whose task this executor has just ended."""
-    state, row = sim.state, sim.executors[executor_id].stage
-    state.origin, state.home_job, state.offer = FROM_STAGE, sim.stages[row].job, sim.stages[row].executors
-    state.offering_executor, state.offering_stage = executor_id, row
+from spark_env.simulator.state import FROM_POOL, FROM_STAGE, NONE, Simulation
 
 
 @inlined_kernel
@@ -37,32 +29,48 @@ def held_beside_offer(sim: Simulation, job_id: int) -> int:
 
 
 @kernel
-def answer(sim: Simulation, row: int, executors: int) -> None:
-    """Promise some of the offered executors to a candidate, or to nothing if the row is NONE."""
+def answer(sim: Simulation, row: int, executors: int, exec_class: int) -> None:
+    """Promise up to this many executors of one class to a candidate, or decline some if the row is NONE."""
     state = sim.state
     if not 1 <= executors <= state.offer:
         raise ValueError("a scheduler must answer with between 1 and all of the offered executors")
-    if row != NONE:
+    if row == NONE:
+        _decline(sim, executors)
+    else:
         if not (0 <= row < len(sim.stages) and sim.stages[row].candidate):
             raise ValueError("a scheduler must answer with a candidate or with none")
         stage = sim.stages[row]
-        executors = min(executors, stage.uncovered)
-        stage.chosen = True
+        if not (0 <= exec_class < len(sim.classes) and includes(open_classes(sim, stage), exec_class)):
+            raise ValueError("a scheduler must answer with a class that fits and is on offer")
+        stage.chosen_classes |= 1 << exec_class
         update_candidacy(sim, stage)
-    _add_promise(sim, row, executors)
+        _add_promise(sim, row, min(executors, stage.uncovered, sim.classes[exec_class].offered), exec_class)
     state.decisions += 1
-    state.offer -= executors
+    if has_classes(sim):
+        match_candidates_to_offer(sim)
     if state.offer == 0:
         _end_round(sim)
 
 
 @inlined_kernel
-def _add_promise(sim: Simulation, row: int, executors: int) -> None:
+def _decline(sim: Simulation, executors: int) -> None:
+    for exec_class in range(len(sim.classes)):
+        declined = min(executors, sim.classes[exec_class].offered)
+        if declined > 0:
+            _add_promise(sim, NONE, declined, exec_class)
+            executors -= declined
+
+
+@kernel
+def _add_promise(sim: Simulation, row: int, executors: int, exec_class: int) -> None:
     state = sim.state
+    state.offer -= executors
+    sim.classes[exec_class].offered -= executors
     promise_id = state.first_free_promise
     promise = sim.promises[promise_id]
     state.first_free_promise = promise.next
-    promise.stage, promise.executors, promise.home_job, promise.next = row, executors, state.home_job, NONE
+    promise.stage, promise.executors, promise.exec_class = row, executors, exec_class
+    promise.home_job, promise.next = state.home_job, NONE
     if state.first_round_promise == NONE:
         state.first_round_promise = promise_id
     else:
@@ -91,34 +99,57 @@ def _end_round(sim: Simulation) -> None:
     while promise_id != NONE:
         promise = sim.promises[promise_id]
         if promise.stage != NONE:
-            sim.stages[promise.stage].chosen = False
+            sim.stages[promise.stage].chosen_classes = 0
             update_candidacy(sim, sim.stages[promise.stage])
         promise_id = promise.next
     if state.origin == FROM_STAGE:
-        sim.stages[state.offering_stage].oldest_promise = honour(sim, oldest, state.offering_executor)
-    else:
-        while oldest != NONE:
-            oldest = honour(sim, oldest, take_waiting(sim, state.home_job))
-
-
-@inlined_kernel
-def holds_promise(sim: Simulation, stage: Record) -> bool:
-    """Whether the stage holds a promise, once those to jobs that have since ended are dropped."""
-    while stage.oldest_promise != NONE:
-        promise = sim.promises[stage.oldest_promise]
-        if promise.stage == NONE or sim.jobs[sim.stages[promise.stage].job].completion_ms == NONE:
-            return True
-        stage.oldest_promise = _take_off_books(sim, stage.oldest_promise, promise.executors)
-    return False
+        stage = sim.stages[state.offering_stage]
+        stage.oldest_promise = oldest
+        keep_stage_promise(sim, stage, state.offering_executor)
+        return
+    if state.origin == FROM_POOL:
+        state.woken_classes = 0  # The pool has just been offered to all that came up in this round.
+    while oldest != NONE:
+        oldest = _honour(sim, oldest, take_waiting(sim, state.home_job, sim.promises[oldest].exec_class))
 
 
 @kernel
-def honour(sim: Simulation, promise_id: int, executor_id: int) -> int:
+def keep_stage_promise(sim: Simulation, stage: Record, executor_id: int) -> bool:
+    """Have the executor honour the stage's oldest promise of its class. If there is none, drop them all."""
+    before, promise_id = NONE, stage.oldest_promise
+    while promise_id != NONE:
+        promise = sim.promises[promise_id]
+        has_lapsed = promise.stage != NONE and sim.jobs[sim.stages[promise.stage].job].completion_ms != NONE
+        if has_lapsed:
+            promise_id = _take_off_books(sim, promise_id, promise.executors)
+            _link(sim, stage, before, promise_id)
+        elif promise.exec_class == sim.executors[executor_id].exec_class:
+            _link(sim, stage, before, _honour(sim, promise_id, executor_id))
+            return True
+        else:
+            before, promise_id = promise_id, promise.next
+    while stage.oldest_promise != NONE:
+        stage.oldest_promise = _take_off_books(
+            sim, stage.oldest_promise, sim.promises[stage.oldest_promise].executors
+        )
+    return False
+
+
+@inlined_kernel
+def _link(sim: Simulation, stage: Record, before: int, promise_id: int) -> None:
+    if before == NONE:
+        stage.oldest_promise = promise_id
+    else:
+        sim.promises[before].next = promise_id
+
+
+@kernel
+def _honour(sim: Simulation, promise_id: int, executor_id: int) -> int:
     """Have one executor keep the promise, and return the oldest promise that is left in its queue."""
     row, job_id = sim.promises[promise_id].stage, sim.executors[executor_id].job
     oldest = _take_off_books(sim, promise_id, 1)
     if row == NONE:
-        if job_id != NONE and sim.jobs[job_id].unstarted_tasks == 0:
+        if job_id != NONE and (sim.jobs[job_id].unstarted_tasks == 0 or fits_no_candidate(sim, executor_id)):
             leave_job(sim, executor_id)
         wait(sim, executor_id)
     elif is_exhausted(sim.stages[row]):

@@ -4,6 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from spark_env.jit import Record, array_view, inlined_kernel, kernel
+from spark_env.simulator.classes import open_classes, wake_pool
 from spark_env.simulator.state import NONE, Simulation
 
 
@@ -64,16 +65,26 @@ def _spread_coverage(sim: Simulation, stage: Record) -> None:
         child = sim.stages[job.first_stage + stage_in_job]
         child.uncovered_parents += change
         update_candidacy(sim, child)
+        if child.uncovered_parents == 0 and not child.has_woken_pool:
+            child.has_woken_pool = True
+            wake_pool(sim, child)
 
 
 @inlined_kernel
 def update_candidacy(sim: Simulation, stage: Record) -> None:
     parents_allow = is_ready(stage) if sim.state.stalled else stage.uncovered_parents == 0
-    candidate = parents_allow and not is_covered(stage) and not stage.chosen
+    candidate = parents_allow and not is_covered(stage) and open_classes(sim, stage) != 0
     change = int(candidate) - int(stage.candidate)
     stage.candidate = candidate
     sim.jobs[stage.job].candidates += change
     sim.state.candidates += change
+
+
+@kernel
+def update_all_candidacies(sim: Simulation) -> None:
+    for job_id in active_jobs(sim):
+        for row in rows_of(sim.jobs[job_id]):
+            update_candidacy(sim, sim.stages[row])
 
 
 @inlined_kernel
@@ -83,18 +94,30 @@ def rank_as_ready(sim: Simulation, stage: Record) -> None:
 
 
 @kernel
-def first_ready_candidate(sim: Simulation, job: Record) -> int:
-    """The row of the job's candidate that became ready first, or NONE."""
+def first_ready_candidate(sim: Simulation, job: Record, classes: int) -> int:
+    """The row of the job's candidate that became ready first and fits one of the classes, or NONE."""
     first = NONE
     for row in rows_of(job):
         stage = sim.stages[row]
         if (
             stage.candidate
             and is_ready(stage)
+            and stage.fitting_classes & classes
             and (first == NONE or stage.ready_rank < sim.stages[first].ready_rank)
         ):
             first = row
     return first
+
+
+@kernel
+def first_candidate(sim: Simulation, classes: int) -> int:
+    """The row of the oldest job's first candidate that fits one of the classes, or NONE."""
+    for job_id in active_jobs(sim):
+        if sim.jobs[job_id].candidates > 0:
+            for row in rows_of(sim.jobs[job_id]):
+                if sim.stages[row].candidate and sim.stages[row].fitting_classes & classes:
+                    return row
+    return NONE
 
 
 @kernel

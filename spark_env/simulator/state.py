@@ -12,6 +12,8 @@ from spark_env.jit import Record, Records
 
 NONE = -1
 NEVER = 2**63 - 1
+ALL_CLASSES = -1
+"""A set of executor classes has bit k for class k."""
 
 # Kinds of task duration.
 COLD, FIRST, STEADY = range(3)
@@ -33,6 +35,9 @@ STAGE = record(
     first_child=np.int32,
     end_child=np.int32,
     level_bounds=(np.int32, 4),  # Kind k has the levels from level_bounds[k] up to level_bounds[k + 1].
+    cpu=np.float64,
+    memory=np.float64,
+    fitting_classes=np.int64,
     # What schedulers may know about durations.
     nominal_ms=np.float64,
     mean_ms=(np.float32, 3),  # By kind.
@@ -47,8 +52,9 @@ STAGE = record(
     uncovered_parents=np.int32,
     ready_rank=np.int32,
     oldest_promise=np.int32,
-    chosen=np.bool_,
+    chosen_classes=np.int64,  # Those that it has been promised in the open round.
     candidate=np.bool_,
+    has_woken_pool=np.bool_,
     duration_seed=np.int64,
     last_start_ms=np.int64,
     last_start_kind=np.int32,
@@ -76,7 +82,15 @@ JOB = record(
     version=np.int64,  # Rises whenever one of its stages changes.
 )
 
+EXECUTOR_CLASS = record(
+    executors=np.int64,
+    cpu=np.float64,
+    memory=np.float64,
+    offered=np.int64,
+)
+
 EXECUTOR = record(
+    exec_class=np.int32,
     job=np.int32,
     stage=np.int32,
     destination=np.int32,  # The stage it is travelling to.
@@ -86,7 +100,7 @@ EXECUTOR = record(
 )
 
 EVENT = record(time_ms=np.int64, created=np.int64, executor=np.int64)
-PROMISE = record(stage=np.int32, executors=np.int32, home_job=np.int32, next=np.int32)
+PROMISE = record(stage=np.int32, executors=np.int32, exec_class=np.int32, home_job=np.int32, next=np.int32)
 LEVEL = record(executors=np.int32, samples=np.int32, first_sample=np.int64)
 SPAN = record(executor=np.int32, job=np.int32, start_ms=np.int64, end_ms=np.int64)
 
@@ -111,8 +125,10 @@ STATE = record(
     events=np.int64,
     events_created=np.int64,
     first_free_promise=np.int64,
+    woken_classes=np.int64,  # Those that fit a stage which has just come up.
     # The open round.
     offer=np.int64,
+    offered_classes=np.int64,  # All of them between rounds.
     origin=np.int64,
     home_job=np.int64,
     offering_executor=np.int64,
@@ -125,6 +141,8 @@ STATE = record(
     decisions=np.int64,
     spans=np.int64,
     busy_ms=np.float64,
+    held_memory_ms=np.float64,
+    used_memory_ms=np.float64,
     job_ms=np.float64,  # Time that jobs have spent in the system up to `job_ms_until`.
     job_ms_until=np.int64,
 )
@@ -135,6 +153,8 @@ class Simulation(NamedTuple):
     jobs: Records
     stages: Records
     executors: Records
+    classes: Records
+    """A cluster without classes has one, which every stage fits."""
     events: Records
     promises: Records
     active: NDArray[np.int32]

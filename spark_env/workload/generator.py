@@ -15,6 +15,7 @@ from spark_env import tpch
 from spark_env.errors import InputError, shown
 from spark_env.randomness import generator
 from spark_env.workload.jobs import Job, Stage, Workload
+from spark_env.workload.memory import draw_memory
 
 _LEVELS = np.array([5, 20, 50, 100])
 _SCAN_SLOWDOWN = np.array([1.0, 1.02, 1.16, 1.53])
@@ -50,7 +51,7 @@ def generate_workload(
         for size in sizes
         for query, plan in plans.items()
     ]
-    return Workload(jobs, "synthetic TPC-H-like jobs")
+    return draw_memory(Workload(jobs, "synthetic TPC-H-like jobs"), seed)
 
 
 def _gigabytes(size: str) -> float:

@@ -121,11 +121,13 @@ class Job:
         index = {node: position for position, node in enumerate(graph)}
         stages = []
         for node, attributes in graph.nodes(data=True):
-            given = {"tasks": None} | {key: attributes[key] for key in Stage.ATTRIBUTES if key in attributes}
+            given: dict[str, Any] = {key: attributes[key] for key in Stage.ATTRIBUTES if key in attributes}
+            given |= {
+                "tasks": given.get("tasks"),
+                "parents": [index[each] for each in graph.predecessors(node)],
+            }
             with located(f"node {shown(node)}"):
-                stages.append(
-                    Stage(**given | {"parents": [index[parent] for parent in graph.predecessors(node)]})
-                )
+                stages.append(Stage(**given))
         times = {key: graph.graph.get(key) for key in ("arrival_ms", "recorded_jct_ms")}
         return cls(name or graph.name or "job", stages, **times)
 

@@ -30,8 +30,8 @@ def _job(index: int, entry: Any) -> Job:
     name = entry.get("name") if isinstance(entry, dict) else None
     with located(f"job {index if name is None else shown(name)}"):
         members = _members(entry, required=("name", "stages"), optional=_JOB_TIMES)
-        stages = [_stage(number, stage) for number, stage in enumerate(_list(members, "stages"))]
-        return Job(**members | {"stages": stages})
+        members["stages"] = [_stage(number, stage) for number, stage in enumerate(_list(members, "stages"))]
+        return Job(**members)
 
 
 def _stage(index: int, entry: Any) -> Stage:

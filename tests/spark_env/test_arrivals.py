@@ -43,7 +43,7 @@ def test_files_as_people_save_them(tmp_path, text, encoding):
         ("1e999,a", "line 2: arrival_ms must be a whole number"),
         ("2.5,a", "not 2.5"),
         ("1.500,a", "thousands or decimals"),
-        ("1,500,a", "line 2: 3 cells under a header of 2"),
+        ("1,500,a", "line 2: 3 cells in a table of 2"),
         ("0,a\n15", "line 3: 1 cells"),
         ("", "no arrivals"),
     ],

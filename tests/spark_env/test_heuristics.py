@@ -1,10 +1,12 @@
 """Each heuristic on a case worked by hand. Tasks take a second, and there are no delays."""
 
+import math
 from collections import Counter
 
 import pytest
 
 from spark_env.heuristics import HEURISTICS, run_heuristic
+from spark_env.heuristics.shortest_first import SrptNumbers
 from spark_env.workload import Stage
 from tests.helpers import chain, episode_of, logged_run, stepwise
 
@@ -71,3 +73,23 @@ def test_random_is_even_over_candidates_and_counts():
     firsts = Counter(first_round("random", [chain(2), chain(2)], 2, key=(seed,))[0] for seed in range(400))
     assert sorted(firsts) == [(0, 0, 1), (0, 0, 2), (1, 0, 1), (1, 0, 2)]
     assert all(70 < count < 130 for count in firsts.values())
+
+
+@pytest.mark.parametrize(("share", "answer"), [(0.0, [None, None, 6]), (0.5, [0, 1, 3]), (1.0, [0, 1, 6])])
+def test_srpt_gives_a_job_over_its_cap_a_share_of_the_offer(share, answer):
+    numbers = SrptNumbers(log_cap=math.log(3.5), work_exponent=0.0, over_cap_share=share)
+    episode = episode_of([[Stage(90, 1000), Stage(50, 1000)]], executors=10)
+    log = logged_run(episode, stepwise(HEURISTICS["srpt"]._replace(srpt_numbers=numbers)))[1]
+    assert [entry[3:] for entry in log[:2]] == [[0, 0, 4], answer]
+
+
+@pytest.mark.parametrize("noise", [1.0, "none"])
+def test_wrong_estimates_mislead_schedulers_but_leave_tasks_their_time(noise):
+    def outcomes(scheme, **cluster):
+        jobs = [chain(4, task_ms=1200), chain(5, task_ms=500)]
+        episodes = (episode_of(jobs, executors=1, key=(seed,), **cluster) for seed in range(20))
+        return {tuple(run_heuristic(each, HEURISTICS[scheme]).completion_ms) for each in episodes}
+
+    assert outcomes("sjf_cp") == {(7300, 2500)}
+    assert (4800, 7300) in outcomes("sjf_cp", duration_noise=noise)
+    assert outcomes("spark_fifo", duration_noise=noise) == outcomes("spark_fifo") == {(4800, 7300)}

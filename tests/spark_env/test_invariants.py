@@ -17,7 +17,24 @@ def open_promises(sim):
             promise_id = sim.promises["next"][promise_id]
 
 
+def legal_classes(sim, row):
+    stage, classes = sim.stages[row], sim.classes
+    fits = (stage["cpu"] <= classes["cpu"]) & (stage["memory"] <= classes["memory"])
+    return [
+        each
+        for each in np.flatnonzero(fits & (classes["offered"] > 0))
+        if not stage["chosen_classes"] >> each & 1
+    ]
+
+
 def check_state(sim, jobs):
+    assert sim.classes["offered"].sum() == sim.state["offer"]
+    for executor in sim.executors:
+        for row in {executor["stage"], executor["destination"]} - {NONE}:
+            assert all(
+                sim.stages[row][each] <= sim.classes[executor["exec_class"]][each]
+                for each in ("cpu", "memory")
+            )
     stages, executors = sim.stages, sim.executors
     travelling = executors["destination"][executors["destination"] != NONE]
     on_stage = executors["stage"][executors["stage"] != NONE]
@@ -52,15 +69,16 @@ def check_state(sim, jobs):
             parents = first + np.array(stage.parents, int)
             assert stages["started"][row] == 0 or finished[parents].all()
             allowed = (finished if sim.state["stalled"] else covered)[parents].all()
-            if allowed and not covered[row] and not stages["chosen"][row]:
+            if allowed and not covered[row] and legal_classes(sim, row):
                 expected.append(row)
     assert candidate_rows(sim).tolist() == expected
     assert sim.state["candidates"] == len(expected)
 
 
-@pytest.mark.parametrize("seed", range(150))
-def test_invariants_hold_under_random_legal_answers(seed):
-    jobs, episode = random_jobs_and_episode(seed)
+@pytest.mark.parametrize("with_classes", [False, True])
+@pytest.mark.parametrize("seed", range(100))
+def test_invariants_hold_under_random_legal_answers(seed, with_classes):
+    jobs, episode = random_jobs_and_episode(seed, with_classes)
     random, times = np.random.default_rng(seed), []
 
     def scheduler(sim):
@@ -68,7 +86,11 @@ def test_invariants_hold_under_random_legal_answers(seed):
         times.append(sim.state["now_ms"])
         rows = candidate_rows(sim)
         declines = not len(rows) or (not sim.state["stalled"] and random.random() < 0.25)
-        return Answer(NONE if declines else random.choice(rows), random.integers(1, sim.state["offer"] + 1))
+        executors = random.integers(1, sim.state["offer"] + 1)
+        if declines:
+            return Answer(NONE, executors)
+        row = random.choice(rows)
+        return Answer(row, executors, random.choice(legal_classes(sim, row)))
 
     outcome = run_stepwise(episode, scheduler)
     assert times == sorted(times)

@@ -5,8 +5,10 @@ import pytest
 
 from decima.cli import main
 from decima.cli.flags import COMMANDS, as_flags, parse_flags
-from decima.config import JobSource, Recipe
-from decima.recipes import TRAIN_SECTIONS, config_from, names_in, read_model, section_from
+from decima.config import Recipe
+from decima.recipes import TRAIN_SECTIONS, config_from, read_model
+from spark_env.config import JobSource
+from spark_env.settings import names_in, section_from
 from tests.helpers import ROOT
 
 
@@ -78,7 +80,7 @@ def test_no_two_settings_of_a_command_share_a_name():
 
 def test_the_default_model_file_states_the_defaults():
     assert config_from(read_model("default")) == config_from({})
-    assert set(names_in(*TRAIN_SECTIONS[3:])) == set(read_model("default"))
+    assert set(names_in(*TRAIN_SECTIONS[3:])) == {*read_model("default"), "class_choice", "mix_workload"}
 
 
 def test_every_flag_is_in_the_manual():

@@ -99,3 +99,17 @@ def test_imitation_records_the_teachers_choice():
     assert first["candidate"] != NONE
     # srpt gives the second job 14, and the nearest count on the ladder is 15.
     assert (tape.candidates["row"][first["candidate"]], tape.counts["executors"][first["count"]]) == (1, 15)
+
+
+@pytest.mark.parametrize(("class_choice", "classes"), [(True, {0, 1}), (False, {1})])
+def test_only_classes_that_fit_are_scored(class_choice, classes):
+    policy = random_policy(Architecture(class_choice=class_choice), np.random.default_rng(0))
+    episode = episode_of([[Stage(9, 10, memory=0.4)]], executors=6, exec_mems=(1, 0.5, 0.25))
+    counts = tape_of(episode, Conduct(), policy).counts[: 2 * len(classes)]
+    assert (set(counts["exec_class"]), set(counts["decision"])) == (classes, {0})
+
+
+def test_without_parallelism_control_a_stage_gets_all_that_it_can_take():
+    policy = random_policy(Architecture(parallelism_control=False), np.random.default_rng(0))
+    tape = tape_of(episode_of([chain(7)], executors=20), Conduct(explore=True), policy)
+    assert tape.counts["executors"][: tape.used["counts"]].tolist() == [7]

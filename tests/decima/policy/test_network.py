@@ -41,11 +41,13 @@ def forward(policy, batch):
     return choices.log_probability.numpy(), choices.entropy.numpy(), values
 
 
-@pytest.mark.parametrize("architecture", [Architecture(16, 32, True), Architecture(48, 16, False)])
+@pytest.mark.parametrize(
+    "architecture", [Architecture(), Architecture(48, 16, hold_back=False), Architecture(class_choice=True)]
+)
 @pytest.mark.parametrize("seed", range(6))
 def test_the_actor_agrees_with_tensorflow(architecture, seed):
     policy = opinionated(architecture, seed)
-    tape = play(random_jobs_and_episode(seed)[1], policy).tape
+    tape = play(random_jobs_and_episode(seed, with_classes=seed >= 3)[1], policy).tape
     decisions = tape.decisions[: tape.used["decisions"]]
     log_probability, _, values = forward(policy, to_batch(tape))
     assert log_probability == pytest.approx(np.log(decisions["probability"]), abs=2e-4)
@@ -94,7 +96,7 @@ def test_batched_equals_one_by_one():
 def test_sampled_frequencies_match_the_softmax():
     policy, draws = random_policy(Architecture(), np.random.default_rng(1)), 4000
     for layer in (as_layers(policy).candidate_logit, as_layers(policy).count_logit):
-        layer *= 12
+        layer *= 45
     episode = episode_of([[Stage(3, 100), Stage(40, 9000)], chain(2)], executors=3, moving_delay=9)._replace(
         horizon_ms=0
     )

@@ -3,18 +3,19 @@
 import numpy as np
 import pytest
 
-from decima.policy.weights import as_layers, random_policy
+from decima.policy.weights import as_layers, is_graph_weight, random_policy
 from decima.recipes import config_from, read_model
-from decima.sources import load_workload
 from decima.training import rollouts
 from decima.training.convergence import Verdict
-from decima.training.events import IterationDone, StopReason
+from decima.training.events import STOP, IterationDone, StopReason
 from decima.training.loop import Limits, train
 from decima.training.problem import build_problem, training_episode
 from decima.training.schedules import schedule_at
 from decima.training.state import TrainingState
 from decima.training.unit import Unit, run_unit
 from decima.training.update import update
+from decima.training.validation import Validator
+from spark_env.sources import load_workload
 
 SMALL = {
     "exec_cap": 20,
@@ -47,7 +48,7 @@ def run(problem, limits, pretrained=None):
         TrainingState.initial(problem.config, pretrained),
         InProcess(problem),
         limits,
-        [events.append],
+        [Validator(problem, InProcess(problem)), events.append],
     )
     return stopped, [each for each in events if isinstance(each, IterationDone)]
 
@@ -154,3 +155,42 @@ def test_a_mix_draws_each_entry_by_its_weight():
     assert stream.catalogue.jobs["work_ms"].mean() * 400 / (
         40 * stream.arrivals.time_ms[-1]
     ) == pytest.approx(0.5, rel=0.2)
+
+
+def test_without_graph_embedding_its_weights_stay_at_zero():
+    problem = problem_of(graph_embedding=0, units=1, warm_start_iterations=1)
+    weights = run(problem, Limits(2))[0].state.weights
+    through_the_graph = is_graph_weight(problem.config.architecture)
+    assert not weights[through_the_graph].any() and weights[~through_the_graph].all()
+
+
+def test_the_input_dependent_baseline_can_be_left_out():
+    assert (
+        one_unit(problem_of(input_baseline=0)).gradient.tobytes() != one_unit(problem_of()).gradient.tobytes()
+    )
+
+
+def test_makespan_training_lowers_the_makespan():
+    problem = problem_of(
+        "makespan", mix=[], warm_start_iterations=10, validation_interval=60, lr_decay_iterations=60
+    )
+    _, warm_start, last = (
+        each.relative_cost for each in run(problem, Limits(60, when_flat=False))[0].state.validations
+    )
+    assert last < warm_start - 0.02
+
+
+def test_a_callback_sees_validations_and_can_stop_the_run():
+    problem, events = problem_of(units=1, warm_start_iterations=1, validation_interval=2), []
+    callbacks = [
+        Validator(problem, InProcess(problem)),
+        lambda event: STOP if event.iteration == 4 else 7,
+        events.append,
+    ]
+    stopped = train(problem, TrainingState.initial(problem.config), InProcess(problem), Limits(), callbacks)
+    assert [(type(each).__name__, each.iteration, each.validation is not None) for each in events] == [
+        ("Started", 0, True),
+        *(("IterationDone", iteration, iteration % 2 == 1) for iteration in range(1, 5)),
+        ("Stopped", 4, True),
+    ]
+    assert (stopped.reason, stopped.resume_state.is_validated) == (StopReason.CALLBACK, False)

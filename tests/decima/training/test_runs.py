@@ -106,7 +106,7 @@ def test_more_agents_and_a_killed_one_change_nothing(unbroken, tmp_path):
     trainer = begin(tmp_path, *SETTINGS, "--num_ep", RL_ITERATIONS, "--num_agents", 99)
     wait_for_more_iterations(trainer, tmp_path, 2)[0].kill()
     output = finish(trainer)
-    assert "--num_agents 99 is capped" in output and "an agent died" in output
+    assert "--num_agents 99 is capped" in output and "an agent was lost" in output
     assert contents(tmp_path) == contents(unbroken[0])
 
 

@@ -5,9 +5,9 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from decima.config import Traffic
 from spark_env.arrivals import Arrivals, draw_arrivals
 from spark_env.cluster import Cluster
+from spark_env.config import Traffic
 from spark_env.errors import InputError
 from spark_env.limits import MAX_DURATION_MS, MAX_EVALUATION_JOBS
 from spark_env.randomness import generator
@@ -23,11 +23,12 @@ def draw_episodes(
 ) -> dict[int, Arrivals]:
     if (jobs := count * traffic.jobs) > MAX_EVALUATION_JOBS:
         raise InputError(f"{count:,} episodes have {jobs:,} jobs, and the limit is {MAX_EVALUATION_JOBS:,}")
+    return {number: draw_episode(workload, traffic, number, purpose) for number in range(count)}
+
+
+def draw_episode(workload: Workload, traffic: Traffic, number: int, purpose: str = _EVALUATE) -> Arrivals:
     shape = (len(workload.jobs), traffic.num_init_dags, traffic.num_stream_dags, traffic.stream_interval)
-    return {
-        number: draw_arrivals(*shape, generator(traffic.seed, purpose, number, "arrivals"))
-        for number in range(count)
-    }
+    return draw_arrivals(*shape, generator(traffic.seed, purpose, number, "arrivals"))
 
 
 def with_noise(

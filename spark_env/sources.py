@@ -1,22 +1,24 @@
 """Loads the workload that the settings name, and the settings that follow from it."""
 
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
-from decima.config import JobSource, Pace
-from decima.files import shipped_folder
-from decima.recipes import section_from
 from spark_env.cluster import Cluster
+from spark_env.config import JobSource, Pace
 from spark_env.errors import InputError
+from spark_env.settings import section_from
 from spark_env.workload import Workload, generate_workload, read_trace_folder, read_workload
+from spark_env.workload.memory import draw_memory
 
+_SHIPPED = Path(__file__).parent / "workload"
 # Recorded jobs are often sparse, and a scheduler has little to decide on an idle cluster.
 _LOAD_FOR_RECORDED_JOBS = 0.6
 
 
 def load_workload(source: JobSource) -> Workload:
     if source.workload is not None:
-        shipped = shipped_folder("workloads") / f"{source.workload}.json"
+        shipped = _SHIPPED / f"{source.workload}.json"
         workload = read_workload(
             shipped if shipped.is_file() and "/" not in source.workload else source.workload
         )
@@ -25,7 +27,7 @@ def load_workload(source: JobSource) -> Workload:
     sizes = list(dict.fromkeys(source.tpch_size))
     queries = sorted(set(source.tpch_queries or range(1, source.tpch_num + 1)))
     if source.job_folder is not None:
-        return read_trace_folder(source.job_folder, sizes, queries)
+        return draw_memory(read_trace_folder(source.job_folder, sizes, queries), source.generator_seed)
     return generate_workload(source.generator_seed, sizes, queries)
 
 

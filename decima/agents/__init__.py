@@ -1,0 +1,1 @@
+"""Runs pure functions in other processes: on this machine, or on the workers of a Dask cluster."""

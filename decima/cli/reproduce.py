@@ -1,0 +1,40 @@
+"""The reproduce command."""
+
+from pathlib import Path
+from typing import Any
+
+from decima import __version__
+from decima.config import ReproduceOptions
+from decima.evaluation.report import aligned
+from decima.files import make_folder, write_atomically
+from decima.reproduce import bounds, schedules, variants
+from decima.reproduce.lab import Lab
+from decima.reproduce.report import claim_rows, report_html, tally
+from spark_env.settings import section_from
+
+_EXPERIMENTS = {
+    "batches": schedules.batches,
+    "stream": schedules.stream,
+    "load": schedules.load,
+    "multi_resource": schedules.multi_resource,
+    "transfer": variants.transfer,
+    "ablations": variants.ablations,
+    "search": bounds.search,
+    "latency": bounds.latency,
+}
+
+
+def run(values: dict[str, Any]) -> int:
+    options = section_from(ReproduceOptions, values)
+    lab, path = Lab(options), make_folder(Path(options.result_folder)) / "report.html"
+    form = "checkpoints trained for this report" if options.full else "the shipped checkpoints"
+    setting = f"Decima {__version__}, with {form}. Workload: {lab.workload.origin}."
+    print(setting)
+    sections = []
+    for number, name in enumerate(names := dict.fromkeys(options.experiments), 1):
+        print(f"Experiment {number} of {len(names)}: {name}")
+        sections.append(_EXPERIMENTS[name](lab))
+    write_atomically(path, report_html(setting, sections).encode())
+    claims = [claim for section in sections for claim in section.claims]
+    print(f"\n{aligned(claim_rows(claims))}\n{tally(claims)}\n\nWrote {path}")
+    return 0

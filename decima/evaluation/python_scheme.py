@@ -1,0 +1,54 @@
+"""A user's own scheduler as a scheme."""
+
+import importlib
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from spark_env.errors import InputError, shown
+from spark_env.scheduler import Scheduler, ask
+from spark_env.simulator.episode import Episode, Outcome
+from spark_env.simulator.state import Simulation
+from spark_env.simulator.stepping import Answer, run_stepwise
+
+
+@dataclass(frozen=True)
+class PythonScheme:
+    scheduler: str | type[Scheduler] | Scheduler
+    """A class is made anew for each episode. As `module:Class`, it can be found on other machines too."""
+
+    def __call__(self, episode: Episode, *, record_spans: bool = False) -> Outcome:
+        reply = partial(ask, self._instance(), episode=episode)
+        return run_stepwise(episode, reply, record_spans=record_spans, skip_forced=True)
+
+    def adviser(self, sim: Simulation, episode: Episode) -> Callable[[], Answer]:
+        return partial(ask, self._instance(), sim, episode)
+
+    def _instance(self) -> Scheduler:
+        found = import_scheduler(self.scheduler) if isinstance(self.scheduler, str) else self.scheduler
+        return found() if isinstance(found, type) else found
+
+
+def import_scheduler(name: str) -> Any:
+    """From `module:Class`. The module may be in the current folder."""
+    module_name, _, attribute = name.rpartition(":")
+    if not all(part.isidentifier() for part in module_name.split(".")) or module_name.endswith(".py"):
+        raise InputError(f"{name}: expected module:Class, with dots between folders and no .py")
+    if (here := str(Path.cwd())) not in sys.path:
+        sys.path.append(here)
+    try:
+        module = importlib.import_module(module_name)
+    except ModuleNotFoundError as error:
+        raise InputError(f"{name}: no module {error.name} in {here} or among the installed ones") from None
+    if not hasattr(module, attribute):
+        raise InputError(f"{name}: {module.__file__} has no {shown(attribute)}")
+    return checked_scheduler(getattr(module, attribute), name)
+
+
+def checked_scheduler(scheduler: Any, name: str) -> Any:
+    if not callable(getattr(scheduler, "schedule", None)):
+        raise InputError(f"{name}: a scheduler needs a method schedule(self, snapshot)")
+    return scheduler

@@ -1,0 +1,41 @@
+"""Every name that `import decima` offers (docs/python.md). All other modules are internal."""
+
+from decima.api import Schedule, TrainingRun, compare, env_agent, load_workload, plot, simulate, train
+from decima.evaluation.evaluation import Evaluation
+from decima.evaluation.statistics import Figures
+from decima.training.events import STOP, Event, IterationDone, Started, Stopped, StopReason
+from decima.training.state import Validation
+from spark_env.errors import InputError, RunError
+from spark_env.scheduler import Choice, Scheduler
+from spark_env.snapshot import JobView, Snapshot, StageView
+from spark_env.workload import Job, Stage, Workload
+
+__all__ = [
+    "STOP",
+    "Choice",
+    "Evaluation",
+    "Event",
+    "Figures",
+    "InputError",
+    "IterationDone",
+    "Job",
+    "JobView",
+    "RunError",
+    "Schedule",
+    "Scheduler",
+    "Snapshot",
+    "Stage",
+    "StageView",
+    "Started",
+    "StopReason",
+    "Stopped",
+    "TrainingRun",
+    "Validation",
+    "Workload",
+    "compare",
+    "env_agent",
+    "load_workload",
+    "plot",
+    "simulate",
+    "train",
+]

@@ -1,0 +1,80 @@
+"""What the experiments share: their jobs, their checkpoints and their size."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from decima import api
+from decima.config import Recipe, ReproduceOptions
+from decima.evaluation.evaluation import Evaluation
+from decima.evaluation.report import seconds
+from decima.evaluation.statistics import Share, paired_share
+from decima.policy.checkpoint import find_checkpoint
+from decima.recipes import read_model
+from decima.training.run_folder import BEST, CONFIG
+from spark_env.settings import section_from
+
+TUNED_FAIR = "weighted_fair"
+EXECUTORS = 50
+_RECIPE_OF_CHECKPOINT = {"default": "general"}
+_TRAINING_SEED = 1
+_FULL_SCALE, _QUICK_TUNING_JOBS = 4, 400
+
+
+class Lab:
+    def __init__(self, options: ReproduceOptions) -> None:
+        self.options = options
+        self.workload = api.load_workload(job_folder=options.job_folder)
+        self.alibaba = None if options.alibaba is None else api.load_workload(options.alibaba)
+        self.scale = _FULL_SCALE if options.full else 1
+        self._trained: dict[str, Path] = {}
+
+    def checkpoint(self, name: str) -> Path:
+        """The shipped one or, in the full form, one trained here. A run that was cut short goes on."""
+        if not self.options.full:
+            return find_checkpoint(name)
+        if name not in self._trained:
+            self._trained[name] = self._train(name)
+        return self._trained[name]
+
+    def _train(self, name: str) -> Path:
+        folder, model = Path(self.options.result_folder, "runs", name), _RECIPE_OF_CHECKPOINT.get(name, name)
+        settings: dict[str, Any] = {"model": model, "model_folder": folder, "seed": _TRAINING_SEED}
+        # Memory requests, and synthetic jobs, come from another seed than the experiments'.
+        settings |= {"job_folder": self.options.job_folder, "generator_seed": _TRAINING_SEED}
+        # Resuming a finished run trains nothing, but checks that it was on these jobs.
+        iterations = section_from(Recipe, read_model(model)).lr_decay_iterations
+        api.train(num_ep=iterations, resume=(folder / CONFIG).exists(), **settings)
+        return folder / BEST
+
+    def compare(
+        self, heuristics: Sequence[str], checkpoints: Mapping[str, str], episodes: int, **settings: Any
+    ) -> Evaluation:
+        """Tunable heuristics are tuned for the setting, on episodes of their own."""
+        schedulers: dict[str, str | Path] = {name: name for name in heuristics}
+        schedulers |= {label: self.checkpoint(name) for label, name in checkpoints.items()}
+        defaults: dict[str, Any] = {"workload": self.workload, "exec_cap": EXECUTORS, "num_init_dags": 1}
+        defaults |= {
+            "tuning_jobs": _QUICK_TUNING_JOBS * self.scale,
+            "tune_srpt": True,
+            "pictured_episodes": 1,
+        }
+        return api.compare(schedulers, num_exp=episodes * self.scale, **defaults | settings)
+
+
+def share(evaluation: Evaluation, scheme: str, baseline: str = TUNED_FAIR) -> Share:
+    outcomes = evaluation.comparison.outcomes
+    return paired_share(outcomes[scheme], outcomes[baseline])
+
+
+def table(evaluation: Evaluation, baseline: str = TUNED_FAIR) -> list[list[str]]:
+    has_classes = bool(evaluation.comparison.cluster.classes)
+    rows = [
+        ["Scheme", "Mean (s)", "p99 (s)", f"Mean over {baseline}'s", *["Memory fragmentation"] * has_classes]
+    ]
+    for name, own in evaluation.figures.items():
+        against = "1" if name == baseline else str(share(evaluation, name, baseline))
+        label = name if own.keeps_up else f"{name} (falls behind)"
+        fragmentation = [f"{own.memory_fragmentation:.0%}"] if has_classes else []
+        rows.append([label, seconds(own.mean_jct_s), seconds(own.p99_jct_s), against, *fragmentation])
+    return rows

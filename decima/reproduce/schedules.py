@@ -1,0 +1,134 @@
+"""The experiments that compare the shipped policies with the heuristics."""
+
+import numpy as np
+
+from decima.evaluation.evaluation import Evaluation
+from decima.evaluation.results import results_of
+from decima.evaluation.schemes import LEARNED
+from decima.evaluation.statistics import Share, jct_s, present_on_arrival, share_of
+from decima.plots.completion import completion_cdf, jobs_in_system
+from decima.plots.gantt import gantt_chart
+from decima.plots.shares import share_curves
+from decima.reproduce.findings import Claim, Section, Standing, plain_claim, share_claim
+from decima.reproduce.lab import EXECUTORS, TUNED_FAIR, Lab, share, table
+
+_DEFAULT = {LEARNED: "default"}
+_BASELINES = ("spark_fifo", "sjf_cp", "dynamic_partition", "fair", "naive_weighted_fair", TUNED_FAIR, "srpt")
+_LOADS = (0.2, 0.4, 0.6, 0.8)
+_SIZE_GROUPS, _BUSIEST_SHARE = 5, 0.1
+_CLASSES = {"exec_cap": 200, "exec_mems": (0.25, 0.5, 0.75, 1), "num_stream_dags": 200}
+_PACKERS = ("tetris", TUNED_FAIR, "graphene", "srpt")
+_ALIBABA_LOAD = 0.4
+
+
+def batches(lab: Lab) -> Section:
+    found = lab.compare(_BASELINES, _DEFAULT, 50, num_init_dags=20, num_stream_dags=0)
+    claims = [
+        share_claim("Batches: Decima over tuned weighted fair", 0.79, share(found, LEARNED)),
+        share_claim("Batches: FIFO over fair", 2.5, share(found, "spark_fifo", "fair")),
+    ]
+    method = (
+        f"{_episodes(found)} batches of 20 jobs on {EXECUTORS} executors. The paper measured this on real "
+        "Spark."
+    )
+    return Section(
+        "Batched arrivals", method, claims, [table(found)], [completion_cdf(results_of(found.comparison))]
+    )
+
+
+def stream(lab: Lab) -> Section:
+    found = lab.compare((TUNED_FAIR, "srpt"), _DEFAULT, 6, num_stream_dags=999, load=0.85)
+    comparison = found.comparison
+    outcomes = comparison.outcomes
+
+    def share_among(chosen: list[np.ndarray], scheme: str = LEARNED) -> Share:
+        own, fair = (
+            [jct_s(each)[jobs] for each, jobs in zip(outcomes[name], chosen, strict=True)]
+            for name in (scheme, TUNED_FAIR)
+        )
+        return share_of(own, fair)
+
+    crowds = [present_on_arrival(each) for each in outcomes[TUNED_FAIR]]
+    busiest = share_among([each >= np.quantile(each, 1 - _BUSIEST_SHARE) for each in crowds])
+    work_s = np.array([job.work_ms for job in comparison.workload.jobs]) / 1000
+    groups = np.array_split(np.argsort(work_s), _SIZE_GROUPS)
+    in_group = [
+        [np.isin(each.job_in_workload, group) for each in comparison.arrivals.values()] for group in groups
+    ]
+    by_size = {scheme: [share_among(chosen, scheme) for chosen in in_group] for scheme in outcomes}
+    smallest, *_, largest = by_size[LEARNED]
+    claims = [
+        share_claim("Stream: Decima over tuned weighted fair", 0.71, share(found, LEARNED)),
+        share_claim("Stream: the same in the busiest periods", 0.5, busiest),
+        plain_claim(
+            "Stream: which jobs gain",
+            "the small ones",
+            f"smallest fifth {smallest}, largest {largest}",
+            smallest.value + smallest.interval < largest.value - largest.interval,
+        ),
+    ]
+    sizes = [float(np.median(work_s[group])) for group in groups]
+    pictures = [
+        share_curves(
+            sizes,
+            by_size,
+            TUNED_FAIR,
+            "Job size (executor-seconds; median of each fifth of the jobs)",
+            log_x=True,
+        ),
+        jobs_in_system({name: times[0] for name, times in results_of(comparison).times.items()}, 0),
+    ]
+    method = (
+        f"{_episodes(found)} streams of 1,000 jobs on {EXECUTORS} executors, at an offered load of 85%. The "
+        "busiest periods are the tenth of the arrivals that find the most jobs waiting under weighted_fair. "
+        "The paper measured this on real Spark."
+    )
+    return Section("A continuous stream", method, claims, [table(found)], pictures)
+
+
+def load(lab: Lab) -> Section:
+    found = [
+        lab.compare(("dynamic_partition", TUNED_FAIR, "srpt"), _DEFAULT, 12, num_stream_dags=200, load=each)
+        for each in _LOADS
+    ]
+    schemes = list(found[0].figures)
+    rows = [["Mean (s) at load", *(f"{each:.0%}" for each in _LOADS)]]
+    rows += [[name, *(f"{each.figures[name].mean_jct_s:.1f}" for each in found)] for name in schemes]
+    shares = {name: [share(each, name) for each in found] for name in schemes}
+    picture = share_curves([100 * each for each in _LOADS], shares, TUNED_FAIR, "Offered load (%)")
+    method = f"{_episodes(found[0])} streams of 201 jobs at each load, on {EXECUTORS} executors."
+    return Section("A sweep of load", method, [], [rows], [picture])
+
+
+def multi_resource(lab: Lab) -> Section:
+    checkpoint = {LEARNED: "multi_resource"}
+    found = lab.compare(_PACKERS, checkpoint, 12, stream_interval=12_000, **_CLASSES)
+    claims = [
+        share_claim("Multi-resource, TPC-H: Decima over Graphene*", 0.57, share(found, LEARNED, "graphene"))
+    ]
+    tables, subject = [table(found, "graphene")], "Multi-resource, Alibaba: Decima over Graphene*"
+    method = (
+        f"{_episodes(found)} streams of 201 jobs, one every 12 s, on four classes of 50 executors with "
+        "memory 0.25 to 1. graphene is our reading of the paper's Graphene*, tuned by grid search."
+    )
+    if lab.alibaba is None:
+        claims.append(Claim(subject, "0.68", "needs --alibaba FILE", Standing.NOT_RUN))
+    else:
+        theirs = lab.compare(_PACKERS, checkpoint, 12, workload=lab.alibaba, load=_ALIBABA_LOAD, **_CLASSES)
+        claims.append(share_claim(subject, 0.68, share(theirs, LEARNED, "graphene")))
+        tables.append(table(theirs, "graphene"))
+        method += f" The second table is for the Alibaba jobs, at a load of {_ALIBABA_LOAD:.0%}."
+    results = results_of(found.comparison)
+    spans = {name: results.spans[0][name] for name in ("graphene", LEARNED)}
+    times = {name: results.times[name][0] for name in spans}
+    return Section(
+        "Multi-resource clusters",
+        method,
+        claims,
+        tables,
+        [gantt_chart(spans, times, results.executors, results.classes, 0)],
+    )
+
+
+def _episodes(found: Evaluation) -> int:
+    return len(found.comparison.arrivals)

@@ -1,0 +1,65 @@
+"""The settings that say which jobs arrive, and when."""
+
+from dataclasses import dataclass
+
+from spark_env import tpch
+from spark_env.errors import InputError
+from spark_env.limits import MAX_DURATION_MS, MAX_EPISODE_JOBS
+from spark_env.settings import Settings, setting
+
+
+@dataclass(frozen=True)
+class JobSource(Settings):
+    """Jobs (synthetic unless a folder or a file is given)"""
+
+    job_folder: str | None = setting(None, "a decima-sim trace folder")
+    workload: str | None = setting(None, "a workload file, or the name of a shipped one")
+    tpch_size: tuple[str, ...] = setting(tpch.SIZES, "input sizes of traces or synthetic jobs")
+    tpch_num: int = setting(tpch.QUERIES, "use queries 1 to this number", minimum=1, maximum=10_000)
+    tpch_queries: tuple[int, ...] = setting((), "use only these queries", minimum=1)
+    generator_seed: int = setting(0, "which set of synthetic jobs, and of TPC-H memory requests", minimum=0)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.job_folder is not None and self.workload is not None:
+            raise InputError("give job_folder or workload, not both")
+
+
+@dataclass(frozen=True)
+class Traffic(Settings):
+    """Arrivals"""
+
+    num_init_dags: int = setting(10, "jobs at time 0", minimum=0, maximum=MAX_EPISODE_JOBS)
+    num_stream_dags: int = setting(
+        100, "jobs in the Poisson stream after them", minimum=0, maximum=MAX_EPISODE_JOBS
+    )
+    stream_interval: float = setting(25000.0, "mean ms between arrivals", minimum=0, maximum=MAX_DURATION_MS)
+    seed: int = setting(42, "fixes every random choice", minimum=0)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not 1 <= self.jobs <= MAX_EPISODE_JOBS:
+            raise InputError(
+                f"num_init_dags + num_stream_dags must be from 1 to {MAX_EPISODE_JOBS:,}, not {self.jobs:,}"
+            )
+
+    @property
+    def jobs(self) -> int:
+        return self.num_init_dags + self.num_stream_dags
+
+
+@dataclass(frozen=True)
+class Pace(Settings):
+    """Arrival rate, in place of stream_interval"""
+
+    load: float | None = setting(
+        None, "draw arrivals at this offered load, such as 0.7", minimum=1e-6, maximum=1000
+    )
+
+
+@dataclass(frozen=True)
+class Replay(Settings):
+    """Replayed arrivals"""
+
+    arrivals: str | None = setting(None, "replay this CSV of arrival_ms, job and optionally episode")
+    arrival_speed: float = setting(1.0, "replay arrivals this many times as fast", minimum=1e-6, maximum=1e12)

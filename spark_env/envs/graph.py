@@ -1,0 +1,62 @@
+"""SparkScheduling-v0: every unfinished stage as a node of one graph."""
+
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+from numpy.typing import NDArray
+
+from spark_env.envs.base import DECLINE, Observation, SchedulingEnv
+from spark_env.envs.observation import Buffers, new_buffers, observe
+from spark_env.errors import InputError, shown
+from spark_env.simulator.state import NONE
+from spark_env.simulator.stepping import Answer, class_of
+
+
+class GraphEnv(SchedulingEnv):
+    """An action is (node, most executors, class). Node -1 declines the offer."""
+
+    def __init__(self, **settings: Any) -> None:
+        super().__init__(**settings)
+        self._most_nodes = self.scenario.most_jobs * int(
+            self.scenario.catalogue.jobs["unfinished_stages"].max()
+        )
+        self._executors = self.scenario.cluster.exec_cap
+        graph = spaces.Graph(self._stage_space(), spaces.Discrete(1))
+        self.observation_space = spaces.Dict({"graph": graph, "cluster": self._cluster_space()})
+        self.action_space = spaces.MultiDiscrete(
+            [1 + self._most_nodes, self._executors, self._classes], start=[DECLINE, 1, 0]
+        )
+
+    def action_for(self, reply: Answer) -> NDArray[np.int64]:
+        node = DECLINE if reply.row == NONE else self._buffers.position_of_row[reply.row]
+        return np.array([node, reply.executors, class_of(self.sim, int(reply.row), int(reply.exec_class))])
+
+    def _new_buffers(self) -> Buffers:
+        edges = int(np.sum(self.sim.stages["end_child"] - self.sim.stages["first_child"]))
+        return new_buffers(self.sim, len(self.sim.stages), edges)
+
+    def _observe(self) -> Observation:
+        buffers = self._buffers
+        observe(self.sim, buffers, False)
+        nodes, edges = buffers.sizes.item()
+        graph = spaces.GraphInstance(
+            buffers.stages[:nodes].copy(), np.zeros(edges, np.int64), buffers.edges[:edges].copy()
+        )
+        return {"graph": graph, "cluster": buffers.cluster.copy()}
+
+    def _decode(self, action: Any) -> Answer | None:
+        numbers = np.asarray(action)
+        if numbers.shape == (3,) and numbers.dtype.kind in "iu":
+            node, executors, exec_class = numbers.tolist()
+            if (
+                DECLINE <= node < self._most_nodes
+                and 1 <= executors <= self._executors
+                and 0 <= exec_class < self._classes
+            ):
+                return self._answer(node, executors, exec_class)
+        raise InputError(f"an action is (node, executors, class) in {self.action_space}, not {shown(action)}")
+
+    def _legal_actions(self) -> str:
+        nodes = [DECLINE] * (not self.sim.state["stalled"]) + self._open_positions().tolist()
+        return f"The legal nodes are {nodes}, each with a class whose column is 1"

@@ -1,0 +1,127 @@
+"""Writes what the envs observe. Counts, and times in seconds, are given as log(1 + x)."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from spark_env.jit import Record, entry_point, inlined_kernel
+from spark_env.simulator.classes import includes, open_classes
+from spark_env.simulator.rounds import held_beside_offer
+from spark_env.simulator.stages import active_jobs, children_of, is_finished, is_ready, measure_paths, rows_of
+from spark_env.simulator.state import Simulation, record
+
+SIZES = record(stages=np.int64, edges=np.int64)
+
+
+class StageColumns(NamedTuple):
+    """After these comes a column for each executor class: 1 if the stage may be given that class now."""
+
+    job_position: float
+    is_home: float
+    job_executors: float
+    job_unstarted_work: float
+    job_age: float
+    ready: float
+    uncovered_tasks: float
+    running_tasks: float
+    task_time: float
+    path_work: float
+    cpu: float
+    memory: float
+
+
+class ClusterColumns(NamedTuple):
+    """After these comes a column for each executor class: how many of it are on offer."""
+
+    executors: float
+    offer: float
+    jobs: float
+    candidates: float
+    stalled: float
+
+
+class Buffers(NamedTuple):
+    sizes: Record
+    cluster: NDArray[np.float32]
+    stages: NDArray[np.float32]
+    rows: NDArray[np.int32]
+    """The simulator's row of each observed stage."""
+    edges: NDArray[np.int32]
+    position_of_row: NDArray[np.int32]
+
+
+def new_buffers(sim: Simulation, stages: int, edges: int) -> Buffers:
+    return Buffers(
+        sizes=np.zeros(1, SIZES)[0],
+        cluster=np.zeros(len(ClusterColumns._fields) + len(sim.classes), np.float32),
+        stages=np.zeros((stages, len(StageColumns._fields) + len(sim.classes)), np.float32),
+        rows=np.zeros(stages, np.int32),
+        edges=np.zeros((edges, 2), np.int32),
+        position_of_row=np.zeros(len(sim.stages), np.int32),
+    )
+
+
+@entry_point
+def observe(sim: Simulation, buffers: Buffers, only_candidates: bool) -> None:
+    """Write the unfinished stages and their edges, or as many candidates as there is room for."""
+    state, sizes = sim.state, buffers.sizes
+    cluster = ClusterColumns(
+        executors=math.log1p(len(sim.executors)),
+        offer=math.log1p(state.offer),
+        jobs=math.log1p(state.active_jobs),
+        candidates=math.log1p(state.candidates),
+        stalled=1.0 * state.stalled,
+    )
+    for column, value in enumerate(cluster):
+        buffers.cluster[column] = value
+    for exec_class in range(len(sim.classes)):
+        buffers.cluster[len(cluster) + exec_class] = math.log1p(sim.classes[exec_class].offered)
+
+    sizes.stages = sizes.edges = 0
+    for position, job_id in enumerate(active_jobs(sim)):
+        job = sim.jobs[job_id]
+        measure_paths(sim, job)
+        for row in rows_of(job):
+            is_shown = sim.stages[row].candidate if only_candidates else not is_finished(sim.stages[row])
+            if is_shown and sizes.stages < len(buffers.rows):
+                _write_stage(sim, sim.stages[row], position, buffers.stages[sizes.stages])
+                buffers.rows[sizes.stages], buffers.position_of_row[row] = row, sizes.stages
+                sizes.stages += 1
+        if not only_candidates:
+            _write_edges(sim, job, buffers)
+
+
+@inlined_kernel
+def _write_stage(sim: Simulation, stage: Record, job_position: int, out: NDArray[np.float32]) -> None:
+    job = sim.jobs[stage.job]
+    columns = StageColumns(
+        job_position=1.0 * job_position,
+        is_home=1.0 * (stage.job == sim.state.home_job),
+        job_executors=math.log1p(max(0, held_beside_offer(sim, stage.job))),
+        job_unstarted_work=math.log1p(job.unstarted_work_ms / 1000),
+        job_age=math.log1p((sim.state.now_ms - job.arrival_ms) / 1000),
+        ready=1.0 * is_ready(stage),
+        uncovered_tasks=math.log1p(max(0, stage.uncovered)),
+        running_tasks=math.log1p(stage.started - stage.ended),
+        task_time=math.log1p(stage.nominal_ms / 1000),
+        path_work=math.log1p(stage.path_work_ms / 1000),
+        cpu=math.log1p(stage.cpu),
+        memory=math.log1p(stage.memory),
+    )
+    for column, value in enumerate(columns):
+        out[column] = value
+    for exec_class in range(len(sim.classes)):
+        out[len(columns) + exec_class] = stage.candidate and includes(open_classes(sim, stage), exec_class)
+
+
+@inlined_kernel
+def _write_edges(sim: Simulation, job: Record, buffers: Buffers) -> None:
+    for row in rows_of(job):
+        if not is_finished(sim.stages[row]):
+            for stage_in_job in children_of(sim, sim.stages[row]):
+                edge = buffers.edges[buffers.sizes.edges]
+                edge[0] = buffers.position_of_row[row]
+                edge[1] = buffers.position_of_row[job.first_stage + stage_in_job]
+                buffers.sizes.edges += 1

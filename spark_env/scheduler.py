@@ -1,0 +1,61 @@
+"""The interface of schedulers written in Python, and the check of their answers."""
+
+from numbers import Integral
+from typing import Any, Protocol, TypeAlias
+
+from spark_env.errors import InputError, shown
+from spark_env.simulator.episode import Episode
+from spark_env.simulator.state import NONE, Simulation
+from spark_env.simulator.stepping import Answer
+from spark_env.snapshot import Snapshot, StageView, take_snapshot
+
+Choice: TypeAlias = tuple[StageView, int] | tuple[StageView, int, int] | None
+"""A candidate, the most executors to give it and optionally their class; or None to decline the offer."""
+
+_MOST_CANDIDATES_SHOWN = 12
+
+
+class Scheduler(Protocol):
+    def schedule(self, snapshot: Snapshot) -> Choice:
+        """Place some of the offered executors. If any are left over, it is called again."""
+
+
+def ask(scheduler: Scheduler, sim: Simulation, episode: Episode) -> Answer:
+    snapshot = take_snapshot(sim, episode)
+    choice = scheduler.schedule(snapshot)
+    if choice is None:
+        return Answer(NONE, snapshot.offer)
+    if fault := _fault(choice, snapshot):
+        raise InputError(
+            f"{type(scheduler).__name__}: at {snapshot.now_ms} ms: {fault}. {_legal_answers(snapshot)}"
+        )
+    stage = choice[0]
+    return Answer(int(sim.jobs["first_stage"][stage.job]) + stage.number, *choice[1:])
+
+
+def _fault(choice: Any, snapshot: Snapshot) -> str | None:
+    if not (isinstance(choice, tuple) and len(choice) in (2, 3) and isinstance(choice[0], StageView)):
+        return f"answered {shown(choice)}, which is not (stage, executors)"
+    stage, executors, *exec_class = choice
+    current = next((each for each in snapshot.candidates if each[:2] == stage[:2]), None)
+    if current is None:
+        return f"stage {stage.number} of job {stage.job} is not a candidate"
+    if not (isinstance(executors, Integral) and 1 <= int(executors) <= snapshot.offer):
+        return f"cannot give {shown(executors)} executors"
+    if exec_class and not (isinstance(exec_class[0], Integral) and exec_class[0] in current.classes):
+        return f"stage {stage.number} of job {stage.job} cannot take class {shown(exec_class[0])}"
+    return None
+
+
+def _legal_answers(snapshot: Snapshot) -> str:
+    stages = [
+        f"job {each.job} stage {each.number}"
+        + f" with class in {list(each.classes)}" * (len(snapshot.classes) > 1)
+        for each in snapshot.candidates[:_MOST_CANDIDATES_SHOWN]
+    ]
+    more = len(snapshot.candidates) - len(stages)
+    return (
+        f"Legal answers are None, or 1 to {snapshot.offer} executors for one of snapshot.candidates: "
+        + ", ".join(stages)
+        + f" and {more:,} more" * (more > 0)
+    )

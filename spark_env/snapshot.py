@@ -1,0 +1,122 @@
+"""What a scheduler written in Python sees: a read-only copy of all that a real one could know."""
+
+from typing import NamedTuple
+
+from spark_env.simulator.episode import Episode
+from spark_env.simulator.state import Simulation
+
+
+class StageView(NamedTuple):
+    job: int
+    """Its job's number, counted from 0 in arrival order."""
+    number: int
+    """Its index within that job."""
+    children: tuple[int, ...]
+    tasks: int
+    started_tasks: int
+    finished_tasks: int
+    uncovered_tasks: int
+    """Those that no executor has started or is on its way to: the most executors that it can take."""
+    task_ms: float
+    """An estimate."""
+    ready: bool
+    """Whether its parents have finished. Executors sent to a stage that is not ready wait in its job."""
+    cpu: float
+    memory: float
+    classes: tuple[int, ...]
+    """The executor classes that it may be given now. Empty unless it is a candidate."""
+
+
+class JobView(NamedTuple):
+    number: int
+    name: str
+    arrival_ms: int
+    work_ms: float
+    unstarted_work_ms: float
+    executors: int
+    """Those in it or on their way to it, not counting the offer."""
+    is_home: bool
+    """Whether the offered executors are in this job, and so need not travel to it."""
+    stages: tuple[StageView, ...]
+    candidates: tuple[StageView, ...]
+
+
+class ClassView(NamedTuple):
+    executors: int
+    cpu: float
+    memory: float
+    offered: int
+
+
+class Snapshot(NamedTuple):
+    now_ms: int
+    executors: int
+    """In the whole cluster."""
+    offer: int
+    """The executors that are to be placed now."""
+    stalled: bool
+    """Nothing is running. If every offer is now declined, the episode ends with an error."""
+    jobs: tuple[JobView, ...]
+    """Those in the system, oldest first."""
+    candidates: tuple[StageView, ...]
+    """The stages that may be answered. There is at least one."""
+    classes: tuple[ClassView, ...]
+
+
+_STAGE_COLUMNS = [
+    *("tasks", "started", "ended", "uncovered", "nominal_ms", "unfinished_parents", "cpu", "memory"),
+    *("candidate", "fitting_classes", "chosen_classes", "first_child", "end_child"),
+]
+
+
+def take_snapshot(sim: Simulation, episode: Episode) -> Snapshot:
+    state = sim.state
+    jobs = tuple(_job_view(sim, episode, job) for job in sim.active[: state["active_jobs"]].tolist())
+    return Snapshot(
+        now_ms=int(state["now_ms"]),
+        executors=len(sim.executors),
+        offer=int(state["offer"]),
+        stalled=bool(state["stalled"]),
+        jobs=jobs,
+        candidates=tuple(stage for job in jobs for stage in job.candidates),
+        classes=tuple(map(ClassView._make, sim.classes.tolist())),
+    )
+
+
+def _job_view(sim: Simulation, episode: Episode, number: int) -> JobView:
+    job, is_home, stages = sim.jobs[number], number == int(sim.state["home_job"]), []
+    offered = int(sim.state["offered_classes"])
+    rows = sim.stages[job["first_stage"] : job["end_stage"]][_STAGE_COLUMNS].tolist()
+    for index, row in enumerate(rows):
+        (
+            tasks,
+            started,
+            ended,
+            uncovered,
+            task_ms,
+            waits_for,
+            cpu,
+            memory,
+            candidate,
+            fitting,
+            chosen,
+            first,
+            end,
+        ) = row
+        classes = (each for each in range(len(sim.classes)) if (fitting & offered & ~chosen) >> each & 1)
+        progress = (tasks, started, ended, max(0, uncovered), task_ms, waits_for == 0)
+        children = tuple(sim.children[first:end].tolist())
+        stages.append(
+            StageView(number, index, children, *progress, cpu, memory, tuple(classes) if candidate else ())
+        )
+    return JobView(
+        number=number,
+        name=episode.catalogue.names[episode.arrivals.job_in_workload[number]],
+        arrival_ms=int(job["arrival_ms"]),
+        work_ms=float(job["work_ms"]),
+        unstarted_work_ms=float(job["unstarted_work_ms"]),
+        executors=int(job["members"] + job["incoming"] - is_home * sim.state["offer"]),
+        is_home=is_home,
+        stages=tuple(stages),
+        candidates=tuple(stage for stage in stages if stage.classes),
+    )
