@@ -1,5 +1,6 @@
 """The functions of the Python API (docs/python.md). Their `**settings` are the commands' flags, by name."""
 
+import dataclasses
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,9 +10,8 @@ import gymnasium
 import numpy as np
 from numpy.typing import NDArray
 
-from decima.config import AgentOptions, EvaluateOptions, RunOptions, Schemes
-from decima.evaluation import compare as comparing
-from decima.evaluation.evaluation import Evaluation
+from decima.config import AgentOptions, RunOptions, Schemes
+from decima.evaluation.evaluation import Evaluation, evaluate
 from decima.evaluation.python_scheme import PythonScheme, checked_scheduler
 from decima.evaluation.results import results_of
 from decima.evaluation.schemes import PolicyScheme, Scheme, fitted, load_schemes
@@ -21,9 +21,10 @@ from decima.training.plan import plan_run
 from decima.training.run import run_training
 from decima.training.run_folder import BEST
 from spark_env import sources
-from spark_env.config import JobSource, Pace, Replay
+from spark_env.config import JobSource, Pace
 from spark_env.envs.graph import GraphEnv
 from spark_env.errors import InputError
+from spark_env.heuristics import BASELINE
 from spark_env.limits import MAX_EVALUATION_JOBS
 from spark_env.scenario import SECTIONS, Scenario
 from spark_env.scheduler import Scheduler
@@ -90,24 +91,9 @@ def compare(
     refuse_unknown(
         settings, [*names_in(*SECTIONS, AgentOptions), *_SCHEME_SETTINGS, "num_exp", "pictured_episodes"]
     )
-    scenario, options = _scenario(workload, settings), section_from(EvaluateOptions, settings)
-    schemes = {label: _scheme(each, scenario, settings) for label, each in _labelled(schedulers).items()}
-    comparison = comparing.compare(
-        scenario.workload,
-        scenario.cluster,
-        scenario.arrivals(options.num_exp),
-        schemes,
-        scenario.traffic.seed,
-        options.pictured_episodes,
-        section_from(AgentOptions, settings),
-    )
-    sections = (
-        section_from(JobSource, settings),
-        section_from(Replay, settings),
-        scenario.cluster,
-        scenario.traffic,
-    )
-    return Evaluation(comparison, {name: value for each in sections for name, value in vars(each).items()})
+    scenario = _scenario(workload, settings)
+    chosen, schemes = _schemes(_labelled(schedulers), scenario, settings)
+    return evaluate(scenario, scenario.cluster, chosen, schemes, settings)
 
 
 def train(
@@ -155,6 +141,8 @@ def env_agent(
 
     def act() -> NDArray[np.int64]:
         nonlocal sim, advise
+        if not graph_env.is_running:
+            raise gymnasium.error.ResetNeeded("no episode is running; call reset()")
         if advise is None or sim is not graph_env.sim:
             sim, advise = graph_env.sim, scheme.adviser(graph_env.sim, graph_env.episode)
         return graph_env.action_for(advise())
@@ -163,6 +151,8 @@ def env_agent(
 
 
 def _scenario(workload: Workload | None, settings: dict[str, Any]) -> Scenario:
+    if workload is not None and (clash := set(settings) & set(names_in(JobSource))):
+        raise InputError(f"{min(clash)} has no meaning beside a workload; give it to load_workload")
     return Scenario(settings if workload is None else settings | {"workload": workload})
 
 
@@ -182,10 +172,26 @@ def _labelled(
     return dict(zip(labels, schedulers, strict=True))
 
 
+def _schemes(
+    schedulers: Mapping[str, SchedulerLike], scenario: Scenario, settings: dict[str, Any]
+) -> tuple[Schemes, dict[str, Scheme]]:
+    names = [each for each in schedulers.values() if isinstance(each, str)]
+    wanted = section_from(Schemes, settings | {"test_schemes": names or [BASELINE]})
+    chosen = fitted(wanted, scenario.workload, scenario.cluster, scenario.traffic)
+    named = load_schemes(chosen)
+
+    def scheme(scheduler: SchedulerLike) -> Scheme:
+        if isinstance(scheduler, Path):
+            return PolicyScheme.load(scheduler)
+        return (
+            named[scheduler]
+            if isinstance(scheduler, str)
+            else PythonScheme(checked_scheduler(scheduler, repr(scheduler)))
+        )
+
+    schemes = {str(label): scheme(each) for label, each in schedulers.items()}
+    return dataclasses.replace(chosen, test_schemes=tuple(schemes)), schemes
+
+
 def _scheme(scheduler: SchedulerLike, scenario: Scenario, settings: dict[str, Any]) -> Scheme:
-    if isinstance(scheduler, Path):
-        return PolicyScheme.load(scheduler)
-    if isinstance(scheduler, str):
-        wanted = section_from(Schemes, settings | {"test_schemes": scheduler})
-        return load_schemes(fitted(wanted, scenario.workload, scenario.cluster, scenario.traffic))[scheduler]
-    return PythonScheme(checked_scheduler(scheduler, repr(scheduler)))
+    return _schemes({"only": scheduler}, scenario, settings)[1]["only"]

@@ -283,4 +283,5 @@ class ReproduceOptions(Settings):
     full: bool = setting(False, "train every checkpoint again, and run more episodes; run it again to resume")
     job_folder: str | None = setting(None, "use decima-sim's TPC-H traces in place of synthetic jobs")
     alibaba: str | None = setting(None, "an imported Alibaba workload, for the multi-resource experiment")
+    alibaba_training: str | None = setting(None, "other Alibaba jobs, for the full form to train on")
     result_folder: str = setting("results/paper", "where report.html and the runs go")

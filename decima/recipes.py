@@ -34,6 +34,9 @@ def config_from(values: Mapping[str, Any]) -> TrainConfig:
 def overridden(model: Mapping[str, Any], flags: Mapping[str, Any]) -> dict[str, Any]:
     """The model's values under the flags, which take the place of its mix's choices too."""
     fixed = {*flags, "load"} if "stream_interval" in flags else set(flags)
+    fixed.discard("generator_seed")  # In a mix, this names other jobs than the run's own.
+    if "exec_group_num" in flags:
+        fixed.add("exec_cap")
     mix = [
         {name: value for name, value in entry.items() if name not in fixed} for entry in model.get("mix", [])
     ]

@@ -27,6 +27,7 @@ class Scenario:
     """`settings` has the names of the flags. Its `workload` may also be a `Workload`."""
 
     def __init__(self, settings: Mapping[str, Any]) -> None:
+        settings = {name: value for name, value in settings.items() if value is not None}
         given = settings.get("workload")
         self.workload = (
             given if isinstance(given, Workload) else load_workload(section_from(JobSource, settings))

@@ -79,7 +79,7 @@ def take_snapshot(sim: Simulation, episode: Episode) -> Snapshot:
         stalled=bool(state["stalled"]),
         jobs=jobs,
         candidates=tuple(stage for job in jobs for stage in job.candidates),
-        classes=tuple(map(ClassView._make, sim.classes.tolist())),
+        classes=tuple(map(ClassView._make, sim.classes[list(ClassView._fields)].tolist())),
     )
 
 

@@ -4,6 +4,7 @@ import dataclasses
 import statistics
 import time
 from collections.abc import Iterator
+from typing import Any
 
 import gymnasium
 import numpy as np
@@ -58,7 +59,7 @@ def scaling(source: JobSource) -> Iterator[Measured]:
 
 def env_steps(source: JobSource) -> Iterator[Measured]:
     """Wrappers and resets included. The actions are recorded first, so that choosing them does not count."""
-    settings = (
+    settings: dict[str, Any] = (
         vars(source)
         | vars(CLUSTER)
         | {"num_init_dags": STREAM.num_init_dags, "num_stream_dags": STREAM.num_stream_dags}

@@ -4,15 +4,14 @@ import dataclasses
 from pathlib import Path
 from typing import Any
 
-from decima.config import AgentOptions, EvaluateOptions, Schemes
-from decima.evaluation.compare import compare
-from decima.evaluation.evaluation import Evaluation, claim_result_folder
+from decima.config import EvaluateOptions, Schemes
+from decima.evaluation.evaluation import claim_result_folder, evaluate
 from decima.evaluation.report import capacity_table, heading, scheme_notes
 from decima.evaluation.results import RESULTS, size_folder, write_capacity
 from decima.evaluation.schemes import fitted, load_schemes
 from decima.evaluation.statistics import Figures
 from spark_env.cluster import Cluster
-from spark_env.config import JobSource, Replay
+from spark_env.config import Replay
 from spark_env.scenario import Scenario
 from spark_env.settings import section_from
 
@@ -55,20 +54,7 @@ def _evaluate(
     print(heading(workload, cluster, list(arrivals.values())))
     chosen = fitted(section_from(Schemes, flags), workload, cluster, traffic)
     print(scheme_notes(chosen))
-    pictured = options.pictured_episodes if options.canvs_visualization else 0
-    comparison = compare(
-        workload,
-        cluster,
-        arrivals,
-        load_schemes(chosen),
-        traffic.seed,
-        pictured,
-        section_from(AgentOptions, flags),
-    )
-    sections = (chosen, options, section_from(JobSource, flags), cluster, traffic, replay)
-    evaluation = Evaluation(
-        comparison, {name: value for each in sections for name, value in vars(each).items()}
-    )
+    evaluation = evaluate(scenario, cluster, chosen, load_schemes(chosen), flags)
     print(f"{evaluation}\n")
     written = ", ".join(each.name for each in evaluation.save(folder))
     print(f"Wrote to {folder}{', replacing the earlier results' * replacing}: {written}\n")

@@ -16,6 +16,7 @@ from decima.notices import notice
 from spark_env.arrivals import Arrivals
 from spark_env.cluster import Cluster
 from spark_env.episodes import with_noise
+from spark_env.errors import StallError
 from spark_env.simulator.catalogue import pack
 from spark_env.simulator.episode import Episode, Outcome
 from spark_env.workload import Workload
@@ -67,6 +68,10 @@ def _run_here(work: _Work) -> list[dict[str, Outcome]]:
 
 def _run_episode(work: _Work, position: int) -> dict[str, Outcome]:
     pictured = position < work.pictured_episodes
-    return {
-        name: scheme(work.episodes[position], record_spans=pictured) for name, scheme in work.schemes.items()
-    }
+    outcomes = {}
+    for name, scheme in work.schemes.items():
+        try:
+            outcomes[name] = scheme(work.episodes[position], record_spans=pictured)
+        except StallError as error:
+            raise StallError(f"{name}, episode {work.episodes[position].key[-1]}: {error}") from None
+    return outcomes

@@ -1,6 +1,7 @@
 """A user's own scheduler as a scheme."""
 
 import importlib
+import inspect
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -51,4 +52,9 @@ def import_scheduler(name: str) -> Any:
 def checked_scheduler(scheduler: Any, name: str) -> Any:
     if not callable(getattr(scheduler, "schedule", None)):
         raise InputError(f"{name}: a scheduler needs a method schedule(self, snapshot)")
+    if isinstance(scheduler, type):
+        try:
+            inspect.signature(scheduler).bind()
+        except TypeError as error:
+            raise InputError(f"{name}: a scheduler's class is called with no arguments ({error})") from None
     return scheduler

@@ -90,6 +90,8 @@ def _scheme(name: str, settings: Schemes) -> Scheme:
         import_scheduler(name)
         return PythonScheme(name)
     if name not in HEURISTICS:
+        if Path(name).exists():
+            raise InputError(f"{name}: give a checkpoint as saved_model or, in Python, as a pathlib.Path")
         known = ", ".join([*HEURISTICS, LEARNED])
         raise InputError(
             f"unknown scheme {shown(name)}; the schemes are {known}, and module:Class for your own"

@@ -25,7 +25,7 @@ class Figures(NamedTuple):
     """Half the width of its 95% interval. One episode gives none."""
     keeps_up: bool
     memory_fragmentation: float | None = None
-    """The share of running executors' memory that their tasks did not ask for. None without classes."""
+    """The share of busy executors' memory that was not asked for. None without classes or requests."""
 
 
 def baseline_among(names: Sequence[str]) -> str:
@@ -44,7 +44,7 @@ def paired_figures(outcomes: list[Outcome], baseline: list[Outcome], executors: 
         jct_s(own).mean() - jct_s(other).mean() for own, other in zip(outcomes, baseline, strict=True)
     ]
     difference_s, interval_s = paired_difference(differences_s, [len(each.arrival_ms) for each in outcomes])
-    held = sum(each.held_memory_ms for each in outcomes)
+    held, used = sum(each.held_memory_ms for each in outcomes), sum(each.used_memory_ms for each in outcomes)
     return Figures(
         mean_jct_s=float(times_s.mean()),
         median_jct_s=float(np.median(times_s)),
@@ -54,7 +54,7 @@ def paired_figures(outcomes: list[Outcome], baseline: list[Outcome], executors: 
         difference_s=difference_s,
         difference_interval_s=interval_s,
         keeps_up=not backlog_grows(outcomes),
-        memory_fragmentation=1 - sum(each.used_memory_ms for each in outcomes) / held if held else None,
+        memory_fragmentation=1 - used / held if held and used else None,
     )
 
 

@@ -23,6 +23,7 @@ _ALPHAS = np.linspace(-2, 2, 21).round(1).tolist()
 # The last of each makes no stage troublesome.
 _LONG_SHARES, _HUNGRY_SHARES = (0.1, 0.3, 0.6, 1.1), (0.25, 0.5, 0.75, 1.0)
 _GENERATIONS, _POPULATION = 24, 10
+_ALPHA_FINAL_SCALE = 10
 _LONGEST_STREAM = 500
 # How far the search first looks, and how far it may go, along each of srpt's numbers.
 _STEPS = np.array([0.4, 0.3, 0.15, 0.2, 0.4, 2.0, 0.5])
@@ -31,7 +32,7 @@ _BOUNDS = np.array([(-20, 20), (-3, 3), (-2, 2), (-3, 3), (-5, 5), (0, 30), (-0.
 
 class Tuner:
     def __init__(self, workload: Workload, cluster: Cluster, traffic: Traffic, jobs: int) -> None:
-        """Each try of some numbers runs about `jobs` jobs, and the final choices four times as many."""
+        """Each try of some numbers runs about `jobs` jobs, and the final choices several times as many."""
         self._workload, self._cluster, self._jobs = workload, cluster, jobs
         self._traffic = dataclasses.replace(
             traffic, num_stream_dags=min(traffic.num_stream_dags, _LONGEST_STREAM)
@@ -40,7 +41,9 @@ class Tuner:
 
     def fair_alpha(self) -> float:
         tries = [HEURISTICS["weighted_fair"]._replace(alpha=alpha) for alpha in _ALPHAS]
-        return self._best(self._closest(tries, "alpha")).alpha
+        # A rare episode in which a job is starved decides between the closest, so it takes many to see.
+        finalists = dict.fromkeys([HEURISTICS["fair"], *self._closest(tries, "alpha")])
+        return self._best(list(finalists), _ALPHA_FINAL_SCALE).alpha
 
     def graphene_numbers(self) -> GrapheneNumbers:
         """A grid search over the thresholds, around weighted_fair's best exponent."""
@@ -74,8 +77,8 @@ class Tuner:
     def _closest(self, tries: Sequence[Heuristic], stage: str) -> list[Heuristic]:
         return [tries[index] for index in np.argsort(self._costs(tries, stage, self._jobs))[:5]]
 
-    def _best(self, heuristics: Sequence[Heuristic]) -> Heuristic:
-        return heuristics[int(np.argmin(self._costs(heuristics, "final", 4 * self._jobs)))]
+    def _best(self, heuristics: Sequence[Heuristic], scale: int = 4) -> Heuristic:
+        return heuristics[int(np.argmin(self._costs(heuristics, "final", scale * self._jobs)))]
 
     def _costs(self, heuristics: Sequence[Heuristic], stage: str, jobs: int) -> list[float]:
         purpose, traffic = f"tune {stage}", self._traffic

@@ -57,7 +57,7 @@ def _make_tables(scale: float, folder: Path) -> list[Path]:
     )
     if generator is None or not (shutil.which("java") or "JAVA_HOME" in os.environ):
         raise InputError(_MISSING)
-    flags = ["--scale-factor", str(scale), "--format", "parquet", "--output-dir", str(folder)]
+    flags = ["parquet", "--scale-factor", str(scale), "--output-dir", str(folder)]
     done = subprocess.run([generator, *flags], capture_output=True, text=True, check=False)
     if done.returncode:
         raise RunError(f"tpchgen-cli failed: {done.stderr.strip()}")

@@ -12,10 +12,12 @@ from decima.evaluation.statistics import Share, paired_share
 from decima.policy.checkpoint import find_checkpoint
 from decima.recipes import read_model
 from decima.training.run_folder import BEST, CONFIG
+from spark_env.scenario import Scenario
 from spark_env.settings import section_from
 
 TUNED_FAIR = "weighted_fair"
 EXECUTORS = 50
+CLASSES: dict[str, Any] = {"exec_cap": 200, "exec_mems": (0.25, 0.5, 0.75, 1), "num_stream_dags": 200}
 _RECIPE_OF_CHECKPOINT = {"default": "general"}
 _TRAINING_SEED = 1
 _FULL_SCALE, _QUICK_TUNING_JOBS = 4, 400
@@ -26,6 +28,8 @@ class Lab:
         self.options = options
         self.workload = api.load_workload(job_folder=options.job_folder)
         self.alibaba = None if options.alibaba is None else api.load_workload(options.alibaba)
+        if self.alibaba:  # Better refused now than after the other experiments.
+            Scenario({"workload": self.alibaba, **CLASSES})
         self.scale = _FULL_SCALE if options.full else 1
         self._trained: dict[str, Path] = {}
 
@@ -42,6 +46,8 @@ class Lab:
         settings: dict[str, Any] = {"model": model, "model_folder": folder, "seed": _TRAINING_SEED}
         # Memory requests, and synthetic jobs, come from another seed than the experiments'.
         settings |= {"job_folder": self.options.job_folder, "generator_seed": _TRAINING_SEED}
+        if name == "multi_resource":
+            settings["mix_workload"] = self.options.alibaba_training
         # Resuming a finished run trains nothing, but checks that it was on these jobs.
         iterations = section_from(Recipe, read_model(model)).lr_decay_iterations
         api.train(num_ep=iterations, resume=(folder / CONFIG).exists(), **settings)
@@ -68,7 +74,7 @@ def share(evaluation: Evaluation, scheme: str, baseline: str = TUNED_FAIR) -> Sh
 
 
 def table(evaluation: Evaluation, baseline: str = TUNED_FAIR) -> list[list[str]]:
-    has_classes = bool(evaluation.comparison.cluster.classes)
+    has_classes = evaluation.figures[baseline].memory_fragmentation is not None
     rows = [
         ["Scheme", "Mean (s)", "p99 (s)", f"Mean over {baseline}'s", *["Memory fragmentation"] * has_classes]
     ]

@@ -10,13 +10,12 @@ from decima.plots.completion import completion_cdf, jobs_in_system
 from decima.plots.gantt import gantt_chart
 from decima.plots.shares import share_curves
 from decima.reproduce.findings import Claim, Section, Standing, plain_claim, share_claim
-from decima.reproduce.lab import EXECUTORS, TUNED_FAIR, Lab, share, table
+from decima.reproduce.lab import CLASSES, EXECUTORS, TUNED_FAIR, Lab, share, table
 
 _DEFAULT = {LEARNED: "default"}
 _BASELINES = ("spark_fifo", "sjf_cp", "dynamic_partition", "fair", "naive_weighted_fair", TUNED_FAIR, "srpt")
 _LOADS = (0.2, 0.4, 0.6, 0.8)
 _SIZE_GROUPS, _BUSIEST_SHARE = 5, 0.1
-_CLASSES = {"exec_cap": 200, "exec_mems": (0.25, 0.5, 0.75, 1), "num_stream_dags": 200}
 _PACKERS = ("tetris", TUNED_FAIR, "graphene", "srpt")
 _ALIBABA_LOAD = 0.4
 
@@ -92,9 +91,10 @@ def load(lab: Lab) -> Section:
         for each in _LOADS
     ]
     schemes = list(found[0].figures)
-    rows = [["Mean (s) at load", *(f"{each:.0%}" for each in _LOADS)]]
-    rows += [[name, *(f"{each.figures[name].mean_jct_s:.1f}" for each in found)] for name in schemes]
     shares = {name: [share(each, name) for each in found] for name in schemes}
+    rows = [["Offered load", *(f"{each:.0%}" for each in _LOADS)]]
+    rows += [[f"{TUNED_FAIR}, mean (s)", *(f"{each.figures[TUNED_FAIR].mean_jct_s:.1f}" for each in found)]]
+    rows += [[f"{name} over it", *map(str, own)] for name, own in shares.items() if name != TUNED_FAIR]
     picture = share_curves([100 * each for each in _LOADS], shares, TUNED_FAIR, "Offered load (%)")
     method = f"{_episodes(found[0])} streams of 201 jobs at each load, on {EXECUTORS} executors."
     return Section("A sweep of load", method, [], [rows], [picture])
@@ -102,7 +102,7 @@ def load(lab: Lab) -> Section:
 
 def multi_resource(lab: Lab) -> Section:
     checkpoint = {LEARNED: "multi_resource"}
-    found = lab.compare(_PACKERS, checkpoint, 12, stream_interval=12_000, **_CLASSES)
+    found = lab.compare(_PACKERS, checkpoint, 12, stream_interval=12_000, **CLASSES)
     claims = [
         share_claim("Multi-resource, TPC-H: Decima over Graphene*", 0.57, share(found, LEARNED, "graphene"))
     ]
@@ -114,7 +114,7 @@ def multi_resource(lab: Lab) -> Section:
     if lab.alibaba is None:
         claims.append(Claim(subject, "0.68", "needs --alibaba FILE", Standing.NOT_RUN))
     else:
-        theirs = lab.compare(_PACKERS, checkpoint, 12, workload=lab.alibaba, load=_ALIBABA_LOAD, **_CLASSES)
+        theirs = lab.compare(_PACKERS, checkpoint, 12, workload=lab.alibaba, load=_ALIBABA_LOAD, **CLASSES)
         claims.append(share_claim(subject, 0.68, share(theirs, LEARNED, "graphene")))
         tables.append(table(theirs, "graphene"))
         method += f" The second table is for the Alibaba jobs, at a load of {_ALIBABA_LOAD:.0%}."

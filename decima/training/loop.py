@@ -36,13 +36,15 @@ def train(
         state = tell(Started(state)).state
         while (reason := _stop_reason(config, state, limits, tell.wants_stop)) is None:
             state = tell(iterate(problem, state, agents)).state
-        return tell(Stopped(state, state, reason, _verdict(config, state)))
     except Interrupted:
-        return tell(Stopped(state, state, StopReason.INTERRUPTED, None))
-    except Exception:
+        reason = StopReason.INTERRUPTED
+    except BaseException:
         with contextlib.suppress(Exception):  # Save what can be saved, but report the first error.
             tell(Stopped(state, state, StopReason.INTERRUPTED, None))
         raise
+    with contextlib.suppress(Interrupted):  # Ctrl-C can also come during the closing validation.
+        return tell(Stopped(state, state, reason, _verdict(config, state)))
+    return tell(Stopped(state, state, StopReason.INTERRUPTED, None))
 
 
 def iterate(problem: Problem, state: TrainingState, agents: Pool) -> IterationDone:

@@ -75,7 +75,9 @@ class RunFolder:
         settings = config_as_values(problem.config)
         self._metadata = {
             "settings": {name: value for name, value in settings.items() if name not in PATH_SETTINGS},
-            "workload_fingerprint": problem.catalogue.fingerprint(),
+            "workload_fingerprint": "".join(
+                each.fingerprint() for each in (problem.catalogue, problem.mix_catalogue) if each
+            ),
         }
         self._lock = FileLock(path / ".lock", timeout=0)
         self._saved_best_cost = math.inf

@@ -53,7 +53,7 @@ class SchedulingEnv(gymnasium.Env[Observation, Any], ABC):
         self.scenario = Scenario(settings)
         self._classes = max(1, len(self.scenario.cluster.classes))
         self._seed: int | None = None
-        self._position, self._job_ms, self._is_running = -1, 0.0, False
+        self._position, self._job_ms, self.is_running = -1, 0.0, False
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
@@ -71,11 +71,11 @@ class SchedulingEnv(gymnasium.Env[Observation, Any], ABC):
             )
         self.sim = start(self.episode, record_spans=self.render_mode is not None)
         self._buffers, self._job_ms = self._new_buffers(), 0.0
-        self._is_running = step(self.sim, NONE, 0, NONE, True)
+        self.is_running = step(self.sim, NONE, 0, NONE, True)
         return self._observe(), self._info(masked=False)
 
     def step(self, action: Any) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
-        if not self._is_running:
+        if not self.is_running:
             raise gymnasium.error.ResetNeeded("no episode is running; call reset()")
         reply = self._decode(action)
         masked = reply is None
@@ -83,15 +83,15 @@ class SchedulingEnv(gymnasium.Env[Observation, Any], ABC):
             if self._strict:
                 raise InputError(f"the action {shown(action)} is masked. {self._legal_actions()}")
             reply = Answer(int(self._buffers.rows[self._open_positions()[0]]), int(self.sim.state["offer"]))
-        self._is_running = step(self.sim, reply.row, reply.executors, reply.exec_class, True)
+        self.is_running = step(self.sim, reply.row, reply.executors, reply.exec_class, True)
 
         earlier_ms, self._job_ms = self._job_ms, float(self.sim.state["job_ms"])
         observation, info, truncated = self._observe(), self._info(masked), False
-        if not self._is_running:
+        if not self.is_running:
             ended, truncated = outcome(self.sim), bool(self.sim.state["status"] == CUT_AT_HORIZON)
             info |= {"mean_jct_s": ended.job_ms / 1000 / int(self.sim.state["arrived_jobs"])}
         reward = (earlier_ms - self._job_ms) / self._reward_scale
-        return observation, reward, not (self._is_running or truncated), truncated, info
+        return observation, reward, not (self.is_running or truncated), truncated, info
 
     @property
     def arrival_ms(self) -> NDArray[np.int64]:

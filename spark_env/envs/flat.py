@@ -3,6 +3,7 @@
 from numbers import Integral
 from typing import Any
 
+import gymnasium
 import numpy as np
 from gymnasium import spaces
 from numpy.typing import NDArray
@@ -28,8 +29,10 @@ class FlatEnv(SchedulingEnv):
         )
 
     def action_masks(self) -> NDArray[np.bool_]:
+        if self._seed is None:
+            raise gymnasium.error.ResetNeeded("there is no mask before reset()")
         mask = np.empty(self._actions, bool)
-        mask[0] = not (self._is_running and self.sim.state["stalled"])
+        mask[0] = not (self.is_running and self.sim.state["stalled"])
         mask[1:] = self._buffers.stages[:, FIRST_CLASS_COLUMN:].astype(bool).repeat(self._shares)
         return mask
 

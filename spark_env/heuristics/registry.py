@@ -7,7 +7,7 @@ from spark_env.heuristics.partition import dynamic_partition, spark_fifo, weight
 from spark_env.heuristics.shortest_first import SrptNumbers, sjf_cp, srpt
 from spark_env.jit import entry_point, inlined_kernel, kernel
 from spark_env.randomness import uniform
-from spark_env.simulator.classes import best_fit
+from spark_env.simulator.classes import best_fit, has_classes
 from spark_env.simulator.engine import advance
 from spark_env.simulator.episode import Episode, Outcome, outcome, start
 from spark_env.simulator.rounds import answer
@@ -71,6 +71,9 @@ def _decide(sim: Simulation, heuristic: Heuristic) -> tuple[int, int, int]:
     if heuristic.rule == _TETRIS:
         return tetris(sim)
     row, executors = _choose_stage(sim, heuristic)
+    if row == NONE and sim.state.stalled and has_classes(sim):
+        # Every job can be at its share with executors that fit only another job's stage.
+        row = nth_candidate(sim, 0)
     return row, executors, best_fit(sim, row)
 
 

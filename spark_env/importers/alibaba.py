@@ -66,6 +66,7 @@ def import_alibaba(
     if window_s:
         first_s, last_s = window_s
         wanted = {job for job, task in _tasks(files, progress) if first_s <= (task.start_s or 0) <= last_s}
+        findings.notes.append("jobs with no stage that starts in the window are skipped, and not listed")
     tasks_by_job: dict[str, list[_Task]] = defaultdict(list)
     for job, task in _tasks(files, progress, lambda job: wanted is None or job in wanted):
         tasks_by_job[job].append(task)
@@ -81,7 +82,7 @@ def _tasks(
     files: Sequence[File], progress: Progress, is_wanted: Callable[[str], bool] = lambda _: True
 ) -> Iterator[tuple[str, _Task]]:
     for file in files:
-        with located(file), unpacked(file, progress) as stream, decoded(stream) as text:
+        with located(file), unpacked(file, progress, may_be_cut=False) as stream, decoded(stream) as text:
             for row in table_rows(lines_of(text), _REQUIRED, _OPTIONAL, _HEADERLESS):
                 if is_wanted(row.cells["job_name"]):
                     yield row.cells["job_name"], _task(row)

@@ -2,7 +2,8 @@
 
 import re
 import zipfile
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from enum import StrEnum
 from pathlib import Path
 from typing import NamedTuple
@@ -31,11 +32,21 @@ class Source(NamedTuple):
     files: list[File]
 
 
-def discover(path: Path, findings: Findings) -> list[Source]:
-    if path.is_dir():
-        return list(_in_folder(path, findings))
-    with located(path):
-        return list(_in_file(path, findings))
+def discover(paths: Sequence[Path], findings: Findings) -> Iterator[Source]:
+    parts: dict[Path, list[File]] = defaultdict(list)
+    for path in paths:
+        if path.is_dir():
+            yield from _in_folder(path, findings)
+        elif path.is_file() and _is_part(path):  # A shell's * names the parts of one log one by one.
+            parts[path.parent].append(path)
+        elif not path.name.startswith("appstatus_"):
+            with located(path):
+                yield from _in_file(path, findings)
+    yield from (Source(Format.SPARK, _rolled_files(files, findings)) for files in parts.values())
+
+
+def _is_part(file: File) -> bool:
+    return bool(_ROLLED.fullmatch(file.name) or _DATABRICKS.fullmatch(file.name))
 
 
 def _in_file(file: File, findings: Findings) -> Iterator[Source]:
@@ -69,21 +80,25 @@ def _in_folder(folder: File, findings: Findings, above: tuple[Path, ...] = ()) -
         for each in sorted(everything, key=str)
         if not each.name.startswith((".", "appstatus_", "__MACOSX"))
     ]
-    if rolled := _rolled_files([each for each in entries if each.is_file()]):
+    if rolled := _rolled_files([each for each in entries if each.is_file()], findings):
         yield Source(Format.SPARK, rolled)
     for entry in entries:
         try:
             if entry.is_dir():
                 yield from _in_folder(entry, findings, above)
-            elif not (_ROLLED.fullmatch(entry.name) or _DATABRICKS.fullmatch(entry.name)):
+            elif not _is_part(entry):
                 yield from _in_file(entry, findings)
         except (InputError, OSError) as error:
             findings.left_out[str(getattr(error, "strerror", None) or error)].append(str(entry))
 
 
-def _rolled_files(files: list[File]) -> list[File]:
+def _rolled_files(files: list[File], findings: Findings) -> list[File]:
     """The parts of one application's log, oldest first."""
     numbered = {each: int(match[1]) for each in files if (match := _ROLLED.fullmatch(each.name))}
+    if numbered and max(numbered.values()) > len(numbered):
+        findings.notes.append(
+            f"parts of the log before {max(numbered, key=numbered.__getitem__)} are missing"
+        )
     dated = [each for each in files if _DATABRICKS.fullmatch(each.name)]
     # Databricks' undated file is the one still being written.
     return sorted(numbered, key=numbered.__getitem__) + sorted(

@@ -26,7 +26,7 @@ class Imported:
 def import_paths(paths: Sequence[Path], filters: ImportFilters) -> Imported:
     """The jobs come in arrival order, with the first at time 0. There may be none."""
     findings = Findings()
-    sources = [source for path in paths for source in discover(path, findings)]
+    sources = list(discover(paths, findings))
     formats = {source.format for source in sources}
     if len(formats) > 1:
         examples = {source.format: source.files[0] for source in sources}

@@ -62,8 +62,13 @@ def _add_jobs(application: Application, name: str, findings: Findings, keep_name
             runs_by_query[query.label][stage] = runs[stage]
         else:
             findings.left_out["the start of its job is not in the log"].append(f"{name}-stage-{stage}")
+    incomplete = {
+        stage.query.label
+        for number, stage in application.stages.items()
+        if stage.query and stage.stated_tasks > (sum(map(len, runs[number].samples)) if number in runs else 0)
+    }
     for label, query in application.queries.items():
-        if reason := _why_left_out(query, ran_tasks=label in runs_by_query):
+        if reason := _why_left_out(query, label in runs_by_query, label in incomplete):
             findings.left_out[reason].append(f"{name}-{label}")
         else:
             findings.jobs.append(
@@ -74,12 +79,16 @@ def _add_jobs(application: Application, name: str, findings: Findings, keep_name
     return slots
 
 
-def _why_left_out(query: Query, ran_tasks: bool) -> str | None:
+def _why_left_out(query: Query, ran_tasks: bool, lacks_tasks: bool) -> str | None:
     # Adaptive execution cancels jobs that it no longer needs, so the query's own word counts first.
     if query.sql_error or (query.sql_error is None and query.has_failed_job):
         return "failed"
     if query.sql_is_open or (query.running_jobs and query.sql_error is None):
         return "unfinished"
+    if query.start_is_missing:
+        return "began before the log does"
+    if lacks_tasks:
+        return "some of its tasks are missing from the log"
     return None if ran_tasks else "ran no tasks"
 
 

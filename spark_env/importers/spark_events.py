@@ -34,6 +34,7 @@ class Query:
     ended_ms: int | None = None
     running_jobs: set[int] = field(default_factory=set)
     has_failed_job: bool = False
+    start_is_missing: bool = False
     sql_is_open: bool = False
     sql_error: str | None = None
     """Empty for success. Before Spark 3.4 the log does not say."""
@@ -49,6 +50,7 @@ class SparkStage:
     """None before Spark 1.4."""
     last_rdd: int | None = None
     accumulators: set[int] = field(default_factory=set)
+    stated_tasks: int = 0
     has_run: bool = False
     returns_result: bool = False
 
@@ -75,8 +77,8 @@ class Application:
             "ExecutorRemoved": self._executor_removed,
             "JobStart": self._job_start,
             "JobEnd": self._job_end,
-            "StageSubmitted": self._stage_news,
-            "StageCompleted": self._stage_news,
+            "StageSubmitted": self._stage_submitted,
+            "StageCompleted": self._stage_completed,
             "TaskEnd": self._task_end,
             "SQLExecutionStart": self._sql_start,
             "SQLAdaptiveExecutionUpdate": self._sql_plan,
@@ -108,7 +110,9 @@ class Application:
 
     def _query(self, kind: str, number: Any) -> Query:
         label = f"{kind}-{int(number)}"
-        return self.queries.setdefault(label, Query(label))
+        return self.queries.setdefault(
+            label, Query(label, start_is_missing=kind == "query" and self.id is None)
+        )
 
     def _job_start(self, event: Any) -> None:
         properties, job = event.get("Properties") or {}, event["Job ID"]
@@ -131,6 +135,20 @@ class Application:
             query.running_jobs.discard(event["Job ID"])
             query.has_failed_job |= event["Job Result"]["Result"] != "JobSucceeded"
             query.ended_ms = event.get("Completion Time")
+
+    def _stage_submitted(self, event: Any) -> None:
+        self._stage_news(event)
+        stage = self.stages[event["Stage Info"]["Stage ID"]]
+        # Spark drops events when it is busy, so the start of the stage's job may be missing.
+        execution = (event.get("Properties") or {}).get("spark.sql.execution.id")
+        if stage.query is None and execution is not None:
+            stage.query = self._query("query", execution)
+
+    def _stage_completed(self, event: Any) -> None:
+        self._stage_news(event)
+        info = event["Stage Info"]
+        if "Failure Reason" not in info and not info.get("Stage Attempt ID"):
+            self.stages[info["Stage ID"]].stated_tasks = int(info.get("Number of Tasks", 0))
 
     def _stage_news(self, event: Any) -> None:
         info = event["Stage Info"]
@@ -155,7 +173,7 @@ class Application:
 
     def _sql_start(self, event: Any) -> None:
         query = self._query("query", event["executionId"])
-        query.sql_is_open, query.description = True, event.get("description")
+        query.sql_is_open, query.start_is_missing, query.description = True, False, event.get("description")
         self._sql_plan(event)
 
     def _sql_plan(self, event: Any) -> None:

@@ -3,10 +3,11 @@
 import gzip
 import io
 import struct
+import tarfile
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any, TypeAlias
 
@@ -32,18 +33,24 @@ def stored_bytes(file: File) -> int:
 
 
 @contextmanager
-def unpacked(file: File, progress: Progress = lambda _: None) -> Iterator[io.BufferedReader]:
-    """The file's content. A stream that stops short, as a running application's does, just ends."""
+def unpacked(
+    file: File, progress: Progress = lambda _: None, *, may_be_cut: bool = True
+) -> Iterator[io.BufferedReader]:
+    """The file's content. If it may be cut, as a running application's log is, it then just ends."""
     try:
         zip_ratio = 1.0
         if isinstance(file, zipfile.Path):
             zip_ratio = stored_bytes(file) / max(1, file.root.getinfo(file.at).compress_size)
         with file.open("rb") as raw:
-            yield io.BufferedReader(_ChunkStream(_guarded_chunks(raw, zip_ratio, progress)), _CHUNK_BYTES)
+            stream = _buffered(_guarded_chunks(raw, zip_ratio, progress, may_be_cut))
+            yield _buffered(_only_member(stream)) if stream.peek()[257:262] == b"ustar" else stream
+    except EOFError:
+        raise InputError("the compressed data is cut short") from None
     except (
         zlib.error,
         gzip.BadGzipFile,
         zipfile.BadZipFile,
+        tarfile.TarError,
         zstandard.ZstdError,
         cramjam.DecompressionError,
     ) as error:
@@ -62,14 +69,30 @@ def lines_of(stream: IO[Any]) -> Iterator[Any]:
         yield line
 
 
-def _guarded_chunks(raw: IO[bytes], zip_ratio: float, progress: Progress) -> Iterator[bytes]:
+def _buffered(chunks: Iterator[bytes]) -> io.BufferedReader:
+    return io.BufferedReader(_ChunkStream(chunks), _CHUNK_BYTES)
+
+
+def _only_member(stream: io.BufferedReader) -> Iterator[bytes]:
+    with tarfile.open(fileobj=stream, mode="r|") as archive:
+        for number, member in enumerate(each for each in archive if each.isfile()):
+            if number:
+                raise InputError("a tar file with several files in it; unpack it first")
+            if content := archive.extractfile(member):
+                yield from _read_all(content.read)
+
+
+def _guarded_chunks(
+    raw: IO[bytes], zip_ratio: float, progress: Progress, may_be_cut: bool
+) -> Iterator[bytes]:
     consumed = produced = 0
-    for chunk in _chunks(raw):
-        progress(raw.tell() - consumed)
-        consumed, produced = raw.tell(), produced + len(chunk)
-        if produced > _ALWAYS_ALLOWED_BYTES + MAX_EXPANSION * consumed / zip_ratio:
-            raise InputError(f"unpacks to more than {MAX_EXPANSION:,} times its size, which is the limit")
-        yield chunk
+    with suppress(*[EOFError] * may_be_cut):
+        for chunk in _chunks(raw):
+            progress(raw.tell() - consumed)
+            consumed, produced = raw.tell(), produced + len(chunk)
+            if produced > _ALWAYS_ALLOWED_BYTES + MAX_EXPANSION * consumed / zip_ratio:
+                raise InputError(f"unpacks to more than {MAX_EXPANSION:,} times its size, which is the limit")
+            yield chunk
 
 
 def _chunks(raw: IO[bytes]) -> Iterator[bytes]:
@@ -89,10 +112,7 @@ def _chunks(raw: IO[bytes]) -> Iterator[bytes]:
 
 
 def _read_all(read: Callable[[int], bytes]) -> Iterator[bytes]:
-    try:
-        yield from iter(lambda: read(_CHUNK_BYTES), b"")
-    except EOFError:
-        return
+    return iter(lambda: read(_CHUNK_BYTES), b"")
 
 
 def _lz4_blocks(raw: IO[bytes]) -> Iterator[bytes]:

@@ -43,3 +43,5 @@ def wake_pool(sim: Simulation, stage: Record) -> None:
     """Have the pool offered if it holds an executor for this stage. It may have fitted nothing before."""
     if has_classes(sim):
         sim.state.woken_classes |= stage.fitting_classes
+        for exec_class in range(len(sim.classes)):
+            sim.classes[exec_class].wakes += includes(stage.fitting_classes, exec_class)

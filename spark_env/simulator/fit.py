@@ -12,7 +12,7 @@ from spark_env.simulator.state import EXECUTOR_CLASS
 
 def class_records(cluster: Cluster) -> Records:
     classes = cluster.classes or [(cluster.exec_cap, 0.0, 0.0)]
-    return np.array([(*each, 0) for each in classes], EXECUTOR_CLASS)
+    return np.array([(*each, 0, 0) for each in classes], EXECUTOR_CLASS)
 
 
 def fitting_classes(stages: Records, cluster: Cluster) -> NDArray[np.int64]:

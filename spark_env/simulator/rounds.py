@@ -70,7 +70,7 @@ def _add_promise(sim: Simulation, row: int, executors: int, exec_class: int) -> 
     promise = sim.promises[promise_id]
     state.first_free_promise = promise.next
     promise.stage, promise.executors, promise.exec_class = row, executors, exec_class
-    promise.home_job, promise.next = state.home_job, NONE
+    promise.home_job, promise.next, promise.class_wakes = state.home_job, NONE, sim.classes[exec_class].wakes
     if state.first_round_promise == NONE:
         state.first_round_promise = promise_id
     else:
@@ -146,9 +146,16 @@ def _link(sim: Simulation, stage: Record, before: int, promise_id: int) -> None:
 @kernel
 def _honour(sim: Simulation, promise_id: int, executor_id: int) -> int:
     """Have one executor keep the promise, and return the oldest promise that is left in its queue."""
-    row, job_id = sim.promises[promise_id].stage, sim.executors[executor_id].job
+    promise, job_id = sim.promises[promise_id], sim.executors[executor_id].job
+    row, exec_class = promise.stage, promise.exec_class
+    is_outdated = promise.class_wakes != sim.classes[exec_class].wakes
     oldest = _take_off_books(sim, promise_id, 1)
-    if row == NONE:
+    if row == NONE and is_outdated and job_id != NONE:
+        # Work for it came up while it was ending its task.
+        leave_job(sim, executor_id)
+        wait(sim, executor_id)
+        sim.state.woken_classes |= 1 << exec_class
+    elif row == NONE:
         if job_id != NONE and (sim.jobs[job_id].unstarted_tasks == 0 or fits_no_candidate(sim, executor_id)):
             leave_job(sim, executor_id)
         wait(sim, executor_id)

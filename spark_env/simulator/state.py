@@ -87,6 +87,7 @@ EXECUTOR_CLASS = record(
     cpu=np.float64,
     memory=np.float64,
     offered=np.int64,
+    wakes=np.int64,  # How often a stage that it fits has come up.
 )
 
 EXECUTOR = record(
@@ -100,7 +101,14 @@ EXECUTOR = record(
 )
 
 EVENT = record(time_ms=np.int64, created=np.int64, executor=np.int64)
-PROMISE = record(stage=np.int32, executors=np.int32, exec_class=np.int32, home_job=np.int32, next=np.int32)
+PROMISE = record(
+    stage=np.int32,
+    executors=np.int32,
+    exec_class=np.int32,
+    class_wakes=np.int64,
+    home_job=np.int32,
+    next=np.int32,
+)
 LEVEL = record(executors=np.int32, samples=np.int32, first_sample=np.int64)
 SPAN = record(executor=np.int32, job=np.int32, start_ms=np.int64, end_ms=np.int64)
 

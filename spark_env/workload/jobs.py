@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from spark_env.cluster import Cluster
 from spark_env.errors import InputError, located, shown
 from spark_env.limits import MAX_ARRIVAL_MS, MAX_DURATION_MS, MAX_EPISODE_STAGES, MAX_STAGE_TASKS
-from spark_env.settings import is_number, whole_number
+from spark_env.settings import is_number, refuse_unknown, whole_number
 from spark_env.workload.durations import Duration, as_levels, nominal_ms
 
 if TYPE_CHECKING:
@@ -92,6 +92,8 @@ class Job:
         self.recorded_jct_ms = _optional_time("recorded_jct_ms", recorded_jct_ms)
         self.name = _checked_name(name)
         self.stages = tuple(stages)
+        if not all(isinstance(each, Stage) for each in self.stages):
+            raise InputError("a job's stages must be Stage objects")
         if not self.stages:
             raise InputError("a job needs at least one stage")
         for index, stage in enumerate(self.stages):
@@ -169,11 +171,14 @@ class Workload:
         self, jobs: Sequence[Job], origin: str = "given jobs", cluster: Mapping[str, int] | None = None
     ) -> None:
         with located("cluster"):
+            refuse_unknown(cluster or {}, self.CLUSTER_SETTINGS)
             checked = Cluster(**(cluster or {}))  # type: ignore[arg-type]
         self.cluster: dict[str, Any] = {name: getattr(checked, name) for name in cluster or {}}
         """Settings of the cluster that the jobs were recorded on."""
         self.jobs = tuple(jobs)
         self.origin = origin
+        if not all(isinstance(each, Job) for each in self.jobs):
+            raise InputError("a workload's jobs must be Job objects")
         if not self.jobs:
             raise InputError("a workload needs at least one job")
         timed = [job.arrival_ms is not None for job in self.jobs]

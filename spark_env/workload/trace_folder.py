@@ -24,6 +24,7 @@ def read_trace_folder(
         if not Path(folder, size).is_dir():
             raise InputError(
                 f"{Path(folder, size)}: no such folder; expected <size>/adj_mat_<query>.npy in {folder}"
+                " (event logs have to be imported first)"
             )
     return Workload([_job(Path(folder), size, query) for size in sizes for query in queries], str(folder))
 

@@ -108,3 +108,33 @@ def test_tpch_memory_is_even_over_0_to_1_and_follows_the_seed():
     assert requests(0) == requests(0) and requests(0)[:5] != requests(1)[:5]
     assert 0 < min(requests(0)) < max(requests(0)) <= 1
     assert np.percentile(requests(0), [25, 50, 75]) == pytest.approx([0.25, 0.5, 0.75], abs=0.05)
+
+
+def test_work_that_comes_up_while_a_declined_executor_is_busy_still_reaches_it():
+    def with_tasks_of_1_and_5_s(seed):
+        second = [Stage(3, 1000, memory=1), Stage(10, 1000, parents=[0], cpu=2)]
+        cluster = {"exec_group_num": (1, 2), "exec_mems": (1, 0.5), "exec_cpus": (1, 2)}
+        episode = episode_of([[Stage(2, [1000, 5000], cpu=2)], second], executors=1, key=(seed,), **cluster)
+        return run_heuristic(episode, HEURISTICS["spark_fifo"])
+
+    outcome = next(each for each in map(with_tasks_of_1_and_5_s, range(99)) if each.busy_ms == 19_000)
+    # Both are declined at 1 s. From 3 s one runs the 10 tasks, and from 5 s the other shares the last 8.
+    assert outcome.completion_ms.tolist() == [5000, 9000]
+
+
+@pytest.mark.parametrize("scheme", ["dynamic_partition", "fair", "graphene"])
+def test_shares_give_way_when_jobs_hold_each_others_executors(scheme):
+    def wide(tasks, task_ms, *parents):
+        return Stage(tasks, task_ms, parents=parents, cpu=2, memory=0.5)
+
+    def deep(tasks, task_ms, *parents, memory=1):
+        return Stage(tasks, task_ms, parents=parents, cpu=1, memory=memory)
+
+    jobs = [
+        [deep(2, 1000), wide(3, 100, 0)],
+        [wide(2, 100)],
+        [deep(3, 100), deep(1, 3000, 0), deep(1, 100, 0, 1), wide(4, 1000, 2)],
+        [wide(1, 1000), deep(2, 3000, 0, memory=0.5), deep(3, 3000, 0, 1), wide(3, 1000, 0, 2)],
+    ]
+    cluster = {"exec_group_num": (2, 1), "exec_mems": (1, 0.5), "exec_cpus": (1, 2), "moving_delay": 2000}
+    assert min(completions_s(jobs, [0, 0, 0, 500], scheme, **cluster)) > 0

@@ -6,7 +6,7 @@ import pytest
 from decima.cli import main
 from decima.cli.flags import COMMANDS, as_flags, parse_flags
 from decima.config import Recipe
-from decima.recipes import TRAIN_SECTIONS, config_from, read_model
+from decima.recipes import TRAIN_SECTIONS, config_from, overridden, read_model
 from spark_env.config import JobSource
 from spark_env.settings import names_in, section_from
 from tests.helpers import ROOT
@@ -23,7 +23,7 @@ from tests.helpers import ROOT
         ("train --width 20", "multiples of 16"),
         ("train --num_init_dags 0 --num_stream_dags 0", "must be from 1"),
         ("train --no_such_flag 1", "unrecognized arguments: --no_such_flag"),
-        ("train --model missing", "The shipped models are default"),
+        ("train --model missing", "The shipped models are batches_only, default"),
         ("train --model typo.toml", "typo.toml: unknown setting 'rolouts'; did you mean rollouts?"),
         ("train --model cut.toml", "cut.toml: not valid TOML"),
         ("train --model newer.toml", "newer.toml: format 2 is newer"),
@@ -92,3 +92,11 @@ def test_every_flag_is_in_the_manual():
         for field in dataclasses.fields(each)
         if f"`--{field.name}" not in manual
     ] == []
+
+
+def test_a_model_extends_another_and_flags_override_its_mix(tmp_path):
+    (tmp_path / "mine.toml").write_text('extends = "general"\nlr = 0.5')
+    values = overridden(read_model(str(tmp_path / "mine.toml")), {"exec_cap": 7, "generator_seed": 9})
+    config = config_from(values)
+    assert (config.recipe.lr, config.architecture.width, config.cluster.exec_cap) == (0.5, 32, 7)
+    assert not any(entry.exec_cap for entry in config.mix) and config.mix[-1].generator_seed

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from decima.evaluation.statistics import backlog_grows, figures_by_scheme, paired_difference
+from decima.evaluation.statistics import backlog_grows, figures_by_scheme, paired_difference, share_of
 from spark_env.simulator.episode import Outcome
 
 
@@ -37,3 +37,12 @@ def test_a_growing_backlog_is_told_from_a_steady_one():
     assert backlog_grows([outcome(arrivals, 1.2 * arrivals + 1)])
     assert not backlog_grows([outcome(arrivals, arrivals + 8)])
     assert not backlog_grows([outcome(0 * arrivals, arrivals + 1)])
+
+
+def test_a_share_has_an_interval_only_for_what_it_leaves_unexplained():
+    baseline = [np.array([10.0, 30.0]), np.array([100.0, 60.0]), np.array([])]
+    assert share_of([each / 2 for each in baseline], baseline) == (0.5, 0)
+    # The episodes' means are off by +1 and -1, so the standard error is 1, and t is 12.706.
+    assert share_of([baseline[0] / 2 + 1, baseline[1] / 2 - 1, baseline[2]], baseline) == pytest.approx(
+        (0.5, 12.706 / 50), abs=1e-4
+    )

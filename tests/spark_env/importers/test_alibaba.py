@@ -1,6 +1,7 @@
 import csv
 import gzip
 import io
+import tarfile
 
 import numpy as np
 import pytest
@@ -123,3 +124,15 @@ def test_filters(tmp_path, filters, names):
 def test_an_ambiguous_number_is_refused(tmp_path):
     with pytest.raises(InputError, match="line 2: instance_num '1,500' may have thousands"):
         imported(saved(tmp_path / "table", [ROWS[0], ["M2", "1,500", *ROWS[0][2:]]]))
+
+
+def test_a_packed_table_that_is_cut_short_is_refused(tmp_path):
+    path = saved(tmp_path / "table", ROWS, pack=lambda content: gzip.compress(content)[:-8])
+    with pytest.raises(InputError, match="cut short"):
+        imported(path)
+
+
+def test_the_table_may_be_the_one_file_of_a_tar(tmp_path):
+    with tarfile.open(tmp_path / "batch_task.tar.gz", "w:gz") as archive:
+        archive.add(saved(tmp_path / "batch_task.csv", ROWS), "batch_task.csv")
+    assert outline(imported(tmp_path / "batch_task.tar.gz")) == JOBS

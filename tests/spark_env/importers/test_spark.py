@@ -3,6 +3,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import zstandard
 
 from spark_env.errors import InputError
 from spark_env.workload import Workload
@@ -150,10 +151,34 @@ def test_the_test_logs_of_spark_and_its_tools(name, tasks, work_ms):
     [
         ("local-1422981780767", "failed"),
         ("local-1776286786993.zstd", "failed"),
-        ("tasks_executors_fail_compressed_eventlog.zstd", "the start of its job is not in the log"),
+        ("tasks_executors_fail_compressed_eventlog.zstd", "failed"),
         ("truncated_eventlog", "unfinished"),
         ("empty_eventlog", "an application with no jobs"),
     ],
 )
 def test_their_troubled_logs(name, reason):
     assert imported(Path(REAL_LOGS, name)).left_out[reason]
+
+
+@pytest.mark.parametrize(("name", "tasks"), [("adaptive", [2, 4, 1, 1, 1]), ("static", [2, 4, 3, 3, 3])])
+def test_a_recorded_query_gets_its_broadcast_and_sampling_edges(name, tasks):
+    # Spark 4.3 ran a broadcast join, a GROUP BY and an ORDER BY. Stage 0 broadcasts, and 2 samples.
+    [job] = imported(RECORDED / f"{name}.zstd").jobs
+    assert [stage.parents for stage in job.stages] == [(), (0,), (1,), (1, 2), (3,)]
+    assert [stage.tasks for stage in job.stages] == tasks
+
+
+def test_a_query_is_imported_whole_or_not_at_all(tmp_path):
+    def without(*kinds):
+        lines = (
+            zstandard.decompress((RECORDED / "adaptive.zstd").read_bytes()).decode().splitlines(keepends=True)
+        )
+        for kind in kinds:
+            lines.remove(next(line for line in lines if f'{kind}"' in line[:90]))
+        (tmp_path / "events_2_app").write_text("".join(lines))
+        return imported(tmp_path)
+
+    assert outline(without("JobStart"))[0][2] == outline(without())[0][2]
+    assert list(without("TaskEnd").left_out) == ["some of its tasks are missing from the log"]
+    assert list(without("ApplicationStart", "SQLExecutionStart").left_out) == ["began before the log does"]
+    assert "are missing" in without().notes[0]

@@ -77,7 +77,7 @@ def test_the_parts_of_a_log_are_read_in_order(tmp_path, names):
     lines = CONTENT.splitlines(keepends=True)
     for name, part in zip(names, (lines[:5], lines[5:]), strict=True):
         (tmp_path / name).write_bytes(gzip.compress(b"".join(part)))
-    assert outline(imported(tmp_path)) == TWO_JOBS
+    assert outline(imported(tmp_path)) == outline(imported(*sorted(tmp_path.iterdir()))) == TWO_JOBS
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,55 @@
+"""The shipped checkpoints, against the results recorded when they were made."""
+
+import json
+import re
+from pathlib import Path
+
+import pytest
+
+import decima
+from decima.policy.checkpoint import load_checkpoint
+from decima.recipes import config_as_values, config_from, read_model
+from tests.helpers import ROOT
+
+RECORDED = json.loads((Path(__file__).parent / "pretrained_results.json").read_text())
+CHECKPOINTS = sorted((ROOT / "pretrained").glob("*.npz"))
+each_checkpoint = pytest.mark.parametrize("path", CHECKPOINTS, ids=lambda path: path.stem)
+
+
+def replay(path):
+    classes = {"exec_mems": [0.25, 0.5, 0.75, 1]} if path.stem == "multi_resource" else {}
+    settings = {"exec_cap": 60, "num_init_dags": 5, "num_stream_dags": 15, "seed": 9} | classes
+    return [decima.simulate(path, episode=number, **settings).mean_jct_s for number in range(3)]
+
+
+@each_checkpoint
+def test_it_schedules_as_recorded(path):
+    assert replay(path) == pytest.approx(RECORDED[path.stem], rel=1e-3)
+
+
+@each_checkpoint
+def test_it_is_small_and_its_card_names_the_recipe_that_made_it(path):
+    assert path.stat().st_size < 10**6
+    model = re.search(r"--model (\w+)", path.with_suffix(".md").read_text(encoding="utf-8"))[1]
+    recipe = json.loads(json.dumps(config_as_values(config_from(read_model(model)))))
+    trained = load_checkpoint(path).metadata["settings"]
+    assert {name for name in trained if name != "mix" and trained[name] != recipe[name]} <= {
+        "seed",
+        "generator_seed",
+    }
+    assert all(
+        own.items() <= stated.items() for own, stated in zip(trained["mix"], recipe["mix"], strict=True)
+    )
+
+
+def test_the_makespan_checkpoint_finishes_batches_sooner_than_the_default():
+    schedulers = {name: ROOT / "pretrained" / f"{name}.npz" for name in ("makespan", "default")}
+    figures = decima.compare(schedulers, exec_cap=50, num_init_dags=20, num_stream_dags=0).figures
+    assert figures["makespan"].makespan_s < 0.97 * figures["default"].makespan_s
+
+
+def test_learn_is_the_multi_resource_checkpoint_where_there_are_classes():
+    settings = {"exec_group_num": [50] * 4, "stream_interval": 12_000, "num_stream_dags": 30, "num_exp": 4}
+    schedulers = {"learn": "learn", "named": ROOT / "pretrained" / "multi_resource.npz", "srpt": "srpt"}
+    learn, named, srpt = (each.mean_jct_s for each in decima.compare(schedulers, **settings).figures.values())
+    assert learn == named < srpt

@@ -1,0 +1,68 @@
+from html.parser import HTMLParser
+
+import pytest
+
+from decima.cli import main
+from decima.config import ReproduceOptions
+from decima.evaluation.statistics import Share
+from decima.reproduce import bounds, lab, schedules
+from decima.reproduce.findings import Standing, share_claim
+from tests.helpers import chain, episode_of
+
+
+@pytest.mark.parametrize(
+    ("paper", "ours", "standing"),
+    [
+        (0.79, 0.70, Standing.REPRODUCED),
+        (0.79, 0.80, Standing.REPRODUCED),
+        (0.79, 0.85, Standing.SMALLER),
+        (0.79, 0.99, Standing.NOT_REPRODUCED),
+        (1.15, 1.20, Standing.REPRODUCED),
+        (1.15, 0.80, Standing.NOT_REPRODUCED),
+    ],
+)
+def test_a_claim_is_judged_by_our_interval(paper, ours, standing):
+    assert share_claim("", paper, Share(ours, 0.02)).standing == standing
+
+
+def test_the_search_finds_the_best_order():
+    episode = episode_of([chain(3), chain(1), chain(2)], executors=1)
+    assert bounds.best_order(episode).completion_ms.tolist() == [6000, 1000, 3000]
+
+
+def test_a_small_report_has_every_experiment_and_needs_no_other_file(tmp_path, monkeypatch):
+    compare = lab.Lab.compare
+
+    def briefly(self, heuristics, checkpoints, episodes, **settings):
+        numbers = {"tune_srpt": False, "fair_alpha": 0, "graphene_numbers": (0, 0.5, 0.5)}
+        return compare(
+            self,
+            heuristics,
+            checkpoints,
+            2,
+            **settings | numbers | {"num_stream_dags": min(25, settings["num_stream_dags"])},
+        )
+
+    monkeypatch.setattr(lab.Lab, "compare", briefly)
+    monkeypatch.setattr(bounds, "_QUICK_JOBS", 2)
+    monkeypatch.setattr(bounds, "_LATENCY_JOBS", (20,))
+    monkeypatch.setattr(schedules, "_LOADS", (0.3, 0.6))
+    assert main(["reproduce", "--result_folder", str(tmp_path)]) == 0
+
+    tags, parser, text = [], HTMLParser(), (tmp_path / "report.html").read_text(encoding="utf-8")
+    parser.handle_starttag = lambda tag, attributes: tags.append((tag, dict(attributes)))
+    parser.feed(text)
+    assert [tag for tag, _ in tags].count("h2") == 1 + len(ReproduceOptions.experiments)
+    assert {each["src"][:15] for _, each in tags if "src" in each} == {"data:image/png;"}
+    assert "needs --alibaba" in text and "± nan" not in text
+
+
+def test_the_full_form_trains_its_checkpoints_and_resumes_them(tmp_path, monkeypatch):
+    calls = []
+    monkeypatch.setattr(lab.api, "train", lambda **settings: calls.append(settings))
+    options = ReproduceOptions(full=True, result_folder=str(tmp_path))
+    assert lab.Lab(options).checkpoint("no_critic") == tmp_path / "runs" / "no_critic" / "best.npz"
+    (tmp_path / "runs" / "default").mkdir(parents=True)
+    (tmp_path / "runs" / "default" / "config.json").touch()
+    lab.Lab(options).checkpoint("default")
+    assert [(each["model"], each["resume"]) for each in calls] == [("no_critic", False), ("general", True)]
