@@ -18,15 +18,15 @@ from decima.training.state import TrainingState
 from spark_env.config import JobSource
 from spark_env.sources import load_workload
 
-_ITERATIONS, _REPEATS = 25, 5
+_ITERATIONS, _REPEATS = 15, 5
 _NO_VALIDATION = {"validation_interval": 10**9, "validation_jobs": 1}
 
 
 def throughput(source: JobSource) -> Iterator[Measured]:
     state = warm_started(source)
     for name, changes, iterations in (
-        ("default recipe", {}, 60),
-        ("whole 201-job episodes", {"piece_jobs": 0}, 6),
+        ("default recipe", {}, 40),
+        ("whole 201-job episodes", {"piece_jobs": 0}, 4),
     ):
         problem = stream_problem(source, **changes)
         with Agents(problem, 1) as pool:
@@ -64,8 +64,8 @@ def memory(source: JobSource) -> Iterator[Measured]:
     state = warm_started(source)
     problem = stream_problem(source, num_stream_dags=1999, piece_jobs=0, units=1)
     with Agents(problem, 1) as pool:
-        for stretch in ("1 to 10", "11 to 20", "21 to 30"):
-            state = iterated(problem, state, pool, 10)
+        for stretch in ("1 to 5", "6 to 10", "11 to 15"):
+            state = iterated(problem, state, pool, 5)
             [peak_bytes] = pool.map(_peak_memory, [None])
             yield Measured(
                 f"Agent's peak at 2,000 jobs an episode, after units {stretch}", peak_bytes / 1e9, "GB", "1.5"

@@ -51,7 +51,7 @@ def scaling(source: JobSource) -> Iterator[Measured]:
             )
             yield Measured(
                 f"{length:,}-job streams, {name}",
-                1e6 * _cpu_s(scheme, episodes) / jobs,
+                1e6 * _cpu_s(scheme, episodes, repeats=1) / jobs,
                 "CPU us a job",
                 "flat",
             )
@@ -93,10 +93,10 @@ def env_steps(source: JobSource) -> Iterator[Measured]:
         )
 
 
-def _cpu_s(scheme: Scheme, episodes: list[Episode]) -> float:
+def _cpu_s(scheme: Scheme, episodes: list[Episode], repeats: int = _REPEATS) -> float:
     scheme(episodes[0]._replace(horizon_ms=0))  # Loads the compiled code.
     times = []
-    for _ in range(_REPEATS):
+    for _ in range(repeats):
         started = time.process_time()
         for each in episodes:
             scheme(each)

@@ -64,7 +64,7 @@ def advise(sim: Simulation, heuristic: Heuristic) -> tuple[int, int, int]:
     return _decide(sim, heuristic)
 
 
-@kernel
+@inlined_kernel
 def _decide(sim: Simulation, heuristic: Heuristic) -> tuple[int, int, int]:
     if sim.state.candidates == 0:
         return NONE, sim.state.offer, 0

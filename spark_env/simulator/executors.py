@@ -93,7 +93,7 @@ def fall_back(sim: Simulation, executor_id: int) -> None:
     if own_row != NONE:
         join_stage(sim, executor_id, own_row)
         return
-    row = first_candidate(sim, own_class)
+    row = first_candidate(sim, own_class) if sim.state.candidates > 0 else NONE
     if row != NONE:
         travel(sim, executor_id, row)
         return

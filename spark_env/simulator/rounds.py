@@ -61,7 +61,7 @@ def _decline(sim: Simulation, executors: int) -> None:
             executors -= declined
 
 
-@kernel
+@inlined_kernel
 def _add_promise(sim: Simulation, row: int, executors: int, exec_class: int) -> None:
     state = sim.state
     state.offer -= executors
@@ -113,7 +113,7 @@ def _end_round(sim: Simulation) -> None:
         oldest = _honour(sim, oldest, take_waiting(sim, state.home_job, sim.promises[oldest].exec_class))
 
 
-@kernel
+@inlined_kernel
 def keep_stage_promise(sim: Simulation, stage: Record, executor_id: int) -> bool:
     """Have the executor honour the stage's oldest promise of its class. If there is none, drop them all."""
     before, promise_id = NONE, stage.oldest_promise

@@ -178,3 +178,11 @@ def test_a_read_only_install_compiles_into_the_users_cache(tmp_path):
     assert run_python(code, cwd=tmp_path, env=environment) == "[1. 0.]"
     assert list((tmp_path / "cache").rglob("*.nbc"))
     assert sorted((tmp_path / "site").rglob("*")) == before
+
+
+def test_a_finished_run_can_be_made_longer(unbroken, tmp_path):
+    answers, expected = unbroken
+    with mock.patch.dict(SETTINGS, num_ep=6):
+        train(answers, tmp_path)
+    train(answers, tmp_path)
+    assert contents(tmp_path) == expected

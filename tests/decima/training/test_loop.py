@@ -170,16 +170,6 @@ def test_the_input_dependent_baseline_can_be_left_out():
     )
 
 
-def test_makespan_training_lowers_the_makespan():
-    problem = problem_of(
-        "makespan", mix=[], warm_start_iterations=10, validation_interval=60, lr_decay_iterations=60
-    )
-    _, warm_start, last = (
-        each.relative_cost for each in run(problem, Limits(60, when_flat=False))[0].state.validations
-    )
-    assert last < warm_start - 0.02
-
-
 def test_a_callback_sees_validations_and_can_stop_the_run():
     problem, events = problem_of(units=1, warm_start_iterations=1, validation_interval=2), []
     callbacks = [

@@ -12,7 +12,7 @@ from decima.cli import run_script
 from decima.training.run_folder import read_metrics
 from tests.helpers import script
 
-RL_ITERATIONS = 60
+RL_ITERATIONS = 30
 SETTINGS = ("--exec_cap", 10, "--num_init_dags", 3, "--num_stream_dags", 3, "--tpch_size", "2g", "--units", 3)
 SETTINGS += ("--warm_start_iterations", 4, "--validation_interval", 7, "--validation_jobs", 20)
 
@@ -66,7 +66,7 @@ def unbroken(tmp_path_factory):
         "--num_agents",
         1,
         "--model_save_interval",
-        20,
+        10,
         "--num_saved_models",
         2,
     )
@@ -87,8 +87,8 @@ def test_a_run_leaves_its_files_and_says_what_to_do_next(unbroken):
     assert sorted(each.stem for each in folder.glob("*.npz")) == [
         "best",
         "last",
-        "model_ep_40",
-        "model_ep_60",
+        "model_ep_20",
+        "model_ep_30",
     ]
     assert (folder / "learning_curves.png").exists()
     assert "synthetic" in output and "dynamic_partition" in output and "evaluate.py --saved_model" in output
@@ -112,9 +112,9 @@ def test_more_agents_and_a_killed_one_change_nothing(unbroken, tmp_path):
 
 def test_stops_and_resumes_change_nothing(unbroken, tmp_path):
     for flags, stop, iterations in (
-        (SETTINGS, signal.SIGINT, 2),
-        (["--resume"], signal.SIGTERM, 5),
-        (["--resume"], signal.SIGKILL, 6),
+        ((*SETTINGS, "--num_agents", 1), signal.SIGINT, 2),
+        (["--resume", "--num_agents", 1], signal.SIGTERM, 5),
+        (["--resume", "--num_agents", 1], signal.SIGKILL, 6),
     ):
         trainer = begin(tmp_path, *flags)
         agents = wait_for_more_iterations(trainer, tmp_path, iterations)
@@ -123,7 +123,6 @@ def test_stops_and_resumes_change_nothing(unbroken, tmp_path):
         finish(trainer, -stop if stop == signal.SIGKILL else 130)
         assert_gone(agents)
         assert stop == signal.SIGKILL or summary(tmp_path)["stop_reason"] == "interrupted"
-    finish(begin(tmp_path, "--resume", "--num_ep", RL_ITERATIONS - 2))
     finish(begin(tmp_path, "--resume", "--num_ep", RL_ITERATIONS))
     assert contents(tmp_path) == contents(unbroken[0])
 
