@@ -29,7 +29,7 @@ class Architecture(Settings):
 
     width: int = setting(16, "size of every embedding; a multiple of 16", minimum=LANES, maximum=512)
     critic_width: int = setting(
-        32, "size of the critic's layers; a multiple of 16", minimum=LANES, maximum=512
+        16, "size of the critic's layers; a multiple of 16", minimum=LANES, maximum=512
     )
     hold_back: bool = setting(True, "the policy may decline an offer")
     parallelism_control: bool = setting(True, "the policy chooses how many; at 0 it gives all that it can")
@@ -56,12 +56,12 @@ class Recipe(Settings):
     units: int = setting(8, "arrival sequences per update", minimum=1, maximum=100_000)
     rollouts: int = setting(3, "rollouts of each sequence", minimum=2, maximum=1000)
     piece_jobs: int = setting(16, "train on pieces of the stream this long; 0 for all of it", minimum=0)
-    warm_start_iterations: int = setting(100, "iterations that imitate srpt before RL", minimum=0)
+    warm_start_iterations: int = setting(80, "iterations that imitate srpt before RL", minimum=0)
     warm_start_lr: float = setting(0.01, "learning rate of the warm start", minimum=0, maximum=10)
     teacher_holds_back: float = setting(0.02, "share of imitated choices that decline", minimum=0, maximum=1)
     lr: float = setting(0.004, "Adam's first learning rate in RL", minimum=0, maximum=10)
     critic_lr: float = setting(0.006, "the same for the critic; 0 trains without one", minimum=0, maximum=10)
-    lr_decay_iterations: int = setting(500, "RL iterations over which both rates fall", minimum=0)
+    lr_decay_iterations: int = setting(350, "RL iterations over which both rates fall", minimum=0)
     lr_final_share: float = setting(0.05, "the share of each rate that is then left", minimum=0, maximum=1)
     weight_averaging: float = setting(
         0.98, "decay of the average of weights that is saved", minimum=0, maximum=0.9999
@@ -261,6 +261,7 @@ class SparkCheckOptions(Settings):
     )
     scale: float = setting(0.5, "TPC-H scale factor, about GB", minimum=0.001)
     slots: int = setting(2, "Spark's task slots", minimum=1, maximum=1024)
+    at_once: int = setting(2, "queries that share the slots, started a second apart", minimum=2)
     adaptive: bool = setting(False, "turn on adaptive query execution")
     result_folder: str = setting("results/spark", "where tables, logs and the workload go")
     reuse_logs: bool = setting(False, "only compare, with the logs that are already there")

@@ -34,11 +34,13 @@ def record(options: SparkCheckOptions, folder: Path) -> None:
             _session(options, tables, folder / name, name.upper()) as spark,
             ThreadPoolExecutor(len(texts)) as threads,
         ):
-            running = [
-                threads.submit(_run, spark, *each, n * _SHARED_GAP_S) for n, each in enumerate(texts.items())
-            ]
-            for each in running:
-                each.result()
+            for first in range(0, len(texts), options.at_once):
+                group = list(texts.items())[first : first + options.at_once]
+                running = [
+                    threads.submit(_run, spark, *each, n * _SHARED_GAP_S) for n, each in enumerate(group)
+                ]
+                for each in running:
+                    each.result()
 
 
 def _query_texts(queries: Sequence[int]) -> dict[int, str]:

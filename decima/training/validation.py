@@ -53,8 +53,12 @@ class Validator:
         )
 
     def _validate(self, weights: Floats, iteration: int) -> Validation:
-        self._reference = self._reference or self._totals_by_entry(None)
-        totals = self._totals_by_entry(weights)
+        shares = self._shares(weights)
+        if not self._reference:
+            # With this one share, an agent compiles the actor while the others compile the heuristic.
+            _, *reference_totals = self._agents.map(_run_share, [shares[0], *self._shares(None)])
+            self._reference = _by_entry(reference_totals)
+        totals = _by_entry(self._agents.map(_run_share, shares))
         ratios = [
             relative(own.cost, reference.cost) for own, reference in zip(totals, self._reference, strict=True)
         ]
@@ -62,16 +66,19 @@ class Validator:
         mean_jct_ms = sum(each.job_ms for each in totals) / sum(each.jobs for each in totals)
         return Validation(iteration, float(relative_cost), mean_jct_ms / 1000)
 
-    def _totals_by_entry(self, weights: Floats | None) -> list[_Totals]:
-        shares = [
+    def _shares(self, weights: Floats | None) -> list[_Share]:
+        return [
             _Share(weights, entry, number)
             for entry in range(len(self._problem.mix))
             for number in range(_SHARES)
         ]
-        totals = np.reshape(self._agents.map(_run_share, shares), (len(self._problem.mix), _SHARES, -1)).sum(
-            axis=1
-        )
-        return [_Totals(*each) for each in totals.tolist()]
+
+
+def _by_entry(totals: list[_Totals]) -> list[_Totals]:
+    return [
+        _Totals(*each)
+        for each in np.reshape(totals, (-1, _SHARES, len(_Totals._fields))).sum(axis=1).tolist()
+    ]
 
 
 def _run_share(problem: Problem, share: _Share) -> _Totals:
