@@ -27,7 +27,8 @@ def run(values: dict[str, Any]) -> int:
     profile = labelled_queries(folder / PROFILE)
     write_atomically(folder / "workload.json", "".join(workload_text(without_times(profile))).encode())
     for name, scheme in _SCHEME_OF_RUN.items():
-        predictions = predict(profile, labelled_queries(folder / name), scheme, together=name != ALONE)
+        measured, at_once = labelled_queries(folder / name), 1 if name == ALONE else options.at_once
+        predictions = predict(profile, measured, scheme, at_once)
         rows = [
             [each.query, f"{each.measured_s:.2f}", f"{each.predicted_s:.2f}", f"{each.error:+.1%}"]
             for each in predictions
@@ -35,5 +36,10 @@ def run(values: dict[str, Any]) -> int:
         errors = np.array([each.error for each in predictions])
         print(f"\n{aligned([[name, 'measured, s', 'predicted, s', 'error'], *rows])}")
         print(f"Mean absolute error {np.abs(errors).mean():.1%}, mean error {errors.mean():+.1%}")
+        own_errors = [abs(each.error) for each in predict(measured, measured, scheme, at_once)]
+        print(
+            f"This run's tasks took {measured.mean_work_ms / profile.mean_work_ms:.0%} of the profile's "
+            f"time. From its own task times, the mean absolute error is {np.mean(own_errors):.1%}"
+        )
     print(f"\nThe profiled queries are in {folder / 'workload.json'}")
     return 0

@@ -46,9 +46,9 @@ def without_times(workload: Workload) -> Workload:
     return Workload([Job(job.name, job.stages) for job in workload.jobs], workload.origin, workload.cluster)
 
 
-def predict(profile: Workload, measured: Workload, scheme: str, *, together: bool) -> list[Prediction]:
-    """Only the arrival times come from the measured run."""
-    groups = [measured.jobs] if together else [(job,) for job in measured.jobs]
+def predict(profile: Workload, measured: Workload, scheme: str, at_once: int) -> list[Prediction]:
+    """Only the arrival times come from the measured run. Each group of queries found the slots empty."""
+    groups = [measured.jobs[first : first + at_once] for first in range(0, len(measured.jobs), at_once)]
     predictions = []
     for jobs in groups:
         arrivals = Arrivals(

@@ -16,6 +16,7 @@ from spark_env.scenario import Scenario
 from spark_env.simulator.episode import Episode, Outcome, start
 from spark_env.simulator.state import NONE
 from spark_env.simulator.stepping import step
+from spark_env.workload import Job, Stage, Workload
 
 _SEARCHED_BATCHES, _QUICK_JOBS, _FULL_JOBS = 12, 6, 7
 _LATENCY_JOBS = (1, 10, 100)
@@ -23,12 +24,24 @@ _PAPER_LATENCY_MS = 15
 
 
 def search(lab: Lab) -> Section:
-    jobs = _FULL_JOBS if lab.options.full else _QUICK_JOBS
-    episodes = _batches(lab, jobs, _SEARCHED_BATCHES)
+    jobs, policy = (
+        _FULL_JOBS if lab.options.full else _QUICK_JOBS,
+        PolicyScheme.load(lab.checkpoint("default")),
+    )
+    plain = Workload(
+        [
+            Job(
+                job.name,
+                [Stage(each.tasks, each.nominal_task_ms, parents=each.parents) for each in job.stages],
+            )
+            for job in lab.workload.jobs
+        ]
+    )
+    episodes = _batches(plain, jobs, _SEARCHED_BATCHES, moving_delay=0, warmup_delay=0)
     outcomes = {
         "sjf_cp": [play_out(start(each), HEURISTICS["sjf_cp"]) for each in episodes],
         "best order": [best_order(each) for each in episodes],
-        LEARNED: list(map(PolicyScheme.load(lab.checkpoint("default")), episodes)),
+        LEARNED: list(map(policy, episodes)),
     }
     shares = {name: paired_share(own, outcomes["best order"]) for name, own in outcomes.items()}
     rows = [["Scheme", "Mean (s)", "Mean over the best order's"]]
@@ -37,16 +50,13 @@ def search(lab: Lab) -> Section:
         for name, own in outcomes.items()
     ]
     learned = shares[LEARNED]
-    claim = plain_claim(
-        "Small batches: Decima over the best order of jobs",
-        "0.91 to 1",
-        learned,
-        learned.value - learned.interval <= 1,
-    )
+    subject = "Small batches: Decima over the best order of jobs"
+    claim = plain_claim(subject, "0.91 to 1", learned, learned.value - learned.interval <= 1)
     method = (
-        f"{len(episodes)} batches of {jobs} jobs on {EXECUTORS} executors; the paper's had 10. The search "
-        "tries every order, knowing the task durations, and gives each offer to the first job that can use "
-        "it, along its critical path. It does not limit a job's parallelism, so it is no lower bound."
+        f"{len(episodes)} batches of {jobs} jobs on {EXECUTORS} executors; the paper's had 10. Tasks take a "
+        "fixed time, with no travel, cold starts or slow-down, so that the order matters most; the policy "
+        "was not trained for this. The search tries every order, and gives each offer to the first job that "
+        "can use it, along its critical path. It limits no job's parallelism, so it is no lower bound."
     )
     return Section("Against an exhaustive search", method, [claim], [rows], [])
 
@@ -67,7 +77,9 @@ def latency(lab: Lab) -> Section:
     rows, slowest_ms = [["Jobs in the batch", "Decisions", "Median (ms)", "p99 (ms)"]], 0.0
     for jobs in _LATENCY_JOBS:
         times_ms = [
-            each for episode in _batches(lab, jobs, 200 // jobs) for each in _decision_ms(scheme, episode)
+            each
+            for episode in _batches(lab.workload, jobs, 200 // jobs)
+            for each in _decision_ms(scheme, episode)
         ]
         median_ms, p99_ms = np.percentile(times_ms, [50, 99])
         rows.append([str(jobs), f"{len(times_ms):,}", f"{median_ms:.3f}", f"{p99_ms:.3f}"])
@@ -86,9 +98,9 @@ def latency(lab: Lab) -> Section:
     return Section("Decision latency", method, [claim], [rows], [])
 
 
-def _batches(lab: Lab, jobs: int, count: int) -> list[Episode]:
+def _batches(workload: Workload, jobs: int, count: int, **cluster: int) -> list[Episode]:
     scenario = Scenario(
-        {"workload": lab.workload, "exec_cap": EXECUTORS, "num_init_dags": jobs, "num_stream_dags": 0}
+        {"workload": workload, **cluster, "exec_cap": EXECUTORS, "num_init_dags": jobs, "num_stream_dags": 0}
     )
     return [scenario.episode(number, scenario.traffic.seed) for number in range(count)]
 
