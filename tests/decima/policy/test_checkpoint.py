@@ -67,5 +67,5 @@ def test_a_failed_write_keeps_the_old_checkpoint(path, monkeypatch):
 
 def test_finding_checkpoints(path):
     assert find_checkpoint(str(path.with_suffix(""))) == path
-    with pytest.raises(InputError, match=r"no such checkpoint.*model_ep_5\.npz.*Pretrained: default"):
+    with pytest.raises(InputError, match=r"no such checkpoint.*model_ep_5\.npz.*Pretrained: .*default"):
         find_checkpoint(str(path.with_name("model_ep_10000")))

@@ -40,10 +40,8 @@ PROCESSES = multiprocessing.get_context("forkserver")
 PROCESSES.set_forkserver_preload(["decima.training.run", "pytest"])
 
 
-def key_of(arguments):
-    return repr(
-        [[part.tobytes() if isinstance(part, np.ndarray) else part for part in each] for each in arguments]
-    )
+def key_of(argument):
+    return tuple(part.tobytes() if isinstance(part, np.ndarray) else part for part in argument)
 
 
 class Replayed(contextlib.nullcontext):
@@ -54,7 +52,7 @@ class Replayed(contextlib.nullcontext):
         self.answers = answers
 
     def map(self, function, arguments, size=None):
-        return self.answers[key_of(arguments)]
+        return [self.answers[key_of(each)] for each in arguments]
 
 
 def contents(folder):
@@ -68,7 +66,9 @@ def unbroken(tmp_path_factory):
 
     class Recording(Agents):
         def map(self, function, arguments, **options):
-            return answers.setdefault(key_of(arguments), super().map(function, arguments, **options))
+            results = super().map(function, arguments, **options)
+            answers.update(zip(map(key_of, arguments), results, strict=True))
+            return results
 
     with mock.patch.object(run, "Agents", Recording):
         run.run_training(plan_run(SETTINGS | {"model_folder": folder / "run"}), progress=False)

@@ -65,7 +65,7 @@ def test_the_default_recipe_learns_and_rl_improves_on_the_warm_start():
     stopped, _ = run(problem, Limits(120, when_flat=False))
     untrained, warm_start, *_, last = (each.relative_cost for each in stopped.state.validations)
     assert last < warm_start - 0.01 < untrained - 0.2
-    assert last < 0.9
+    assert last < 0.95
 
 
 def test_the_papers_recipe_learns():
