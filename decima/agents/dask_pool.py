@@ -10,7 +10,7 @@ from typing import Any, Self
 import distributed
 
 from decima.agents.dask_worker import AgentsPlugin, check_worker, run_task, versions
-from decima.agents.pool import AgentsFailed, Argument, Interrupted, Result
+from decima.agents.pool import AgentsFailed, Argument, Interrupted, Result, largest_first
 from spark_env.errors import InputError
 
 _POLL_S = 0.5
@@ -55,7 +55,7 @@ class DaskPool:
         arguments: Sequence[Argument],
         size: Callable[[Argument], float] = lambda _: 0,
     ) -> list[Result]:
-        order = sorted(range(len(arguments)), key=lambda index: -size(arguments[index]))
+        order = largest_first(arguments, size)
         tasks = [pickle.dumps((function, arguments[index]), pickle.HIGHEST_PROTOCOL) for index in order]
         try:
             futures = self._client.map(run_task, [self._plugin_name] * len(tasks), tasks, pure=False)

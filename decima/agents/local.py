@@ -15,12 +15,12 @@ from typing import Any, Self
 
 import psutil
 
-from decima.agents.pool import POLL_S, AgentsFailed, Argument, Interrupted, Result
+from decima.agents.pool import AgentsFailed, Argument, Interrupted, Result, largest_first
 from decima.config import AgentOptions
 from spark_env.errors import InputError
 
 _ATTEMPTS = 4
-_EXIT_WAIT_S = 3
+_POLL_S, _EXIT_WAIT_S = 0.1, 3
 _LOOKS_IN_A_TIMEOUT = 10
 _AGENT_ENVIRONMENT = {
     "CUDA_VISIBLE_DEVICES": "-1",
@@ -120,12 +120,10 @@ class Agents:
         arguments: Sequence[Argument],
         size: Callable[[Argument], float] = lambda _: 0,
     ) -> list[Result]:
-        order = list(range(len(arguments)))
-        if len(self._agents) > 1:
-            order.sort(key=lambda index: -size(arguments[index]))
+        order = largest_first(arguments, size) if self.count > 1 else range(len(arguments))
         futures = {index: self._threads.submit(self._run, (function, arguments[index])) for index in order}
         while not self._stop.is_set():
-            done, pending = wait(futures.values(), POLL_S, FIRST_EXCEPTION)
+            done, pending = wait(futures.values(), _POLL_S, FIRST_EXCEPTION)
             results = {future: future.result() for future in done}
             if not pending:
                 return [results[futures[index]] for index in range(len(arguments))]

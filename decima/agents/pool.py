@@ -8,8 +8,6 @@ from spark_env.errors import RunError
 Argument = TypeVar("Argument")
 Result = TypeVar("Result")
 
-POLL_S = 0.1
-
 
 class Interrupted(Exception):
     """The run was asked to stop."""
@@ -29,3 +27,8 @@ class Pool(Protocol):
         size: Callable[[Argument], float] = ...,
     ) -> list[Result]:
         """`function(setup, argument)` for each argument, in order. The largest are started first."""
+
+
+def largest_first(arguments: Sequence[Argument], size: Callable[[Argument], float]) -> list[int]:
+    """The order in which to start them, so that agents finish together."""
+    return sorted(range(len(arguments)), key=lambda index: -size(arguments[index]))

@@ -93,15 +93,13 @@ def _task(row: Row) -> _Task:
         text = row.cells.get(column)
         return parse_number(column, text, whole=whole) if text else None
 
-    try:
+    with located(f"line {row.line}"):
         return _Task(
             row.cells["task_name"],
             row.cells["status"].lower() == "terminated",
             *map(number, ("instance_num", "start_time", "end_time")),
             *(number(column, whole=False) for column in _OPTIONAL),
         )
-    except InputError as error:
-        raise InputError(f"line {row.line}: {error}") from None
 
 
 def _job(name: str, tasks: list[_Task]) -> Job:

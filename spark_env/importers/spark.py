@@ -65,7 +65,7 @@ def _add_jobs(application: Application, name: str, findings: Findings, keep_name
     incomplete = {
         stage.query.label
         for number, stage in application.stages.items()
-        if stage.query and stage.stated_tasks > (sum(map(len, runs[number].samples)) if number in runs else 0)
+        if stage.query and stage.stated_tasks > (runs[number].tasks if number in runs else 0)
     }
     for label, query in application.queries.items():
         if reason := _why_left_out(query, label in runs_by_query, label in incomplete):
@@ -99,7 +99,7 @@ def _job(
     index = {stage: position for position, stage in enumerate(runs)}
     stages = [
         Stage(
-            sum(map(len, run.samples)),
+            run.tasks,
             run.samples[STEADY],
             parents=[index[parent] for parent in graph.predecessors(stage)],
             first_task_ms=run.samples[FIRST],

@@ -31,6 +31,10 @@ class StageRun:
         """By kind."""
         self.start_ms, self.end_ms = first.launch_ms, first.finish_ms
 
+    @property
+    def tasks(self) -> int:
+        return sum(map(len, self.samples))
+
 
 def stage_runs(application: Application) -> tuple[dict[int, StageRun], int]:
     """The stages in which a task succeeded, and the most tasks that the slots could have run at once."""
