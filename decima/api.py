@@ -10,11 +10,11 @@ import gymnasium
 import numpy as np
 from numpy.typing import NDArray
 
-from decima.config import AgentOptions, RunOptions, Schemes
 from decima.evaluation.evaluation import Evaluation, evaluate
 from decima.evaluation.python_scheme import PythonScheme, checked_scheduler
 from decima.evaluation.results import results_of
 from decima.evaluation.schemes import PolicyScheme, Scheme, fitted, load_schemes
+from decima.options import AgentOptions, RunOptions, Schemes
 from decima.recipes import TRAIN_SECTIONS
 from decima.training.events import Callback, StopReason
 from decima.training.plan import plan_run

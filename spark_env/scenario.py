@@ -20,7 +20,7 @@ from spark_env.workload import Workload
 
 SECTIONS = (JobSource, Cluster, Traffic, Pace, Replay)
 _DEFAULT_EPISODES = 10
-_DRAWING_SETTINGS = ("num_init_dags", "num_stream_dags", "stream_interval", "load")
+DRAWING_SETTINGS = ("num_init_dags", "num_stream_dags", "stream_interval", "load")
 
 
 class Scenario:
@@ -42,7 +42,7 @@ class Scenario:
         self.replays_recording = (
             replay.arrivals is None
             and self.workload.has_arrivals
-            and not any(name in settings for name in _DRAWING_SETTINGS)
+            and not any(name in settings for name in DRAWING_SETTINGS)
         )
         self._replayed: dict[int, Arrivals] = {}
         if replay.arrivals is not None:

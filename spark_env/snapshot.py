@@ -2,7 +2,9 @@
 
 from typing import NamedTuple
 
+from spark_env.simulator.classes import includes
 from spark_env.simulator.episode import Episode
+from spark_env.simulator.stages import is_ready
 from spark_env.simulator.state import Simulation
 
 
@@ -63,10 +65,22 @@ class Snapshot(NamedTuple):
     classes: tuple[ClassView, ...]
 
 
-_STAGE_COLUMNS = [
-    *("tasks", "started", "ended", "uncovered", "nominal_ms", "unfinished_parents", "cpu", "memory"),
-    *("candidate", "fitting_classes", "chosen_classes", "first_child", "end_child"),
-]
+class _StageRow(NamedTuple):
+    """The fields that are read from a stage's record, as plain Python values."""
+
+    tasks: int
+    started: int
+    ended: int
+    uncovered: int
+    nominal_ms: float
+    unfinished_parents: int
+    cpu: float
+    memory: float
+    candidate: bool
+    fitting_classes: int
+    chosen_classes: int
+    first_child: int
+    end_child: int
 
 
 def take_snapshot(sim: Simulation, episode: Episode) -> Snapshot:
@@ -84,31 +98,9 @@ def take_snapshot(sim: Simulation, episode: Episode) -> Snapshot:
 
 
 def _job_view(sim: Simulation, episode: Episode, number: int) -> JobView:
-    job, is_home, stages = sim.jobs[number], number == int(sim.state["home_job"]), []
-    offered = int(sim.state["offered_classes"])
-    rows = sim.stages[job["first_stage"] : job["end_stage"]][_STAGE_COLUMNS].tolist()
-    for index, row in enumerate(rows):
-        (
-            tasks,
-            started,
-            ended,
-            uncovered,
-            task_ms,
-            waits_for,
-            cpu,
-            memory,
-            candidate,
-            fitting,
-            chosen,
-            first,
-            end,
-        ) = row
-        classes = (each for each in range(len(sim.classes)) if (fitting & offered & ~chosen) >> each & 1)
-        progress = (tasks, started, ended, max(0, uncovered), task_ms, waits_for == 0)
-        children = tuple(sim.children[first:end].tolist())
-        stages.append(
-            StageView(number, index, children, *progress, cpu, memory, tuple(classes) if candidate else ())
-        )
+    job, is_home = sim.jobs[number], number == int(sim.state["home_job"])
+    rows = sim.stages[job["first_stage"] : job["end_stage"]][list(_StageRow._fields)].tolist()
+    stages = tuple(_stage_view(sim, number, index, _StageRow._make(row)) for index, row in enumerate(rows))
     return JobView(
         number=number,
         name=episode.catalogue.names[episode.arrivals.job_in_workload[number]],
@@ -117,6 +109,27 @@ def _job_view(sim: Simulation, episode: Episode, number: int) -> JobView:
         unstarted_work_ms=float(job["unstarted_work_ms"]),
         executors=int(job["members"] + job["incoming"] - is_home * sim.state["offer"]),
         is_home=is_home,
-        stages=tuple(stages),
+        stages=stages,
         candidates=tuple(stage for stage in stages if stage.classes),
+    )
+
+
+def _stage_view(sim: Simulation, job: int, number: int, row: _StageRow) -> StageView:
+    classes: tuple[int, ...] = ()
+    if row.candidate:
+        open_classes = row.fitting_classes & int(sim.state["offered_classes"]) & ~row.chosen_classes
+        classes = tuple(each for each in range(len(sim.classes)) if includes(open_classes, each))
+    return StageView(
+        job=job,
+        number=number,
+        children=tuple(sim.children[row.first_child : row.end_child].tolist()),
+        tasks=row.tasks,
+        started_tasks=row.started,
+        finished_tasks=row.ended,
+        uncovered_tasks=max(0, row.uncovered),
+        task_ms=row.nominal_ms,
+        ready=is_ready(row),
+        cpu=row.cpu,
+        memory=row.memory,
+        classes=classes,
     )

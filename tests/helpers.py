@@ -28,6 +28,11 @@ def episode_of(jobs, arrival_ms=None, *, executors, key=(0,), moving_delay=0, wa
     return Episode(pack(Workload(named), warmup_delay), cluster, arrivals, key)
 
 
+def in_seconds(episode):
+    """With a time unit that does not depend on the jobs."""
+    return episode._replace(catalogue=episode.catalogue._replace(time_unit_ms=1000.0))
+
+
 def chain(*task_counts, task_ms=1000):
     return [
         Stage(tasks, task_ms, parents=[index - 1] if index else []) for index, tasks in enumerate(task_counts)

@@ -6,7 +6,7 @@ import threading
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from decima.config import AgentOptions
+from decima.options import AgentOptions
 from spark_env.errors import InputError, shown
 
 if TYPE_CHECKING:

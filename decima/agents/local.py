@@ -16,7 +16,7 @@ from typing import Any, Self
 import psutil
 
 from decima.agents.pool import AgentsFailed, Argument, Interrupted, Result, largest_first
-from decima.config import AgentOptions
+from decima.options import AgentOptions
 from spark_env.errors import InputError
 
 _ATTEMPTS = 4

@@ -13,7 +13,7 @@ from decima.agents.connect import connect
 from decima.agents.local import Agents
 from decima.benchmark.figure import Measured, Table
 from decima.benchmark.learning import stream_problem, warm_started
-from decima.config import AgentOptions
+from decima.options import AgentOptions
 from decima.training.problem import Problem
 from decima.training.schedules import schedule_at
 from decima.training.unit import Unit, UnitResult, run_unit

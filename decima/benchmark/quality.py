@@ -5,11 +5,11 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from decima.benchmark.figure import CLUSTER, STREAM, Table
-from decima.config import Schemes
 from decima.evaluation.compare import compare
 from decima.evaluation.schemes import LEARNED, fitted, load_schemes
 from decima.evaluation.statistics import figures_by_scheme, paired_share
 from decima.files import shipped_folder
+from decima.options import Schemes
 from spark_env.arrivals import Arrivals, read_arrivals
 from spark_env.cluster import NO_ESTIMATES, Cluster
 from spark_env.config import JobSource, Traffic
@@ -22,7 +22,7 @@ from spark_env.workload import Workload
 _TUNED_SRPT = "srpt, tuned"
 _BATCH = Traffic(num_init_dags=20, num_stream_dags=0)
 _CONTENDERS = (BASELINE, "sjf_cp", "fair", "weighted_fair", "srpt")
-_WITHOUT_CLASSES = tuple(name for name in HEURISTICS if name not in ("tetris", "graphene"))
+_WITHOUT_CLASSES = tuple(name for name in HEURISTICS if name not in ("tetris", "graphene", "just_in_time"))
 _JOBS_A_ROW = 8000
 
 

@@ -11,8 +11,8 @@ import numpy as np
 
 from decima.api import env_agent
 from decima.benchmark.figure import CLUSTER, STREAM, Measured
-from decima.config import Schemes
 from decima.evaluation.schemes import LEARNED, Scheme, load_schemes
+from decima.options import Schemes
 from spark_env.config import JobSource
 from spark_env.episodes import draw_episodes, with_noise
 from spark_env.simulator.catalogue import pack

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from decima.config import SparkCheckOptions
 from decima.evaluation.report import aligned
 from decima.files import make_folder, write_atomically
+from decima.options import SparkCheckOptions
 from decima.real_spark.predict import labelled_queries, predict, without_times
 from decima.real_spark.record import ALONE, FAIR, FIFO, PROFILE, record
 from spark_env.errors import InputError

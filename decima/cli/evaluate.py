@@ -4,15 +4,16 @@ import dataclasses
 from pathlib import Path
 from typing import Any
 
-from decima.config import EvaluateOptions, Schemes
 from decima.evaluation.evaluation import claim_result_folder, evaluate
 from decima.evaluation.report import capacity_table, heading, scheme_notes
 from decima.evaluation.results import RESULTS, size_folder, write_capacity
 from decima.evaluation.schemes import fitted, load_schemes
 from decima.evaluation.statistics import Figures
+from decima.notices import notice
+from decima.options import EvaluateOptions, Schemes
 from spark_env.cluster import Cluster
 from spark_env.config import Replay
-from spark_env.scenario import Scenario
+from spark_env.scenario import DRAWING_SETTINGS, Scenario
 from spark_env.settings import section_from
 
 
@@ -27,6 +28,8 @@ def run(flags: dict[str, Any]) -> int:
         print(
             "Replaying the recorded arrivals, with new task durations in each episode. --load draws new ones."
         )
+    if "arrivals" in flags and (ignored := [name for name in DRAWING_SETTINGS if name in flags]):
+        notice(f"--arrivals gives the arrivals, so --{', --'.join(ignored)} can have no effect")
     if len(clusters) <= 1:
         _evaluate(flags, scenario, scenario.cluster, folder)
         return 0

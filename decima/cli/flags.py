@@ -8,7 +8,19 @@ import sys
 from collections.abc import Collection, Sequence
 from typing import Any, NamedTuple, NoReturn
 
-from decima import config
+from decima.options import (
+    AgentOptions,
+    BenchmarkOptions,
+    EvaluateOptions,
+    ImportOptions,
+    PlotOptions,
+    ReproduceOptions,
+    RunOptions,
+    Schemes,
+    SparkCheckOptions,
+    SummaryOptions,
+    TuneOptions,
+)
 from decima.recipes import TRAIN_SECTIONS
 from spark_env.cluster import Cluster
 from spark_env.config import JobSource, Pace, Replay, Traffic
@@ -25,33 +37,33 @@ class Command(NamedTuple):
 COMMANDS = {
     "train": Command(
         "Train a scheduler.",
-        (config.RunOptions, config.AgentOptions, *TRAIN_SECTIONS[:3], Pace, *TRAIN_SECTIONS[3:]),
+        (RunOptions, AgentOptions, *TRAIN_SECTIONS[:3], Pace, *TRAIN_SECTIONS[3:]),
     ),
     "evaluate": Command(
         "Compare schedulers on the same jobs.",
         (
-            config.Schemes,
-            config.EvaluateOptions,
+            Schemes,
+            EvaluateOptions,
             JobSource,
             Cluster,
             Traffic,
             Pace,
             Replay,
-            config.AgentOptions,
+            AgentOptions,
         ),
     ),
     "tune": Command(
         "Tune the heuristics for a workload.",
-        (config.TuneOptions, JobSource, Cluster, Traffic, Pace),
+        (TuneOptions, JobSource, Cluster, Traffic, Pace),
     ),
-    "plot": Command("Draw saved results, learning curves or a job.", (config.PlotOptions, JobSource)),
+    "plot": Command("Draw saved results, learning curves or a job.", (PlotOptions, JobSource)),
     "import": Command(
-        "Turn Spark event logs or traces into a workload file.", (config.ImportOptions, ImportFilters)
+        "Turn Spark event logs or traces into a workload file.", (ImportOptions, ImportFilters)
     ),
-    "summary": Command("Show a workload's sizes, shapes and load.", (config.SummaryOptions, JobSource)),
-    "check_against_spark": Command("Compare the simulator with real Spark.", (config.SparkCheckOptions,)),
-    "reproduce": Command("Run the paper's experiments, and write a report.", (config.ReproduceOptions,)),
-    "benchmark": Command("Measure speed, memory and schedules.", (config.BenchmarkOptions, JobSource)),
+    "summary": Command("Show a workload's sizes, shapes and load.", (SummaryOptions, JobSource)),
+    "check_against_spark": Command("Compare the simulator with real Spark.", (SparkCheckOptions,)),
+    "reproduce": Command("Run the paper's experiments, and write a report.", (ReproduceOptions,)),
+    "benchmark": Command("Measure speed, memory and schedules.", (BenchmarkOptions, JobSource)),
 }
 
 # decima-sim's two scripts share all of these, so its users pass any of them to either.

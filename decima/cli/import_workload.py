@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from decima.cli.dispatch import invocation
-from decima.config import ImportOptions
 from decima.evaluation.workload_summary import workload_summary
 from decima.files import make_folder, write_atomically
+from decima.options import ImportOptions
 from spark_env.errors import InputError
 from spark_env.importers.importing import import_paths
 from spark_env.importers.options import ImportFilters

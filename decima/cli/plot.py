@@ -3,8 +3,8 @@
 from pathlib import Path
 from typing import Any
 
-from decima.config import EvaluateOptions, PlotOptions
 from decima.evaluation.results import read_capacity, read_results, size_folder
+from decima.options import EvaluateOptions, PlotOptions
 from decima.plots.learning import draw_learning_curves
 from decima.plots.result_pictures import draw_capacity, draw_named_job, draw_results
 from spark_env.config import JobSource

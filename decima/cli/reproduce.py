@@ -4,10 +4,10 @@ from pathlib import Path
 from typing import Any
 
 from decima import __version__
-from decima.config import ReproduceOptions
 from decima.evaluation.report import aligned
 from decima.files import make_folder, write_atomically
-from decima.reproduce import bounds, schedules, variants
+from decima.options import ReproduceOptions
+from decima.reproduce import latency, schedules, search, variants
 from decima.reproduce.lab import Lab
 from decima.reproduce.report import claim_rows, report_html, tally
 from spark_env.settings import section_from
@@ -19,8 +19,8 @@ _EXPERIMENTS = {
     "multi_resource": schedules.multi_resource,
     "transfer": variants.transfer,
     "ablations": variants.ablations,
-    "search": bounds.search,
-    "latency": bounds.latency,
+    "search": search.search,
+    "latency": latency.latency,
 }
 
 

@@ -3,8 +3,8 @@
 from pathlib import Path
 from typing import Any
 
-from decima.config import SummaryOptions
 from decima.evaluation.workload_summary import workload_summary
+from decima.options import SummaryOptions
 from spark_env.config import JobSource
 from spark_env.settings import section_from
 from spark_env.sources import load_workload

@@ -7,11 +7,12 @@ from typing import Any
 
 from decima.cli.dispatch import INTERRUPTED, invocation
 from decima.cli.flags import as_flags
-from decima.config import RunOptions, Schemes, TrainConfig
+from decima.config import TrainConfig
 from decima.evaluation.compare import compare
 from decima.evaluation.report import UNTUNED_SRPT, comparison_table, heading
 from decima.evaluation.schemes import load_schemes
 from decima.evaluation.statistics import figures_by_scheme
+from decima.options import RunOptions, Schemes
 from decima.training.convergence import Verdict
 from decima.training.events import Stopped, StopReason
 from decima.training.plan import plan_run

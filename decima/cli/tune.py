@@ -4,9 +4,9 @@ from typing import Any
 
 from decima.cli.dispatch import invocation
 from decima.cli.flags import as_flags
-from decima.config import Schemes, TuneOptions
 from decima.evaluation.report import heading
 from decima.evaluation.schemes import LEARNED, fitted
+from decima.options import Schemes, TuneOptions
 from spark_env.cluster import Cluster
 from spark_env.config import JobSource, Traffic
 from spark_env.episodes import draw_episodes

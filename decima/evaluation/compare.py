@@ -8,11 +8,11 @@ from typing import NamedTuple
 from tqdm import tqdm
 
 from decima.agents.connect import connect
-from decima.config import AgentOptions
 from decima.evaluation.python_scheme import PythonScheme
 from decima.evaluation.schemes import Scheme
 from decima.machine import usable_cores
 from decima.notices import notice
+from decima.options import AgentOptions
 from spark_env.arrivals import Arrivals
 from spark_env.cluster import Cluster
 from spark_env.episodes import with_noise

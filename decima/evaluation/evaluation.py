@@ -4,13 +4,13 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from decima.config import AgentOptions, EvaluateOptions, Schemes
 from decima.evaluation.compare import Comparison, compare
 from decima.evaluation.report import comparison_table
 from decima.evaluation.results import JOBS, RESULTS, results_of, write_results
 from decima.evaluation.schemes import Scheme
 from decima.evaluation.statistics import Figures, figures_by_scheme
 from decima.files import make_folder
+from decima.options import AgentOptions, EvaluateOptions, Schemes
 from spark_env.cluster import Cluster
 from spark_env.config import JobSource, Replay
 from spark_env.errors import InputError

@@ -2,10 +2,10 @@
 
 from collections.abc import Mapping, Sequence
 
-from decima.config import Schemes
 from decima.evaluation.schemes import LEARNED, checkpoint_of
 from decima.evaluation.statistics import Figures, baseline_among
 from decima.files import shipped_folder
+from decima.options import Schemes
 from spark_env.arrivals import Arrivals, offered_load
 from spark_env.cluster import NO_ESTIMATES, Cluster
 from spark_env.heuristics import HEURISTICS
@@ -51,6 +51,7 @@ def scheme_notes(schemes: Schemes) -> str:
         if schemes.srpt_numbers
         else UNTUNED_SRPT,
     }
+    notes["just_in_time"] = f"srpt's {notes['srpt']}"
     if LEARNED in schemes.test_schemes:
         checkpoint = checkpoint_of(schemes)
         is_shipped = checkpoint.parent == shipped_folder("pretrained")

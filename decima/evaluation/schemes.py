@@ -3,13 +3,12 @@
 import dataclasses
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 from typing import Protocol
 
-from decima.config import Schemes
 from decima.evaluation.python_scheme import PythonScheme, import_scheduler
 from decima.evaluation.tuning import Tuner
+from decima.options import Schemes
 from decima.policy.actor import policy_adviser, run_policy
 from decima.policy.checkpoint import find_checkpoint, load_checkpoint
 from decima.policy.weights import Policy
@@ -63,15 +62,15 @@ class PolicyScheme:
 
 def fitted(settings: Schemes, workload: Workload, cluster: Cluster, traffic: Traffic) -> Schemes:
     """Fill in the checkpoint and the numbers that the settings leave to the cluster and to tuning."""
-    tuner, names = partial(Tuner, workload, cluster, traffic, settings.tuning_jobs), settings.test_schemes
+    tuner, names = Tuner(workload, cluster, traffic, settings.tuning_jobs), settings.test_schemes
     if settings.saved_model is None and len(cluster.classes) > 1:
         settings = dataclasses.replace(settings, saved_model=_PRETRAINED_FOR_CLASSES)
     if "weighted_fair" in names and settings.fair_alpha is None:
-        settings = dataclasses.replace(settings, fair_alpha=tuner().fair_alpha())
+        settings = dataclasses.replace(settings, fair_alpha=tuner.fair_alpha)
     if "graphene" in names and not settings.graphene_numbers:
-        settings = dataclasses.replace(settings, graphene_numbers=tuple(tuner().graphene_numbers()))
-    if "srpt" in names and settings.tune_srpt:
-        settings = dataclasses.replace(settings, srpt_numbers=tuple(tuner().srpt_numbers()), tune_srpt=False)
+        settings = dataclasses.replace(settings, graphene_numbers=tuple(tuner.graphene_numbers()))
+    if {"srpt", "just_in_time"} & set(names) and settings.tune_srpt:
+        settings = dataclasses.replace(settings, srpt_numbers=tuple(tuner.srpt_numbers()), tune_srpt=False)
     return settings
 
 

@@ -4,6 +4,7 @@ import dataclasses
 import math
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import cached_property
 from itertools import product
 
 import numpy as np
@@ -16,7 +17,7 @@ from spark_env.episodes import draw_episodes, with_noise
 from spark_env.heuristics import HEURISTICS, Heuristic, run_heuristic
 from spark_env.heuristics.packing import GrapheneNumbers
 from spark_env.heuristics.shortest_first import SrptNumbers
-from spark_env.simulator.catalogue import pack
+from spark_env.simulator.catalogue import Catalogue, pack
 from spark_env.workload import Workload
 
 _ALPHAS = np.linspace(-2, 2, 21).round(1).tolist()
@@ -37,8 +38,12 @@ class Tuner:
         self._traffic = dataclasses.replace(
             traffic, num_stream_dags=min(traffic.num_stream_dags, _LONGEST_STREAM)
         )
-        self._catalogue = pack(workload, cluster.warmup_delay)
 
+    @cached_property
+    def _catalogue(self) -> Catalogue:
+        return pack(self._workload, self._cluster.warmup_delay)
+
+    @cached_property
     def fair_alpha(self) -> float:
         tries = [HEURISTICS["weighted_fair"]._replace(alpha=alpha) for alpha in _ALPHAS]
         # A rare episode in which a job is starved decides between the closest, so it takes many to see.
@@ -47,7 +52,7 @@ class Tuner:
 
     def graphene_numbers(self) -> GrapheneNumbers:
         """A grid search over the thresholds, around weighted_fair's best exponent."""
-        alphas = self.fair_alpha() + np.array([-0.2, 0, 0.2])
+        alphas = self.fair_alpha + np.array([-0.2, 0, 0.2])
         grid = product(alphas.round(1).tolist(), _LONG_SHARES, _HUNGRY_SHARES)
         tries = [HEURISTICS["graphene"]._replace(graphene_numbers=GrapheneNumbers(*each)) for each in grid]
         return self._best(self._closest(tries, "graphene")).graphene_numbers

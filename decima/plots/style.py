@@ -26,6 +26,7 @@ _SCHEME_COLOURS = {
     "random": "#8C6D31",
     "tetris": "#B2B200",
     "graphene": "#000000",
+    "just_in_time": "#A50F15",
 }
 
 

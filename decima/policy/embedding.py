@@ -6,10 +6,12 @@ from decima.policy.class_features import cluster_fit, job_fit, stage_fit
 from decima.policy.dense import add_scaled, clear, dense, store, store_at_end
 from decima.policy.features import ARRIVAL_MEMORY, cluster_features, job_features, stage_features
 from decima.policy.tape import HIDDEN, HOME_JOB, MEAN_CHILD, MEAN_JOB, Activations, Memory, Tape
+from decima.policy.timing_features import job_timing
 from decima.policy.weights import Floats, Layers
 from spark_env.jit import Record, inlined_kernel
 from spark_env.simulator.stages import active_jobs, children_of, is_finished, is_ready, measure_paths, rows_of
 from spark_env.simulator.state import NONE, Simulation
+from spark_env.simulator.timing import measure_timing
 
 
 @inlined_kernel
@@ -36,7 +38,10 @@ def embed(
         entry, features, embedding = tape.jobs[slot], tape.job_features[slot], found.jobs[slot]
         entry.job, entry.view_slot, entry.decision = job_id, memo.view_slot, decision
         entry.is_home = job_id == sim.state.home_job
-        store(features, job_features(sim, job_id, memo))
+        own = job_features(sim, job_id, memo)
+        store(features, own)
+        if memory.abilities.stage_timing:
+            store(features[len(own) :], job_timing(sim, job))
         if memory.abilities.class_choice:
             store_at_end(features, job_fit(sim, job))
         dense(layers.job_input, (found.views[memo.view_slot], features, cluster), hidden)
@@ -59,7 +64,10 @@ def _embed_stages(
 ) -> None:
     """One pass over the job's unfinished stages, from its sinks up."""
     used, own, mean_child = tape.used, found.scratch[HIDDEN], found.scratch[MEAN_CHILD]
-    measure_paths(sim, job)
+    if memory.abilities.stage_timing:
+        measure_timing(sim, job)
+    else:
+        measure_paths(sim, job)
     _start_view(sim, job, memo, used.views)
     used.views += 1
     view = found.views[memo.view_slot]

@@ -11,6 +11,7 @@ from spark_env.jit import Record, inlined_kernel
 from spark_env.simulator.rounds import held_beside_offer
 from spark_env.simulator.stages import active_jobs, is_covered, is_ready
 from spark_env.simulator.state import COLD, FIRST, FROM_POOL, FROM_STAGE, STEADY, Simulation
+from spark_env.simulator.timing import expected_tail_ms
 
 FEATURES_VERSION = 1
 
@@ -100,14 +101,6 @@ def scaled_work(sim: Simulation, work_ms: float) -> float:
 
 
 @inlined_kernel
-def _expected_tail_ms(sim: Simulation, stage: Record) -> float:
-    """How much longer the stage's latest task should run, going by the mean of its kind."""
-    if stage.started == stage.ended:
-        return 0.0
-    return max(0.0, stage.mean_ms[stage.last_start_kind] - (sim.state.now_ms - stage.last_start_ms))
-
-
-@inlined_kernel
 def stage_features(sim: Simulation, stage: Record) -> StageFeatures:
     unstarted = stage.tasks - stage.started
     return StageFeatures(
@@ -118,7 +111,7 @@ def stage_features(sim: Simulation, stage: Record) -> StageFeatures:
         parents_covered=1.0 * (stage.uncovered_parents == 0),
         running=scaled_count(stage.started - stage.ended),
         on_their_way=scaled_count(unstarted - stage.uncovered),
-        expected_tail=scaled_time(sim, _expected_tail_ms(sim, stage)) + 1.0,
+        expected_tail=scaled_time(sim, expected_tail_ms(sim, stage)) + 1.0,
         steady_time=scaled_time(sim, stage.mean_ms[STEADY]),
         first_time=scaled_time(sim, stage.mean_ms[FIRST]),
         cold_time=scaled_time(sim, stage.mean_ms[COLD]),
@@ -159,7 +152,7 @@ def cluster_features(sim: Simulation, recent_arrivals: float) -> ClusterFeatures
         work_ms += sim.jobs[job_id].unstarted_work_ms
         waiting += sim.jobs[job_id].idle
     from_stage = state.origin == FROM_STAGE
-    wait_ms = _expected_tail_ms(sim, sim.stages[state.offering_stage]) if from_stage else 0.0
+    wait_ms = expected_tail_ms(sim, sim.stages[state.offering_stage]) if from_stage else 0.0
     elapsed = (state.now_ms - sim.jobs[0].arrival_ms) / state.time_unit_ms
     observed = _ARRIVAL_PRIOR - ARRIVAL_MEMORY * math.expm1(-elapsed / ARRIVAL_MEMORY)
     return ClusterFeatures(

@@ -17,6 +17,7 @@ from decima.policy.tape import (
     Memory,
     Tape,
 )
+from decima.policy.timing_features import candidate_timing
 from decima.policy.weights import Floats, Layers
 from spark_env.jit import inlined_kernel, kernel
 from spark_env.simulator.classes import best_fit, includes, open_classes
@@ -40,8 +41,10 @@ def score_candidates(
                 )
                 tape.used.candidates += 1
                 candidate.row, candidate.stage, candidate.job = row, memory.stage_slots[row], job_slot
+                if memory.abilities.stage_timing:
+                    store(features, candidate_timing(sim, sim.stages[row]))
                 if memory.abilities.class_choice:
-                    store(features, candidate_fit(sim, row))
+                    store_at_end(features, candidate_fit(sim, row))
                 inputs = (found.stages[candidate.stage], found.jobs[job_slot], summary, features)
                 dense(layers.candidate_input, inputs, first)
                 dense(layers.candidate_hidden, (first,), second)

@@ -61,7 +61,9 @@ JOB_MEMO = record(
     jobs_ahead=np.int64,
     work_ahead_ms=np.float64,
 )
-ABILITIES = record(hold_back=np.bool_, parallelism_control=np.bool_, class_choice=np.bool_)
+ABILITIES = record(
+    hold_back=np.bool_, parallelism_control=np.bool_, class_choice=np.bool_, stage_timing=np.bool_
+)
 HISTORY = record(
     jobs_seen=np.int64, ranked_jobs=np.int64, recent_arrivals=np.float64, recent_as_of_ms=np.int64
 )

@@ -9,6 +9,7 @@ from decima.config import Architecture
 from decima.policy.class_features import CandidateFit, ClusterFit, CountFit, JobFit, StageFit
 from decima.policy.features import ClusterFeatures, CountFeatures, JobFeatures, StageFeatures
 from decima.policy.hindsight import ComingArrivals, JobHindsight
+from decima.policy.timing_features import CandidateTiming, JobTiming
 
 Floats: TypeAlias = NDArray[np.float32]
 
@@ -52,17 +53,21 @@ class FeatureWidths(NamedTuple):
 
 
 def feature_widths(architecture: Architecture) -> FeatureWidths:
-    def width(always: Any, with_classes: Any = None) -> int:
-        parts = (always, with_classes if architecture.class_choice else None)
+    def width(always: Any, with_classes: Any = None, with_timing: Any = None) -> int:
+        parts = (
+            always,
+            architecture.stage_timing and with_timing,
+            architecture.class_choice and with_classes,
+        )
         return sum(len(each._fields) for each in parts if each)
 
     return FeatureWidths(
         stage=width(StageFeatures, StageFit),
-        job=width(JobFeatures, JobFit),
+        job=width(JobFeatures, JobFit, JobTiming),
         hindsight=width(JobHindsight),
         cluster=width(ClusterFeatures, ClusterFit),
         coming=width(ComingArrivals),
-        candidate=width(None, CandidateFit),
+        candidate=width(None, CandidateFit, CandidateTiming),
         counts=width(CountFeatures, CountFit),
     )
 
@@ -114,6 +119,10 @@ def is_graph_weight(architecture: Architecture) -> NDArray[np.bool_]:
     layers.stage_merge[width:-1] = layers.job_input[:width] = layers.cluster_summary[: 2 * width] = 1
     layers.stage_input[[StageFeatures._fields.index(name) for name in ("path_work", "path_time")]] = 1
     layers.job_input[width + JobFeatures._fields.index("critical_time")] = 1
+    if architecture.stage_timing:
+        layers.job_input[width + len(JobFeatures._fields) :][: len(JobTiming._fields)] = 1
+        for layer in (layers.candidate_input, layers.count_context):
+            layer[3 * width :][: len(CandidateTiming._fields)] = 1
     return marks.weights.astype(bool)
 
 

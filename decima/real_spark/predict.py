@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from decima.config import Schemes
 from decima.evaluation.compare import compare
 from decima.evaluation.schemes import load_schemes
+from decima.options import Schemes
 from decima.real_spark.record import LABEL
 from spark_env.arrivals import Arrivals
 from spark_env.cluster import Cluster

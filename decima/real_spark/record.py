@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from decima.config import SparkCheckOptions
+from decima.options import SparkCheckOptions
 from spark_env.errors import InputError, RunError
 
 PROFILE, ALONE, FIFO, FAIR = "profile", "alone", "fifo", "fair"

@@ -5,15 +5,19 @@ from pathlib import Path
 from typing import Any
 
 from decima import api
-from decima.config import Recipe, ReproduceOptions
+from decima.config import Recipe
 from decima.evaluation.evaluation import Evaluation
 from decima.evaluation.report import seconds
 from decima.evaluation.statistics import Share, paired_share
+from decima.notices import notice
+from decima.options import ReproduceOptions
 from decima.policy.checkpoint import find_checkpoint
 from decima.recipes import read_model
 from decima.training.run_folder import BEST, CONFIG
 from spark_env.scenario import Scenario
 from spark_env.settings import section_from
+from spark_env.simulator.episode import Episode
+from spark_env.workload import Workload
 
 TUNED_FAIR = "weighted_fair"
 EXECUTORS = 50
@@ -27,9 +31,14 @@ class Lab:
     def __init__(self, options: ReproduceOptions) -> None:
         self.options = options
         self.workload = api.load_workload(job_folder=options.job_folder)
-        self.alibaba = None if options.alibaba is None else api.load_workload(options.alibaba)
-        if self.alibaba:  # Better refused now than after the other experiments.
-            Scenario({"workload": self.alibaba, **CLASSES})
+        # A bad file is better refused now than after an hour of training.
+        self.alibaba, training = map(_checked_for_classes, (options.alibaba, options.alibaba_training))
+        if training and not options.full:
+            notice("--alibaba_training has no effect without --full")
+        elif training and self.alibaba and (shared := _names(training) & _names(self.alibaba)):
+            notice(
+                f"{len(shared):,} jobs are in both Alibaba files, so not all that are tested on are unseen"
+            )
         self.scale = _FULL_SCALE if options.full else 1
         self._trained: dict[str, Path] = {}
 
@@ -66,6 +75,21 @@ class Lab:
             "pictured_episodes": 1,
         }
         return api.compare(schedulers, num_exp=episodes * self.scale, **defaults | settings)
+
+
+def _checked_for_classes(path: str | None) -> Workload | None:
+    return None if path is None else Scenario({"workload": api.load_workload(path), **CLASSES}).workload
+
+
+def _names(workload: Workload) -> set[str]:
+    return {job.name for job in workload.jobs}
+
+
+def batch_episodes(workload: Workload, jobs: int, count: int, **cluster: int) -> list[Episode]:
+    scenario = Scenario(
+        {"workload": workload, **cluster, "exec_cap": EXECUTORS, "num_init_dags": jobs, "num_stream_dags": 0}
+    )
+    return [scenario.episode(number, scenario.traffic.seed) for number in range(count)]
 
 
 def share(evaluation: Evaluation, scheme: str, baseline: str = TUNED_FAIR) -> Share:

@@ -16,7 +16,7 @@ _DEFAULT = {LEARNED: "default"}
 _BASELINES = ("spark_fifo", "sjf_cp", "dynamic_partition", "fair", "naive_weighted_fair", TUNED_FAIR, "srpt")
 _LOADS = (0.2, 0.4, 0.6, 0.8)
 _SIZE_GROUPS, _BUSIEST_SHARE = 5, 0.1
-_PACKERS = ("tetris", TUNED_FAIR, "graphene", "srpt")
+_PACKERS = ("tetris", TUNED_FAIR, "graphene", "srpt", "just_in_time")
 _ALIBABA_LOAD = 0.4
 
 

@@ -4,8 +4,9 @@ import dataclasses
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from decima.config import AgentOptions, RunOptions, TrainConfig
+from decima.config import TrainConfig
 from decima.notices import notice
+from decima.options import AgentOptions, RunOptions
 from decima.policy.checkpoint import find_checkpoint, load_checkpoint
 from decima.policy.weights import Policy
 from decima.recipes import config_as_values, config_from, overridden, read_model

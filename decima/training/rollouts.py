@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from decima.policy.actor import Actor, Conduct
+from decima.policy.actor import Actor
 from decima.policy.batch import Batch, to_batch
+from decima.policy.choice import Conduct
 from decima.policy.tape import Tape
 from decima.policy.weights import Policy
 from spark_env.jit import Records

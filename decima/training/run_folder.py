@@ -9,8 +9,9 @@ from typing import Any, Self
 
 from filelock import FileLock, Timeout
 
-from decima.config import RunOptions, TrainConfig
+from decima.config import TrainConfig
 from decima.files import append, make_folder, write_atomically, write_json
+from decima.options import RunOptions
 from decima.policy.checkpoint import Checkpoint, load_checkpoint, save_checkpoint
 from decima.policy.weights import Floats, Policy
 from decima.recipes import config_as_values

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from decima.policy.actor import Conduct
+from decima.policy.choice import Conduct
 from decima.policy.weights import Floats, Policy
 from decima.training.costs import total_cost
 from decima.training.problem import Problem, training_episode

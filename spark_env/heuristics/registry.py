@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from spark_env.heuristics.packing import GrapheneNumbers, graphene, tetris
 from spark_env.heuristics.partition import dynamic_partition, spark_fifo, weighted_fair
-from spark_env.heuristics.shortest_first import SrptNumbers, sjf_cp, srpt
+from spark_env.heuristics.shortest_first import SrptNumbers, just_in_time, sjf_cp, srpt
 from spark_env.jit import entry_point, inlined_kernel, kernel
 from spark_env.randomness import uniform
 from spark_env.simulator.classes import best_fit, has_classes
@@ -15,7 +15,9 @@ from spark_env.simulator.stages import nth_candidate
 from spark_env.simulator.state import NONE, Simulation
 
 # A rule is a number because a function passed to a kernel would miss numba's cache on every run.
-_FIFO, _DYNAMIC_PARTITION, _WEIGHTED_FAIR, _SJF_CP, _SRPT, _RANDOM, _TETRIS, _GRAPHENE = range(8)
+_FIFO, _DYNAMIC_PARTITION, _WEIGHTED_FAIR, _SJF_CP, _SRPT, _RANDOM, _TETRIS, _GRAPHENE, _JUST_IN_TIME = range(
+    9
+)
 
 
 class Heuristic(NamedTuple):
@@ -39,6 +41,7 @@ HEURISTICS = {
     "random": Heuristic(_RANDOM),
     "tetris": Heuristic(_TETRIS),
     "graphene": Heuristic(_GRAPHENE),
+    "just_in_time": Heuristic(_JUST_IN_TIME),
 }
 
 
@@ -91,6 +94,8 @@ def _choose_stage(sim: Simulation, heuristic: Heuristic) -> tuple[int, int]:
         return srpt(sim, heuristic.srpt_numbers)
     if heuristic.rule == _GRAPHENE:
         return graphene(sim, heuristic.graphene_numbers)
+    if heuristic.rule == _JUST_IN_TIME:
+        return just_in_time(sim, heuristic.srpt_numbers, True)
     return _at_random(sim)
 
 

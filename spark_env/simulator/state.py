@@ -61,6 +61,7 @@ STAGE = record(
     true_end_ms=np.int64,  # When its running tasks will all have ended. No scheduler may read this.
     path_work_ms=np.float64,  # Scratch for `measure_paths`, as is the next field.
     path_time_ms=np.float64,
+    ready_in_ms=np.float64,  # Scratch for `measure_timing`.
 )
 
 JOB = record(
@@ -80,6 +81,7 @@ JOB = record(
     idle=np.int32,
     first_idle=np.int32,
     version=np.int64,  # Rises whenever one of its stages changes.
+    done_in_ms=np.float64,  # Scratch for `measure_timing`.
 )
 
 EXECUTOR_CLASS = record(

@@ -3,9 +3,9 @@ from html.parser import HTMLParser
 import pytest
 
 from decima.cli import main
-from decima.config import ReproduceOptions
 from decima.evaluation.statistics import Share
-from decima.reproduce import bounds, lab, schedules
+from decima.options import ReproduceOptions
+from decima.reproduce import lab, latency, schedules, search
 from decima.reproduce.findings import Standing, share_claim
 from tests.helpers import chain, episode_of
 
@@ -27,7 +27,7 @@ def test_a_claim_is_judged_by_our_interval(paper, ours, standing):
 
 def test_the_search_finds_the_best_order():
     episode = episode_of([chain(3), chain(1), chain(2)], executors=1)
-    assert bounds.best_order(episode).completion_ms.tolist() == [6000, 1000, 3000]
+    assert search.best_order(episode).completion_ms.tolist() == [6000, 1000, 3000]
 
 
 def test_a_small_report_has_every_experiment_and_needs_no_other_file(tmp_path, monkeypatch):
@@ -44,8 +44,8 @@ def test_a_small_report_has_every_experiment_and_needs_no_other_file(tmp_path, m
         )
 
     monkeypatch.setattr(lab.Lab, "compare", briefly)
-    monkeypatch.setattr(bounds, "_QUICK_JOBS", 2)
-    monkeypatch.setattr(bounds, "_LATENCY_JOBS", (20,))
+    monkeypatch.setattr(search, "_QUICK_JOBS", 2)
+    monkeypatch.setattr(latency, "_LATENCY_JOBS", (20,))
     monkeypatch.setattr(schedules, "_LOADS", (0.3, 0.6))
     assert main(["reproduce", "--result_folder", str(tmp_path)]) == 0
 
@@ -66,3 +66,17 @@ def test_the_full_form_trains_its_checkpoints_and_resumes_them(tmp_path, monkeyp
     (tmp_path / "runs" / "default" / "config.json").touch()
     lab.Lab(options).checkpoint("default")
     assert [(each["model"], each["resume"]) for each in calls] == [("no_critic", False), ("general", True)]
+
+
+def test_a_bad_training_file_is_refused_before_any_training(tmp_path, capsys):
+    assert (
+        main(["reproduce", "--full", "--alibaba_training", "absent.json", "--result_folder", str(tmp_path)])
+        == 2
+    )
+    assert "absent.json" in capsys.readouterr().err
+    assert not list(tmp_path.iterdir())
+
+
+def test_training_on_the_tested_jobs_gets_a_note(capsys):
+    lab.Lab(ReproduceOptions(full=True, alibaba="tpch-local", alibaba_training="tpch-local"))
+    assert "8 jobs are in both Alibaba files" in capsys.readouterr().err

@@ -14,7 +14,7 @@ import pytest
 
 import decima
 from decima.agents.connect import connect
-from decima.config import AgentOptions
+from decima.options import AgentOptions
 from tests.helpers import ROOT
 
 distributed = pytest.importorskip("distributed")

@@ -78,3 +78,9 @@ def test_overload_is_warned_of(tmp_path, capsys):
     assert run_script("evaluate", [*flags, "--test_schemes", "fair"]) == 0
     output = capsys.readouterr().out
     assert "cannot keep up" in output and "does not keep up under fair" in output
+
+
+def test_flags_that_replayed_arrivals_overrule_get_a_note(own_files, capsys):
+    flags = ["--test_schemes", "fair", "--canvs_visualization", "0", "--num_init_dags", "3"]
+    assert run_script("evaluate", [*own_files, *flags]) == 0
+    assert "--num_init_dags can have no effect" in capsys.readouterr().err

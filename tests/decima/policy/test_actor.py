@@ -2,15 +2,17 @@ import numpy as np
 import pytest
 
 from decima.config import Architecture
-from decima.policy.actor import Actor, Conduct, run_policy
-from decima.policy.weights import as_layers, random_policy
+from decima.policy.actor import Actor, run_policy
+from decima.policy.choice import Conduct
+from decima.policy.weights import as_layers, is_graph_weight, random_policy
 from spark_env.heuristics import HEURISTICS, run_heuristic
 from spark_env.simulator.episode import outcome, start
 from spark_env.simulator.state import NONE
 from spark_env.workload import Stage
-from tests.helpers import chain, episode_of, random_jobs_and_episode
+from tests.helpers import chain, episode_of, in_seconds, random_jobs_and_episode
 
 POLICY = random_policy(Architecture(), np.random.default_rng(0))
+TIMED_POLICY = random_policy(Architecture(class_choice=True, stage_timing=True), np.random.default_rng(0))
 
 
 def tape_of(episode, conduct, policy=POLICY):
@@ -19,11 +21,12 @@ def tape_of(episode, conduct, policy=POLICY):
     return actor.tape
 
 
+@pytest.mark.parametrize("policy", [POLICY, TIMED_POLICY], ids=["plain", "timed"])
 @pytest.mark.parametrize("seed", range(30))
-def test_reusing_views_changes_nothing(seed):
+def test_reusing_views_changes_nothing(seed, policy):
     results = []
     for decisions_on_a_tape in (1, 10**9):
-        actor, sim = Actor(POLICY, Conduct(explore=True)), start(random_jobs_and_episode(seed)[1])
+        actor, sim = Actor(policy, Conduct(explore=True)), start(random_jobs_and_episode(seed)[1])
         actor.tape = actor.tape._replace(decisions=actor.tape.decisions[:decisions_on_a_tape])
         probabilities = [tape.decisions["probability"][0] for tape in actor.play(sim)]
         probabilities += actor.tape.decisions["probability"][: actor.tape.used["decisions"]].tolist()
@@ -66,7 +69,8 @@ def test_the_non_exploring_count_is_the_median():
     assert tape.counts["executors"][tape.decisions["count"][0]] == 4
 
 
-def test_the_policy_sees_neither_the_future_nor_drawn_durations():
+@pytest.mark.parametrize("policy", [POLICY, TIMED_POLICY], ids=["plain", "timed"])
+def test_the_policy_sees_neither_the_future_nor_drawn_durations(policy):
     def seen_before(moment_ms, later_job, later_ms, key):
         jobs = [
             [Stage(6, [5000, 9000]), Stage(6, 50, parents=[0])],
@@ -76,8 +80,9 @@ def test_the_policy_sees_neither_the_future_nor_drawn_durations():
         ]
         episode = episode_of(jobs, [0, 1000, 2000, later_ms], executors=30, key=key)
         tape = tape_of(
-            episode._replace(catalogue=episode.catalogue._replace(time_unit_ms=1000.0), horizon_ms=moment_ms),
+            in_seconds(episode)._replace(horizon_ms=moment_ms),
             Conduct(),
+            policy,
         )
         used = tape.used
         assert used["decisions"] >= 3
@@ -85,6 +90,7 @@ def test_the_policy_sees_neither_the_future_nor_drawn_durations():
             tape.stage_features[: used["stages"]],
             tape.job_features[: used["jobs"]],
             tape.cluster_features[: used["decisions"]],
+            tape.candidate_features[: used["candidates"]],
         )
         return [each.tolist() for each in features]
 
@@ -113,3 +119,41 @@ def test_without_parallelism_control_a_stage_gets_all_that_it_can_take():
     policy = random_policy(Architecture(parallelism_control=False), np.random.default_rng(0))
     tape = tape_of(episode_of([chain(7)], executors=20), Conduct(explore=True), policy)
     assert tape.counts["executors"][: tape.used["counts"]].tolist() == [7]
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_just_in_time_teaches_only_choices_that_the_policy_has(seed):
+    episode = random_jobs_and_episode(seed, with_classes=True)[1]
+    tape = tape_of(episode, Conduct(explore=True, record_teacher=True), TIMED_POLICY)
+    decisions = tape.decisions[: tape.used["decisions"]]
+    assert (decisions["may_hold_back"] | (decisions["candidate"] != NONE)).all()
+
+
+def second_decision_behind(parent_ms, policy, conduct):
+    """The one about a stage whose parent has just been given its executor."""
+    episode = episode_of(
+        [[Stage(1, parent_ms), Stage(4, 1000, parents=[0])]], executors=8, exec_mems=(1, 0.5)
+    )
+    tape = tape_of(in_seconds(episode), conduct, policy)
+    return tape, tape.decisions[1]
+
+
+def test_a_policy_with_stage_timing_is_taught_not_to_send_executors_far_ahead():
+    teaching = Conduct(record_teacher=True)
+    assert second_decision_behind(500, TIMED_POLICY, teaching)[1]["candidate"] != NONE
+    assert second_decision_behind(60_000, TIMED_POLICY, teaching)[1]["candidate"] == NONE
+    assert second_decision_behind(60_000, POLICY, teaching)[1]["candidate"] != NONE
+
+
+def test_stage_timing_shows_a_candidate_how_long_its_parent_will_run():
+    tape, _ = second_decision_behind(60_000, TIMED_POLICY, Conduct())
+    ready_in, early, slack = tape.candidate_features[1, :3]
+    assert (ready_in, early, slack) == pytest.approx(0.5 * np.log([60.05, 60.05, 0.05]) + [1, 1, 0])
+
+
+def test_no_graph_embedding_also_hides_stage_timing():
+    def hidden(**abilities):
+        return np.count_nonzero(is_graph_weight(Architecture(**abilities)))
+
+    # Two features of a job, and three of a candidate in each of two layers.
+    assert hidden(stage_timing=True) - hidden() == (2 + 2 * 3) * 16

@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 
 from decima.config import Architecture
-from decima.policy.actor import Actor, Conduct
+from decima.policy.actor import Actor
 from decima.policy.batch import to_batch
+from decima.policy.choice import Conduct
 from decima.policy.weights import Layers, as_layers, random_policy
 from decima.training.gradient import loss_gradient, network
 from decima.training.signals import Signals
@@ -42,7 +43,12 @@ def forward(policy, batch):
 
 
 @pytest.mark.parametrize(
-    "architecture", [Architecture(), Architecture(48, 16, hold_back=False), Architecture(class_choice=True)]
+    "architecture",
+    [
+        Architecture(),
+        Architecture(48, 16, hold_back=False),
+        Architecture(class_choice=True, stage_timing=True),
+    ],
 )
 @pytest.mark.parametrize("seed", range(6))
 def test_the_actor_agrees_with_tensorflow(architecture, seed):

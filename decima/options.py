@@ -1,0 +1,171 @@
+"""How each command is carried out. This module stays light, so that `--help` is instant."""
+
+from dataclasses import dataclass
+
+from spark_env.errors import InputError
+from spark_env.limits import MAX_EXECUTORS
+from spark_env.settings import Settings, check_window, setting
+
+QUICK_BENCHMARKS = ("episode", "scaling", "throughput", "agents", "memory", "start_up", "gymnasium")
+BENCHMARKS = (
+    *QUICK_BENCHMARKS,
+    "main_job",
+    "time_to_quality",
+    "distribution",
+    "headline",
+    "settings",
+    "estimates",
+)
+EXPERIMENTS = ("batches", "stream", "load", "multi_resource", "transfer", "ablations", "search", "latency")
+
+
+@dataclass(frozen=True)
+class RunOptions(Settings):
+    """Running"""
+
+    model: str | None = setting(
+        None, "a recipe in models/ or a TOML file: default, or fine_tune with saved_model"
+    )
+    saved_model: str | None = setting(None, "fine-tune this checkpoint, with no warm start")
+    model_folder: str | None = setting(None, "where the run is kept; by default a new folder under runs/")
+    resume: bool = setting(False, "continue the run in model_folder, with its settings")
+    num_ep: int | None = setting(None, "run exactly this many RL iterations", minimum=0)
+    early_stop: bool = setting(False, "let the convergence check stop the run before num_ep")
+    time_budget: float | None = setting(None, "stop after this many seconds", minimum=0)
+    num_agents: int | None = setting(None, "agent processes; by default one a core", minimum=1)
+    model_save_interval: int = setting(1000, "RL iterations between model_ep_N.npz files", minimum=1)
+    num_saved_models: int = setting(1000, "how many of those to keep", minimum=1)
+
+
+@dataclass(frozen=True)
+class AgentOptions(Settings):
+    """Agents and Dask"""
+
+    dask_address: str | None = setting(None, "send the work to this Dask scheduler, as tcp://host:8786")
+    agent_timeout: float = setting(
+        60.0,
+        "seconds to wait for an agent that uses no CPU, or for a Dask cluster with no workers",
+        minimum=0.1,
+    )
+
+
+@dataclass(frozen=True)
+class TuneOptions(Settings):
+    """Tuning"""
+
+    tuning_jobs: int = setting(
+        1500, "jobs that each try of a heuristic's numbers runs", minimum=1, maximum=10**6
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Schemes(TuneOptions):
+    """Schedulers"""
+
+    test_schemes: tuple[str, ...] = setting(
+        ("spark_fifo", "dynamic_partition", "fair", "srpt", "learn"),
+        "the schedulers to compare: names, or module:Class for your own",
+    )
+    saved_model: str | None = setting(
+        None,
+        "learn's file, run folder or pretrained name; else default, or multi_resource with classes",
+    )
+    fair_alpha: float | None = setting(
+        None, "weighted_fair's exponent; by default it is tuned", minimum=-8, maximum=8
+    )
+    srpt_numbers: tuple[float, ...] = setting(
+        (), "the seven numbers of srpt and just_in_time, as tune prints them", minimum=-50, maximum=50
+    )
+    graphene_numbers: tuple[float, ...] = setting(
+        (), "graphene's three numbers; by default they are tuned", minimum=-8, maximum=8
+    )
+    tune_srpt: bool = setting(False, "first tune srpt's numbers for this setting")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.srpt_numbers and (len(self.srpt_numbers) != 7 or self.tune_srpt):
+            raise InputError("srpt_numbers takes exactly seven numbers, and cannot go with tune_srpt")
+        if len(self.graphene_numbers) not in (0, 3):
+            raise InputError("graphene_numbers takes exactly three numbers")
+
+
+@dataclass(frozen=True)
+class EvaluateOptions(Settings):
+    """Evaluation"""
+
+    num_exp: int | None = setting(
+        None, "episodes; by default 10, or all in --arrivals", minimum=1, maximum=10**6
+    )
+    result_folder: str = setting("results", "where results and plots go")
+    canvs_visualization: bool = setting(True, "draw the first episodes and a job's DAG")
+    pictured_episodes: int = setting(2, "how many episodes to draw", minimum=1)
+
+
+@dataclass(frozen=True)
+class PlotOptions(Settings):
+    """What to draw (by default, the results in ./results)"""
+
+    result_folder: str | None = setting(None, "redraw this evaluation")
+    window: tuple[float, ...] = setting((), "first and last second of its Gantt charts", minimum=0)
+    model_folder: str | None = setting(None, "redraw this run's learning curves")
+    job: str | None = setting(None, "draw this job's DAG into result_folder")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        check_window(self.window)
+
+
+@dataclass(frozen=True)
+class ImportOptions(Settings):
+    """Output"""
+
+    output: str = setting("workload.json", "the workload file to write")
+    overwrite: bool = setting(False, "replace it if it exists")
+    list_left_out: bool = setting(False, "name everything that was left out, not the first ten of each kind")
+
+
+@dataclass(frozen=True)
+class SummaryOptions(Settings):
+    """Summary"""
+
+    exec_cap: int | None = setting(
+        None, "state the load on this many executors", minimum=1, maximum=MAX_EXECUTORS
+    )
+    job: str | None = setting(None, "draw this job's DAG into result_folder")
+    result_folder: str = setting("results", "where the picture goes")
+
+
+@dataclass(frozen=True)
+class SparkCheckOptions(Settings):
+    """Real Spark"""
+
+    queries: tuple[int, ...] = setting(
+        (1, 3, 5, 9, 10, 13, 18, 21), "TPC-H queries to run", minimum=1, maximum=22
+    )
+    scale: float = setting(0.5, "TPC-H scale factor, about GB", minimum=0.001)
+    slots: int = setting(2, "Spark's task slots", minimum=1, maximum=1024)
+    at_once: int = setting(2, "queries that share the slots, started a second apart", minimum=2)
+    adaptive: bool = setting(False, "turn on adaptive query execution")
+    result_folder: str = setting("results/spark", "where tables, logs and the workload go")
+    reuse_logs: bool = setting(False, "only compare, with the logs that are already there")
+
+
+@dataclass(frozen=True)
+class BenchmarkOptions(Settings):
+    """Benchmark"""
+
+    parts: tuple[str, ...] = setting(QUICK_BENCHMARKS, "what to measure", choices=BENCHMARKS)
+    saved_model: str = setting("default", "the checkpoint for headline, settings and estimates")
+    output: str | None = setting(None, "also write the figures to this JSON file")
+
+
+@dataclass(frozen=True)
+class ReproduceOptions(Settings):
+    """Reproducing the paper"""
+
+    experiments: tuple[str, ...] = setting(EXPERIMENTS, "which to run", choices=EXPERIMENTS)
+    full: bool = setting(False, "train every checkpoint again, and run more episodes; run it again to resume")
+    job_folder: str | None = setting(None, "use decima-sim's TPC-H traces in place of synthetic jobs")
+    alibaba: str | None = setting(None, "an imported Alibaba workload, for the multi-resource experiment")
+    alibaba_training: str | None = setting(None, "other Alibaba jobs, for the full form to train on")
+    result_folder: str = setting("results/paper", "where report.html and the runs go")
