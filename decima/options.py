@@ -24,7 +24,7 @@ class RunOptions(Settings):
     """Running"""
 
     model: str | None = setting(
-        None, "a recipe in models/ or a TOML file: default, or fine_tune with saved_model"
+        None, "a recipe in models/ or a TOML file; if none, default, or fine_tune with saved_model"
     )
     saved_model: str | None = setting(None, "fine-tune this checkpoint, with no warm start")
     model_folder: str | None = setting(None, "where the run is kept; by default a new folder under runs/")
@@ -74,17 +74,21 @@ class Schemes(TuneOptions):
         None, "weighted_fair's exponent; by default it is tuned", minimum=-8, maximum=8
     )
     srpt_numbers: tuple[float, ...] = setting(
-        (), "the seven numbers of srpt and just_in_time, as tune prints them", minimum=-50, maximum=50
+        (), "srpt's seven numbers, as tune prints them", minimum=-50, maximum=50
+    )
+    just_in_time_numbers: tuple[float, ...] = setting(
+        (), "just_in_time's own seven; by default srpt's", minimum=-50, maximum=50
     )
     graphene_numbers: tuple[float, ...] = setting(
         (), "graphene's three numbers; by default they are tuned", minimum=-8, maximum=8
     )
-    tune_srpt: bool = setting(False, "first tune srpt's numbers for this setting")
+    tune_srpt: bool = setting(False, "first tune the numbers of srpt, and of just_in_time, for this setting")
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if self.srpt_numbers and (len(self.srpt_numbers) != 7 or self.tune_srpt):
-            raise InputError("srpt_numbers takes exactly seven numbers, and cannot go with tune_srpt")
+        for name in ("srpt_numbers", "just_in_time_numbers"):
+            if (numbers := getattr(self, name)) and (len(numbers) != 7 or self.tune_srpt):
+                raise InputError(f"{name} takes exactly seven numbers, and cannot go with tune_srpt")
         if len(self.graphene_numbers) not in (0, 3):
             raise InputError("graphene_numbers takes exactly three numbers")
 

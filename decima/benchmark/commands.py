@@ -14,7 +14,8 @@ from pathlib import Path
 from decima.benchmark.figure import CLUSTER, STREAM, Measured
 from decima.cli.flags import as_flags
 from decima.evaluation.results import RESULTS
-from decima.training.run_folder import SUMMARY, read_metrics
+from decima.training.metrics import read_metrics
+from decima.training.run_folder import SUMMARY
 from spark_env.config import JobSource, Traffic
 from spark_env.errors import RunError
 from spark_env.settings import Settings

@@ -6,10 +6,10 @@ from typing import Any
 
 from decima.benchmark import commands, distribution, learning, quality, simulation
 from decima.benchmark.figure import CLUSTER, Measured, Table
-from decima.evaluation.report import aligned
 from decima.files import make_folder, write_json
 from decima.machine import usable_cores
 from decima.options import BenchmarkOptions
+from decima.text import aligned
 from spark_env.config import JobSource
 from spark_env.errors import InputError
 from spark_env.settings import section_from

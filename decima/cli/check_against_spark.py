@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from decima.evaluation.report import aligned
 from decima.files import make_folder, write_atomically
 from decima.options import SparkCheckOptions
 from decima.real_spark.predict import labelled_queries, predict, without_times
 from decima.real_spark.record import ALONE, FAIR, FIFO, PROFILE, record
+from decima.text import aligned
 from spark_env.errors import InputError
 from spark_env.settings import section_from
 from spark_env.workload.json_file import workload_text

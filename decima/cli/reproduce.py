@@ -4,12 +4,12 @@ from pathlib import Path
 from typing import Any
 
 from decima import __version__
-from decima.evaluation.report import aligned
 from decima.files import make_folder, write_atomically
 from decima.options import ReproduceOptions
 from decima.reproduce import latency, schedules, search, variants
 from decima.reproduce.lab import Lab
 from decima.reproduce.report import claim_rows, report_html, tally
+from decima.text import aligned
 from spark_env.settings import section_from
 
 _EXPERIMENTS = {

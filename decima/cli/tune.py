@@ -22,7 +22,8 @@ def run(values: dict[str, Any]) -> int:
     values = with_workload_settings(values, workload)
     cluster, traffic = section_from(Cluster, values), section_from(Traffic, values)
     print(heading(workload, cluster, list(draw_episodes(workload, traffic, 10).values())))
-    names = ("dynamic_partition", "weighted_fair", *["graphene"] * bool(cluster.classes), "srpt", LEARNED)
+    for_classes = ("graphene", "just_in_time") if cluster.classes else ()
+    names = ("dynamic_partition", "weighted_fair", *for_classes, "srpt", LEARNED)
     wanted = Schemes(
         test_schemes=names, tune_srpt=True, tuning_jobs=section_from(TuneOptions, values).tuning_jobs
     )
@@ -30,6 +31,8 @@ def run(values: dict[str, Any]) -> int:
     print(f"weighted_fair: alpha {found.fair_alpha:g}")
     if found.graphene_numbers:
         print("graphene:", _named(GrapheneNumbers(*found.graphene_numbers)))
+    if found.just_in_time_numbers:
+        print("just_in_time:", _named(SrptNumbers(*found.just_in_time_numbers)))
     print("srpt:", _named(SrptNumbers(*found.srpt_numbers)))
     print(
         "Next:",

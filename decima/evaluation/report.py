@@ -6,6 +6,7 @@ from decima.evaluation.schemes import LEARNED, checkpoint_of
 from decima.evaluation.statistics import Figures, baseline_among
 from decima.files import shipped_folder
 from decima.options import Schemes
+from decima.text import aligned, seconds
 from spark_env.arrivals import Arrivals, offered_load
 from spark_env.cluster import NO_ESTIMATES, Cluster
 from spark_env.heuristics import HEURISTICS
@@ -47,11 +48,9 @@ def scheme_notes(schemes: Schemes) -> str:
     notes = {
         "weighted_fair": f"alpha {schemes.fair_alpha}",
         "graphene": f"numbers {' '.join(map(str, schemes.graphene_numbers))}",
-        "srpt": f"numbers {' '.join(map(str, schemes.srpt_numbers))}"
-        if schemes.srpt_numbers
-        else UNTUNED_SRPT,
+        "srpt": _srpt_note(schemes.srpt_numbers),
+        "just_in_time": _srpt_note(schemes.just_in_time_numbers or schemes.srpt_numbers),
     }
-    notes["just_in_time"] = f"srpt's {notes['srpt']}"
     if LEARNED in schemes.test_schemes:
         checkpoint = checkpoint_of(schemes)
         is_shipped = checkpoint.parent == shipped_folder("pretrained")
@@ -59,8 +58,8 @@ def scheme_notes(schemes: Schemes) -> str:
     return "".join(f"{name}: {notes[name]}\n" for name in schemes.test_schemes if notes.get(name))
 
 
-def seconds(value: float, sign: str = "") -> str:
-    return f"{value:{sign},.{1 if abs(value) >= 10 else 2 if abs(value) >= 0.1 else 3}f}"
+def _srpt_note(numbers: Sequence[float]) -> str:
+    return f"numbers {' '.join(map(str, numbers))}" if numbers else UNTUNED_SRPT
 
 
 def comparison_table(figures: Mapping[str, Figures], episodes: int) -> str:
@@ -109,11 +108,3 @@ def _difference(own: Figures, baseline: Figures) -> str:
     interval = "" if own.difference_interval_s is None else f" ± {seconds(own.difference_interval_s)}"
     share = f" ({own.difference_s / baseline.mean_jct_s:+.1%})" if baseline.mean_jct_s else ""
     return seconds(own.difference_s, "+") + interval + share
-
-
-def aligned(rows: Sequence[Sequence[str]]) -> str:
-    """The first column to the left and the others to the right."""
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return "\n".join(
-        "  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]).rstrip() for row in rows
-    )

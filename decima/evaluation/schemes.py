@@ -66,11 +66,17 @@ def fitted(settings: Schemes, workload: Workload, cluster: Cluster, traffic: Tra
     if settings.saved_model is None and len(cluster.classes) > 1:
         settings = dataclasses.replace(settings, saved_model=_PRETRAINED_FOR_CLASSES)
     if "weighted_fair" in names and settings.fair_alpha is None:
-        settings = dataclasses.replace(settings, fair_alpha=tuner.fair_alpha)
+        settings = dataclasses.replace(settings, fair_alpha=tuner.fair_alpha())
     if "graphene" in names and not settings.graphene_numbers:
         settings = dataclasses.replace(settings, graphene_numbers=tuple(tuner.graphene_numbers()))
-    if {"srpt", "just_in_time"} & set(names) and settings.tune_srpt:
-        settings = dataclasses.replace(settings, srpt_numbers=tuple(tuner.srpt_numbers()), tune_srpt=False)
+    if settings.tune_srpt:
+        found = {name: tuple(tuner.srpt_numbers(name)) for name in ("srpt", "just_in_time") if name in names}
+        settings = dataclasses.replace(
+            settings,
+            srpt_numbers=found.get("srpt", ()),
+            just_in_time_numbers=found.get("just_in_time", ()),
+            tune_srpt=not found,
+        )
     return settings
 
 
@@ -101,4 +107,6 @@ def _scheme(name: str, settings: Schemes) -> Scheme:
     )
     if name == "weighted_fair" and settings.fair_alpha is not None:
         heuristic = heuristic._replace(alpha=settings.fair_alpha)
+    if name == "just_in_time" and settings.just_in_time_numbers:
+        heuristic = heuristic._replace(srpt_numbers=SrptNumbers(*settings.just_in_time_numbers))
     return HeuristicScheme(heuristic)

@@ -43,8 +43,11 @@ class Tuner:
     def _catalogue(self) -> Catalogue:
         return pack(self._workload, self._cluster.warmup_delay)
 
-    @cached_property
     def fair_alpha(self) -> float:
+        return self._fair_alpha
+
+    @cached_property
+    def _fair_alpha(self) -> float:
         tries = [HEURISTICS["weighted_fair"]._replace(alpha=alpha) for alpha in _ALPHAS]
         # A rare episode in which a job is starved decides between the closest, so it takes many to see.
         finalists = dict.fromkeys([HEURISTICS["fair"], *self._closest(tries, "alpha")])
@@ -52,12 +55,12 @@ class Tuner:
 
     def graphene_numbers(self) -> GrapheneNumbers:
         """A grid search over the thresholds, around weighted_fair's best exponent."""
-        alphas = self.fair_alpha + np.array([-0.2, 0, 0.2])
+        alphas = self._fair_alpha + np.array([-0.2, 0, 0.2])
         grid = product(alphas.round(1).tolist(), _LONG_SHARES, _HUNGRY_SHARES)
         tries = [HEURISTICS["graphene"]._replace(graphene_numbers=GrapheneNumbers(*each)) for each in grid]
         return self._best(self._closest(tries, "graphene")).graphene_numbers
 
-    def srpt_numbers(self) -> SrptNumbers:
+    def srpt_numbers(self, scheme: str) -> SrptNumbers:
         """CMA-ES with fresh episodes in each generation. The published numbers stay if nothing beats them."""
         from cmaes import CMA
 
@@ -71,13 +74,15 @@ class Tuner:
             first / _STEPS, 1.0, bounds, seed=self._traffic.seed % 2**32, population_size=_POPULATION
         )
         means = []
-        for generation in tqdm(range(_GENERATIONS), "tuning srpt", leave=False, disable=None):
+        for generation in tqdm(range(_GENERATIONS), f"tuning {scheme}", leave=False, disable=None):
             points = [search.ask() for _ in range(_POPULATION)]
-            costs = self._costs([_srpt(point * _STEPS) for point in points], f"srpt {generation}", self._jobs)
+            costs = self._costs(
+                [_with_numbers(scheme, point * _STEPS) for point in points], f"srpt {generation}", self._jobs
+            )
             search.tell(list(zip(points, costs, strict=True)))
             means.append(search.mean * _STEPS)
         finalists = (published, scaled, means[-1], np.mean(means[-_GENERATIONS // 3 :], axis=0))
-        return self._best([_srpt(each) for each in finalists]).srpt_numbers
+        return self._best([_with_numbers(scheme, each) for each in finalists]).srpt_numbers
 
     def _closest(self, tries: Sequence[Heuristic], stage: str) -> list[Heuristic]:
         return [tries[index] for index in np.argsort(self._costs(tries, stage, self._jobs))[:5]]
@@ -96,6 +101,6 @@ class Tuner:
             )
 
 
-def _srpt(numbers: Sequence[float] | np.ndarray) -> Heuristic:
+def _with_numbers(scheme: str, numbers: Sequence[float] | np.ndarray) -> Heuristic:
     # Rounded as they are printed, so that passing them as a flag gives the same schedule.
-    return HEURISTICS["srpt"]._replace(srpt_numbers=SrptNumbers(*np.round(numbers, 2).tolist()))
+    return HEURISTICS[scheme]._replace(srpt_numbers=SrptNumbers(*np.round(numbers, 2).tolist()))

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from decima.evaluation.report import aligned, seconds
+from decima.text import aligned, seconds
 from spark_env.arrivals import offered_load, recorded_arrivals
 from spark_env.cluster import Cluster
 from spark_env.workload import Workload

@@ -7,9 +7,9 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter, StrMethodFormatter
 from numpy.typing import NDArray
 
-from decima.evaluation.report import seconds
 from decima.evaluation.results import JobTimes, Results
 from decima.plots.style import log_ticks, plain, scheme_colour, tidy
+from decima.text import seconds
 
 _MOST_CDF_POINTS = 2000
 _MOST_STEPS = 500

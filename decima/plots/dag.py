@@ -9,8 +9,8 @@ from matplotlib.colors import LogNorm
 from matplotlib.figure import Figure
 from matplotlib.ticker import NullFormatter, StrMethodFormatter
 
-from decima.evaluation.report import seconds
 from decima.plots.style import plain
+from decima.text import seconds
 from spark_env.workload import Job
 
 _MOST_LABELLED_STAGES = 40

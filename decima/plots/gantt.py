@@ -5,9 +5,9 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from matplotlib.figure import Figure
 
-from decima.evaluation.report import seconds
 from decima.evaluation.results import JobTimes
 from decima.plots.style import plain, scheme_colour
+from decima.text import seconds
 from spark_env.cluster import ExecutorClass
 from spark_env.gantt import draw_executors, job_colours
 from spark_env.jit import Records

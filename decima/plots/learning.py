@@ -8,7 +8,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from decima.plots.style import save, scheme_colour, tidy
-from decima.training.run_folder import FORMAT, SUMMARY, read_metrics
+from decima.training.metrics import read_metrics
+from decima.training.run_folder import FORMAT, SUMMARY
 from spark_env.errors import located
 from spark_env.text_files import check_format, read_json
 

@@ -53,7 +53,7 @@ class FeatureWidths(NamedTuple):
 
 
 def feature_widths(architecture: Architecture) -> FeatureWidths:
-    def width(always: Any, with_classes: Any = None, with_timing: Any = None) -> int:
+    def width(always: Any, with_timing: Any = None, with_classes: Any = None) -> int:
         parts = (
             always,
             architecture.stage_timing and with_timing,
@@ -62,13 +62,13 @@ def feature_widths(architecture: Architecture) -> FeatureWidths:
         return sum(len(each._fields) for each in parts if each)
 
     return FeatureWidths(
-        stage=width(StageFeatures, StageFit),
-        job=width(JobFeatures, JobFit, JobTiming),
+        stage=width(StageFeatures, None, StageFit),
+        job=width(JobFeatures, JobTiming, JobFit),
         hindsight=width(JobHindsight),
-        cluster=width(ClusterFeatures, ClusterFit),
+        cluster=width(ClusterFeatures, None, ClusterFit),
         coming=width(ComingArrivals),
-        candidate=width(None, CandidateFit, CandidateTiming),
-        counts=width(CountFeatures, CountFit),
+        candidate=width(None, CandidateTiming, CandidateFit),
+        counts=width(CountFeatures, None, CountFit),
     )
 
 

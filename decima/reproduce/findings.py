@@ -5,7 +5,11 @@ from typing import NamedTuple
 
 from matplotlib.figure import Figure
 
-from decima.evaluation.statistics import Share
+from decima.evaluation.evaluation import Evaluation
+from decima.evaluation.statistics import Share, paired_share
+from decima.text import seconds
+
+TUNED_FAIR = "weighted_fair"
 
 
 class Standing(StrEnum):
@@ -43,3 +47,21 @@ def share_claim(subject: str, paper: float, ours: Share) -> Claim:
 
 def plain_claim(subject: str, paper: str, ours: object, holds: bool) -> Claim:
     return Claim(subject, paper, str(ours), Standing.REPRODUCED if holds else Standing.NOT_REPRODUCED)
+
+
+def share(evaluation: Evaluation, scheme: str, baseline: str = TUNED_FAIR) -> Share:
+    outcomes = evaluation.comparison.outcomes
+    return paired_share(outcomes[scheme], outcomes[baseline])
+
+
+def table(evaluation: Evaluation, baseline: str = TUNED_FAIR) -> list[list[str]]:
+    has_classes = evaluation.figures[baseline].memory_fragmentation is not None
+    rows = [
+        ["Scheme", "Mean (s)", "p99 (s)", f"Mean over {baseline}'s", *["Memory fragmentation"] * has_classes]
+    ]
+    for name, own in evaluation.figures.items():
+        against = "1" if name == baseline else str(share(evaluation, name, baseline))
+        label = name if own.keeps_up else f"{name} (falls behind)"
+        fragmentation = [f"{own.memory_fragmentation:.0%}"] if has_classes else []
+        rows.append([label, seconds(own.mean_jct_s), seconds(own.p99_jct_s), against, *fragmentation])
+    return rows

@@ -7,19 +7,17 @@ from typing import Any
 from decima import api
 from decima.config import Recipe
 from decima.evaluation.evaluation import Evaluation
-from decima.evaluation.report import seconds
-from decima.evaluation.statistics import Share, paired_share
 from decima.notices import notice
 from decima.options import ReproduceOptions
 from decima.policy.checkpoint import find_checkpoint
 from decima.recipes import read_model
-from decima.training.run_folder import BEST, CONFIG
+from decima.training.run_folder import BEST, CONFIG, read_saved_settings
+from spark_env.errors import InputError
 from spark_env.scenario import Scenario
 from spark_env.settings import section_from
 from spark_env.simulator.episode import Episode
 from spark_env.workload import Workload
 
-TUNED_FAIR = "weighted_fair"
 EXECUTORS = 50
 CLASSES: dict[str, Any] = {"exec_cap": 200, "exec_mems": (0.25, 0.5, 0.75, 1), "num_stream_dags": 200}
 _RECIPE_OF_CHECKPOINT = {"default": "general"}
@@ -39,6 +37,8 @@ class Lab:
             notice(
                 f"{len(shared):,} jobs are in both Alibaba files, so not all that are tested on are unseen"
             )
+        elif self.alibaba and options.full and not training:
+            notice("without --alibaba_training, the policy that is tested on Alibaba jobs trains on none")
         self.scale = _FULL_SCALE if options.full else 1
         self._trained: dict[str, Path] = {}
 
@@ -55,11 +55,14 @@ class Lab:
         settings: dict[str, Any] = {"model": model, "model_folder": folder, "seed": _TRAINING_SEED}
         # Memory requests, and synthetic jobs, come from another seed than the experiments'.
         settings |= {"job_folder": self.options.job_folder, "generator_seed": _TRAINING_SEED}
+        is_begun = (folder / CONFIG).exists()
         if name == "multi_resource":
             settings["mix_workload"] = self.options.alibaba_training
+            if is_begun:
+                _check_same_mix(folder, self.options.alibaba_training)
         # Resuming a finished run trains nothing, but checks that it was on these jobs.
         iterations = section_from(Recipe, read_model(model)).lr_decay_iterations
-        api.train(num_ep=iterations, resume=(folder / CONFIG).exists(), **settings)
+        api.train(num_ep=iterations, resume=is_begun, **settings)
         return folder / BEST
 
     def compare(
@@ -81,6 +84,13 @@ def _checked_for_classes(path: str | None) -> Workload | None:
     return None if path is None else Scenario({"workload": api.load_workload(path), **CLASSES}).workload
 
 
+def _check_same_mix(folder: Path, alibaba_training: str | None) -> None:
+    began_with = read_saved_settings(folder)["settings"].get("mix_workload")
+    if (began_with is None) != (alibaba_training is None):
+        how = f"with --alibaba_training {began_with}" if began_with else "without --alibaba_training"
+        raise InputError(f"{folder}: was begun {how}; go on in the same way, or delete that folder")
+
+
 def _names(workload: Workload) -> set[str]:
     return {job.name for job in workload.jobs}
 
@@ -90,21 +100,3 @@ def batch_episodes(workload: Workload, jobs: int, count: int, **cluster: int) ->
         {"workload": workload, **cluster, "exec_cap": EXECUTORS, "num_init_dags": jobs, "num_stream_dags": 0}
     )
     return [scenario.episode(number, scenario.traffic.seed) for number in range(count)]
-
-
-def share(evaluation: Evaluation, scheme: str, baseline: str = TUNED_FAIR) -> Share:
-    outcomes = evaluation.comparison.outcomes
-    return paired_share(outcomes[scheme], outcomes[baseline])
-
-
-def table(evaluation: Evaluation, baseline: str = TUNED_FAIR) -> list[list[str]]:
-    has_classes = evaluation.figures[baseline].memory_fragmentation is not None
-    rows = [
-        ["Scheme", "Mean (s)", "p99 (s)", f"Mean over {baseline}'s", *["Memory fragmentation"] * has_classes]
-    ]
-    for name, own in evaluation.figures.items():
-        against = "1" if name == baseline else str(share(evaluation, name, baseline))
-        label = name if own.keeps_up else f"{name} (falls behind)"
-        fragmentation = [f"{own.memory_fragmentation:.0%}"] if has_classes else []
-        rows.append([label, seconds(own.mean_jct_s), seconds(own.p99_jct_s), against, *fragmentation])
-    return rows

@@ -18,8 +18,9 @@ _SOURCE = (
 _KEY = (
     "A figure such as 0.80 ± 0.01 is one mean completion time over another, with its paired 95% interval. A "
     "claim is reproduced if the interval reaches the paper's figure or passes it, and has a smaller effect "
-    "if it only points the same way. The scheme learn is Decima. weighted_fair, graphene and srpt are tuned "
-    "for each setting, on other episodes; srpt is a strong heuristic that the paper did not have."
+    "if it only points the same way. The scheme learn is Decima. weighted_fair, graphene, srpt and "
+    "just_in_time are tuned for each setting, on other episodes. The last two are strong heuristics that the "
+    "paper did not have: shortest remaining work first, and the same with a forecast of when stages start."
 )
 _STYLE = """
 body { font: 15px/1.5 system-ui, sans-serif; color: #222; max-width: 62em; margin: 2em auto; padding: 0 1em }

@@ -9,11 +9,20 @@ from decima.evaluation.statistics import Share, jct_s, present_on_arrival, share
 from decima.plots.completion import completion_cdf, jobs_in_system
 from decima.plots.gantt import gantt_chart
 from decima.plots.shares import share_curves
-from decima.reproduce.findings import Claim, Section, Standing, plain_claim, share_claim
-from decima.reproduce.lab import CLASSES, EXECUTORS, TUNED_FAIR, Lab, share, table
+from decima.reproduce.findings import (
+    TUNED_FAIR,
+    Claim,
+    Section,
+    Standing,
+    plain_claim,
+    share,
+    share_claim,
+    table,
+)
+from decima.reproduce.lab import CLASSES, EXECUTORS, Lab
 
 _DEFAULT = {LEARNED: "default"}
-_BASELINES = ("spark_fifo", "sjf_cp", "dynamic_partition", "fair", "naive_weighted_fair", TUNED_FAIR, "srpt")
+_BASELINES = ("spark_fifo", "sjf_cp", "dynamic_partition", "fair", "naive_weighted_fair")
 _LOADS = (0.2, 0.4, 0.6, 0.8)
 _SIZE_GROUPS, _BUSIEST_SHARE = 5, 0.1
 _PACKERS = ("tetris", TUNED_FAIR, "graphene", "srpt", "just_in_time")
@@ -21,7 +30,7 @@ _ALIBABA_LOAD = 0.4
 
 
 def batches(lab: Lab) -> Section:
-    found = lab.compare(_BASELINES, _DEFAULT, 50, num_init_dags=20, num_stream_dags=0)
+    found = lab.compare((*_BASELINES, *_PACKERS), _DEFAULT, 50, num_init_dags=20, num_stream_dags=0)
     claims = [
         share_claim("Batches: Decima over tuned weighted fair", 0.79, share(found, LEARNED)),
         share_claim("Batches: FIFO over fair", 2.5, share(found, "spark_fifo", "fair")),
@@ -103,8 +112,9 @@ def load(lab: Lab) -> Section:
 def multi_resource(lab: Lab) -> Section:
     checkpoint = {LEARNED: "multi_resource"}
     found = lab.compare(_PACKERS, checkpoint, 12, stream_interval=12_000, **CLASSES)
+    jobs = "TPC-H" if lab.options.job_folder else "synthetic in place of TPC-H"
     claims = [
-        share_claim("Multi-resource, TPC-H: Decima over Graphene*", 0.57, share(found, LEARNED, "graphene"))
+        share_claim(f"Multi-resource, {jobs}: Decima over Graphene*", 0.57, share(found, LEARNED, "graphene"))
     ]
     tables, subject = [table(found, "graphene")], "Multi-resource, Alibaba: Decima over Graphene*"
     method = (
@@ -118,6 +128,8 @@ def multi_resource(lab: Lab) -> Section:
         claims.append(share_claim(subject, 0.68, share(theirs, LEARNED, "graphene")))
         tables.append(table(theirs, "graphene"))
         method += f" The second table is for the Alibaba jobs, at a load of {_ALIBABA_LOAD:.0%}."
+        if lab.options.full and lab.options.alibaba_training is None:
+            method += " The policy was trained on none of their kind."
     results = results_of(found.comparison)
     spans = {name: results.spans[0][name] for name in ("graphene", LEARNED)}
     times = {name: results.times[name][0] for name in spans}

@@ -4,8 +4,8 @@ from collections.abc import Iterable
 
 from decima.evaluation.evaluation import Evaluation
 from decima.plots.shares import share_bars
-from decima.reproduce.findings import Claim, Section, plain_claim, share_claim
-from decima.reproduce.lab import EXECUTORS, TUNED_FAIR, Lab, share, table
+from decima.reproduce.findings import TUNED_FAIR, Claim, Section, plain_claim, share, share_claim, table
+from decima.reproduce.lab import EXECUTORS, Lab
 
 _REFERENCE = "high_load"
 # Mean seconds in the paper. Our policy always sees the rate of past arrivals, like its "told the rate".

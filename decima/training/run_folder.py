@@ -16,15 +16,15 @@ from decima.policy.checkpoint import Checkpoint, load_checkpoint, save_checkpoin
 from decima.policy.weights import Floats, Policy
 from decima.recipes import config_as_values
 from decima.training.events import Event, IterationDone, Stopped, StopReason
+from decima.training.metrics import METRICS, metrics_line, read_metrics
 from decima.training.problem import Problem
 from decima.training.state import TrainingState
 from spark_env.errors import InputError, located
-from spark_env.text_files import check_format, read_json, read_text
+from spark_env.text_files import check_format, read_json
 
 FORMAT = 1
-CONFIG, METRICS, SUMMARY, LAST, BEST = "config.json", "metrics.jsonl", "summary.json", "last.npz", "best.npz"
+CONFIG, SUMMARY, LAST, BEST = "config.json", "summary.json", "last.npz", "best.npz"
 PATH_SETTINGS = ("job_folder", "workload", "mix_workload")
-_BASIC_METRICS = ("iteration", "phase", "reward", "entropy", "wall_s")
 
 
 def new_folder_under(parent: Path) -> Path:
@@ -50,21 +50,6 @@ def read_saved_settings(folder: Path) -> dict[str, Any]:
         if not all(isinstance(document.get(key), dict) for key in ("settings", "options")):
             raise InputError('expected the objects "settings" and "options"')
         return document
-
-
-def read_metrics(folder: Path) -> list[dict[str, Any]]:
-    lines = []
-    with located(folder / METRICS):
-        # What follows the last line end is still being written.
-        for number, text in enumerate(read_text(folder / METRICS).split("\n")[:-1], 1):
-            try:
-                lines.append(json.loads(text))
-                _ = [lines[-1][name] for name in _BASIC_METRICS]
-            except (ValueError, KeyError, TypeError):
-                raise InputError(f"line {number}: expected JSON with {', '.join(_BASIC_METRICS)}") from None
-        if not lines:
-            raise InputError("no iteration has finished yet")
-    return lines
 
 
 class RunFolder:
@@ -184,26 +169,6 @@ class RunFolder:
     def _save_policy(self, name: str, weights: Floats, metadata: dict[str, Any]) -> None:
         policy = Policy(self._config.architecture, weights)
         save_checkpoint(self.path / name, Checkpoint(policy, self._metadata | metadata, {}))
-
-
-def metrics_line(config: TrainConfig, event: IterationDone, wall_s: float) -> dict[str, Any]:
-    state, schedule = event.state, event.schedule
-    line = {
-        "iteration": state.iteration,
-        "phase": event.phase,
-        "rl_iteration": config.recipe.rl_done(state.iteration),
-        **event.report._asdict(),
-        "lr": schedule.policy_lr,
-        "entropy_weight": schedule.entropy_weight,
-        "reset_prob": schedule.reset_prob,
-        "jobs": state.jobs,
-        "decisions": state.decisions,
-        "wall_s": wall_s,
-    }
-    if state.is_validated:
-        latest = state.validations[-1]
-        line |= {"validation_reward": -latest.relative_cost, "validation_jct_s": latest.mean_jct_s}
-    return line
 
 
 def _summary(config: TrainConfig, event: Stopped, wall_s: float) -> dict[str, Any]:

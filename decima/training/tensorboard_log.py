@@ -8,7 +8,7 @@ from pathlib import Path
 from decima.config import TrainConfig
 from decima.files import append
 from decima.training.events import Event, IterationDone, Started
-from decima.training.run_folder import metrics_line
+from decima.training.metrics import metrics_line
 
 _NOT_CURVES = ("iteration", "rl_iteration", "phase", "wall_s")
 

@@ -15,9 +15,8 @@ from spark_env.simulator.stages import nth_candidate
 from spark_env.simulator.state import NONE, Simulation
 
 # A rule is a number because a function passed to a kernel would miss numba's cache on every run.
-_FIFO, _DYNAMIC_PARTITION, _WEIGHTED_FAIR, _SJF_CP, _SRPT, _RANDOM, _TETRIS, _GRAPHENE, _JUST_IN_TIME = range(
-    9
-)
+_FIFO, _DYNAMIC_PARTITION, _WEIGHTED_FAIR, _SJF_CP, _SRPT, _RANDOM = range(6)
+_TETRIS, _GRAPHENE, _JUST_IN_TIME = range(6, 9)
 
 
 class Heuristic(NamedTuple):

@@ -41,5 +41,5 @@ def slack_ms(sim: Simulation, stage: Record) -> float:
 
 @inlined_kernel
 def early_ms(sim: Simulation, stage: Record) -> float:
-    """How long an executor that set out now would idle before the stage is ready."""
+    """How long an executor that set out from another job now would idle before the stage is ready."""
     return max(0.0, stage.ready_in_ms - sim.state.moving_delay_ms)

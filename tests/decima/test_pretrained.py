@@ -13,16 +13,18 @@ from tests.helpers import ROOT
 
 RECORDED = json.loads((Path(__file__).parent / "pretrained_results.json").read_text())
 CHECKPOINTS = sorted((ROOT / "pretrained").glob("*.npz"))
+WITHOUT_STAGE_TIMING = Path(__file__).parent / "classes_without_stage_timing.npz"
 each_checkpoint = pytest.mark.parametrize("path", CHECKPOINTS, ids=lambda path: path.stem)
 
 
 def replay(path):
-    classes = {"exec_mems": [0.25, 0.5, 0.75, 1]} if path.stem == "multi_resource" else {}
+    has_classes = load_checkpoint(path).policy.architecture.class_choice
+    classes = {"exec_mems": [0.25, 0.5, 0.75, 1]} if has_classes else {}
     settings = {"exec_cap": 60, "num_init_dags": 5, "num_stream_dags": 15, "seed": 9} | classes
     return [decima.simulate(path, episode=number, **settings).mean_jct_s for number in range(3)]
 
 
-@each_checkpoint
+@pytest.mark.parametrize("path", [*CHECKPOINTS, WITHOUT_STAGE_TIMING], ids=lambda path: path.stem)
 def test_it_schedules_as_recorded(path):
     assert replay(path) == pytest.approx(RECORDED[path.stem], rel=1e-3)
 
@@ -32,7 +34,9 @@ def test_it_is_small_and_its_card_names_the_recipe_that_made_it(path):
     assert path.stat().st_size < 10**6
     model = re.search(r"--model (\w+)", path.with_suffix(".md").read_text(encoding="utf-8"))[1]
     recipe = json.loads(json.dumps(config_as_values(config_from(read_model(model)))))
-    trained = load_checkpoint(path).metadata["settings"]
+    checkpoint = load_checkpoint(path)
+    assert checkpoint.policy.architecture == config_from(read_model(model)).architecture
+    trained = checkpoint.metadata["settings"]
     assert {name for name in trained if name != "mix" and trained[name] != recipe[name]} <= {
         "seed",
         "generator_seed",

@@ -7,6 +7,7 @@ from decima.evaluation.statistics import Share
 from decima.options import ReproduceOptions
 from decima.reproduce import lab, latency, schedules, search
 from decima.reproduce.findings import Standing, share_claim
+from spark_env.errors import InputError
 from tests.helpers import chain, episode_of
 
 
@@ -80,3 +81,11 @@ def test_a_bad_training_file_is_refused_before_any_training(tmp_path, capsys):
 def test_training_on_the_tested_jobs_gets_a_note(capsys):
     lab.Lab(ReproduceOptions(full=True, alibaba="tpch-local", alibaba_training="tpch-local"))
     assert "8 jobs are in both Alibaba files" in capsys.readouterr().err
+
+
+def test_a_run_begun_without_alibaba_jobs_says_how_to_go_on(tmp_path):
+    (folder := tmp_path / "runs" / "multi_resource").mkdir(parents=True)
+    (folder / "config.json").write_text('{"format": 1, "settings": {"mix_workload": null}, "options": {}}')
+    options = ReproduceOptions(full=True, alibaba_training="tpch-local", result_folder=str(tmp_path))
+    with pytest.raises(InputError, match="begun without --alibaba_training"):
+        lab.Lab(options).checkpoint("multi_resource")

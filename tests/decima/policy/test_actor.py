@@ -1,10 +1,12 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 from decima.config import Architecture
 from decima.policy.actor import Actor, run_policy
 from decima.policy.choice import Conduct
-from decima.policy.weights import as_layers, is_graph_weight, random_policy
+from decima.policy.weights import as_layers, random_policy
 from spark_env.heuristics import HEURISTICS, run_heuristic
 from spark_env.simulator.episode import outcome, start
 from spark_env.simulator.state import NONE
@@ -151,9 +153,6 @@ def test_stage_timing_shows_a_candidate_how_long_its_parent_will_run():
     assert (ready_in, early, slack) == pytest.approx(0.5 * np.log([60.05, 60.05, 0.05]) + [1, 1, 0])
 
 
-def test_no_graph_embedding_also_hides_stage_timing():
-    def hidden(**abilities):
-        return np.count_nonzero(is_graph_weight(Architecture(**abilities)))
-
-    # Two features of a job, and three of a candidate in each of two layers.
-    assert hidden(stage_timing=True) - hidden() == (2 + 2 * 3) * 16
+def test_a_policy_that_cannot_hold_back_is_taught_to_send_them_after_all():
+    policy = TIMED_POLICY._replace(architecture=replace(TIMED_POLICY.architecture, hold_back=False))
+    assert second_decision_behind(60_000, policy, Conduct(record_teacher=True))[1]["candidate"] != NONE

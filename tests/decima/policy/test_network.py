@@ -7,7 +7,8 @@ from decima.config import Architecture
 from decima.policy.actor import Actor
 from decima.policy.batch import to_batch
 from decima.policy.choice import Conduct
-from decima.policy.weights import Layers, as_layers, random_policy
+from decima.policy.features import JobFeatures
+from decima.policy.weights import Layers, as_layers, is_graph_weight, random_policy
 from decima.training.gradient import loss_gradient, network
 from decima.training.signals import Signals
 from spark_env.simulator.episode import outcome, start
@@ -47,6 +48,8 @@ def forward(policy, batch):
     [
         Architecture(),
         Architecture(48, 16, hold_back=False),
+        Architecture(class_choice=True),
+        Architecture(stage_timing=True),
         Architecture(class_choice=True, stage_timing=True),
     ],
 )
@@ -192,3 +195,18 @@ def test_a_batch_with_no_edges_and_no_grants():
     batches = [to_batch(tape) for tape in actor.play(start(episode))]
     assert (len(batches[1].edge_child), len(batches[1].grant_decision)) == (0, 0)
     assert np.isfinite(gradient_on(policy, batches[1])).all()
+
+
+def test_no_graph_embedding_also_hides_stage_timing():
+    policy = opinionated(Architecture(class_choice=True, stage_timing=True))
+    batch = to_batch(play(random_jobs_and_episode(4, with_classes=True)[1], policy).tape)
+    changed = batch._replace(
+        job_features=batch.job_features.copy(), candidate_features=batch.candidate_features.copy()
+    )
+    changed.job_features[:, len(JobFeatures._fields) :][:, :2] += 1
+    changed.candidate_features[:, :3] += 1
+    blind = policy._replace(
+        weights=np.where(is_graph_weight(policy.architecture), np.float32(0), policy.weights)
+    )
+    assert forward(policy, changed)[0].tolist() != forward(policy, batch)[0].tolist()
+    assert forward(blind, changed)[0].tolist() == forward(blind, batch)[0].tolist()

@@ -22,8 +22,8 @@ import pytest
 
 from decima.agents.local import Agents
 from decima.training import run
+from decima.training.metrics import read_metrics
 from decima.training.plan import plan_run
-from decima.training.run_folder import read_metrics
 from tests.helpers import ROOT, run_python
 
 SETTINGS = {

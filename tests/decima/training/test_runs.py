@@ -9,7 +9,7 @@ import psutil
 import pytest
 
 from decima.cli import run_script
-from decima.training.run_folder import read_metrics
+from decima.training.metrics import read_metrics
 from tests.helpers import script
 
 RL_ITERATIONS = 30

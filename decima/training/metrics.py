@@ -1,0 +1,48 @@
+"""The lines of a run's metrics.jsonl (docs/formats.md)."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+from decima.config import TrainConfig
+from decima.training.events import IterationDone
+from spark_env.errors import InputError, located
+from spark_env.text_files import read_text
+
+METRICS = "metrics.jsonl"
+_BASIC_METRICS = ("iteration", "phase", "reward", "entropy", "wall_s")
+
+
+def metrics_line(config: TrainConfig, event: IterationDone, wall_s: float) -> dict[str, Any]:
+    state, schedule = event.state, event.schedule
+    line = {
+        "iteration": state.iteration,
+        "phase": event.phase,
+        "rl_iteration": config.recipe.rl_done(state.iteration),
+        **event.report._asdict(),
+        "lr": schedule.policy_lr,
+        "entropy_weight": schedule.entropy_weight,
+        "reset_prob": schedule.reset_prob,
+        "jobs": state.jobs,
+        "decisions": state.decisions,
+        "wall_s": wall_s,
+    }
+    if state.is_validated:
+        latest = state.validations[-1]
+        line |= {"validation_reward": -latest.relative_cost, "validation_jct_s": latest.mean_jct_s}
+    return line
+
+
+def read_metrics(folder: Path) -> list[dict[str, Any]]:
+    lines = []
+    with located(folder / METRICS):
+        # What follows the last line end is still being written.
+        for number, text in enumerate(read_text(folder / METRICS).split("\n")[:-1], 1):
+            try:
+                lines.append(json.loads(text))
+                _ = [lines[-1][name] for name in _BASIC_METRICS]
+            except (ValueError, KeyError, TypeError):
+                raise InputError(f"line {number}: expected JSON with {', '.join(_BASIC_METRICS)}") from None
+        if not lines:
+            raise InputError("no iteration has finished yet")
+    return lines
