@@ -19,18 +19,17 @@ from spark_env.simulator.episode import Outcome
 from spark_env.sources import load_workload
 from spark_env.workload import Workload
 
-_TUNED_SRPT = "srpt, tuned"
+_TUNED = ("srpt", "just_in_time")
 _BATCH = Traffic(num_init_dags=20, num_stream_dags=0)
 _CONTENDERS = (BASELINE, "sjf_cp", "fair", "weighted_fair", "srpt")
-_WITHOUT_CLASSES = tuple(name for name in HEURISTICS if name not in ("tetris", "graphene", "just_in_time"))
+_HEADLINE = tuple(name for name in HEURISTICS if name not in ("tetris", "graphene", "just_in_time"))
 _JOBS_A_ROW = 8000
 
 
 def headline(source: JobSource, saved_model: str) -> Iterator[Table]:
     workload = load_workload(source)
     stream, batch = (
-        _outcomes(workload, CLUSTER, each, _WITHOUT_CLASSES, saved_model)
-        for each in _benchmark_arrivals(workload)
+        _outcomes(workload, CLUSTER, each, _HEADLINE, saved_model) for each in _benchmark_arrivals(workload)
     )
 
     def cells(outcomes: dict[str, list[Outcome]], name: str) -> list[str]:
@@ -115,10 +114,13 @@ def _outcomes(
     heuristics: Sequence[str],
     saved_model: str,
 ) -> dict[str, list[Outcome]]:
+    """Those of `heuristics`, then of the tuned ones, then of the policy."""
     traffic = traffic_like(list(arrivals.values()), Traffic())
-    found = fitted(Schemes(test_schemes=tuple(heuristics), tune_srpt=True), workload, cluster, traffic)
-    schemes = load_schemes(dataclasses.replace(found, srpt_numbers=()))
-    schemes |= {_TUNED_SRPT: load_schemes(found)["srpt"]} | load_schemes(
-        Schemes(test_schemes=(LEARNED,), saved_model=saved_model)
+    found = fitted(
+        Schemes(test_schemes=("weighted_fair", *_TUNED), tune_srpt=True), workload, cluster, traffic
     )
+    tuned = load_schemes(found)
+    schemes = load_schemes(Schemes(test_schemes=tuple(heuristics), fair_alpha=found.fair_alpha))
+    schemes |= {f"{name}, tuned": tuned[name] for name in _TUNED}
+    schemes |= load_schemes(Schemes(test_schemes=(LEARNED,), saved_model=saved_model))
     return compare(workload, cluster, arrivals, schemes, traffic.seed).outcomes
