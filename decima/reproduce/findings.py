@@ -54,10 +54,10 @@ def share(evaluation: Evaluation, scheme: str, baseline: str = TUNED_FAIR) -> Sh
     return paired_share(outcomes[scheme], outcomes[baseline])
 
 
-def table(evaluation: Evaluation, baseline: str = TUNED_FAIR) -> list[list[str]]:
+def table(evaluation: Evaluation, baseline: str = TUNED_FAIR, heading: str = "Scheme") -> list[list[str]]:
     has_classes = evaluation.figures[baseline].memory_fragmentation is not None
     rows = [
-        ["Scheme", "Mean (s)", "p99 (s)", f"Mean over {baseline}'s", *["Memory fragmentation"] * has_classes]
+        [heading, "Mean (s)", "p99 (s)", f"Mean over {baseline}'s", *["Memory fragmentation"] * has_classes]
     ]
     for name, own in evaluation.figures.items():
         against = "1" if name == baseline else str(share(evaluation, name, baseline))

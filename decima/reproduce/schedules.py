@@ -27,6 +27,8 @@ _LOADS = (0.2, 0.4, 0.6, 0.8)
 _SIZE_GROUPS, _BUSIEST_SHARE = 5, 0.1
 _PACKERS = ("tetris", TUNED_FAIR, "graphene", "srpt", "just_in_time")
 _ALIBABA_LOAD = 0.4
+# Their sizes are heavy-tailed: over a dozen episodes, luck decides whether the paper's claim holds.
+_ALIBABA_EPISODES = 200
 
 
 def batches(lab: Lab) -> Section:
@@ -116,7 +118,8 @@ def multi_resource(lab: Lab) -> Section:
     claims = [
         share_claim(f"Multi-resource, {jobs}: Decima over Graphene*", 0.57, share(found, LEARNED, "graphene"))
     ]
-    tables, subject = [table(found, "graphene")], "Multi-resource, Alibaba: Decima over Graphene*"
+    tables = [table(found, "graphene", "TPC-H jobs" if lab.options.job_folder else "Synthetic jobs")]
+    subject = "Multi-resource, Alibaba: Decima over Graphene*"
     method = (
         f"{_episodes(found)} streams of 201 jobs, one every 12 s, on four classes of 50 executors with "
         "memory 0.25 to 1. graphene is our reading of the paper's Graphene*, tuned by grid search."
@@ -124,10 +127,12 @@ def multi_resource(lab: Lab) -> Section:
     if lab.alibaba is None:
         claims.append(Claim(subject, "0.68", "needs --alibaba FILE", Standing.NOT_RUN))
     else:
-        theirs = lab.compare(_PACKERS, checkpoint, 12, workload=lab.alibaba, load=_ALIBABA_LOAD, **CLASSES)
+        theirs = lab.compare(
+            _PACKERS, checkpoint, _ALIBABA_EPISODES, workload=lab.alibaba, load=_ALIBABA_LOAD, **CLASSES
+        )
         claims.append(share_claim(subject, 0.68, share(theirs, LEARNED, "graphene")))
-        tables.append(table(theirs, "graphene"))
-        method += f" The second table is for the Alibaba jobs, at a load of {_ALIBABA_LOAD:.0%}."
+        tables.append(table(theirs, "graphene", "Alibaba jobs"))
+        method += f" The Alibaba jobs come in {_episodes(theirs)} streams, at a load of {_ALIBABA_LOAD:.0%}."
         if lab.options.full and lab.options.alibaba_training is None:
             method += " The policy was trained on none of their kind."
     results = results_of(found.comparison)

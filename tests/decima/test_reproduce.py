@@ -31,10 +31,13 @@ def test_the_search_finds_the_best_order():
     assert search.best_order(episode).completion_ms.tolist() == [6000, 1000, 3000]
 
 
-def test_a_small_report_has_every_experiment_and_needs_no_other_file(tmp_path, monkeypatch):
-    compare = lab.Lab.compare
+@pytest.fixture
+def episodes_asked_for(monkeypatch):
+    """Cuts every comparison down to two short episodes, with no tuning."""
+    compare, asked = lab.Lab.compare, []
 
     def briefly(self, heuristics, checkpoints, episodes, **settings):
+        asked.append(episodes)
         numbers = {"tune_srpt": False, "fair_alpha": 0, "graphene_numbers": (0, 0.5, 0.5)}
         return compare(
             self,
@@ -45,6 +48,18 @@ def test_a_small_report_has_every_experiment_and_needs_no_other_file(tmp_path, m
         )
 
     monkeypatch.setattr(lab.Lab, "compare", briefly)
+    return asked
+
+
+def test_alibaba_jobs_get_a_table_of_their_own_and_many_episodes(episodes_asked_for):
+    section = schedules.multi_resource(lab.Lab(ReproduceOptions(alibaba="tpch-local")))
+    assert [each[0][0] for each in section.tables] == ["Synthetic jobs", "Alibaba jobs"]
+    assert section.claims[1].ours == section.tables[1][-1][3]
+    assert episodes_asked_for == [12, 200]
+
+
+@pytest.mark.usefixtures("episodes_asked_for")
+def test_a_small_report_has_every_experiment_and_needs_no_other_file(tmp_path, monkeypatch):
     monkeypatch.setattr(search, "_QUICK_JOBS", 2)
     monkeypatch.setattr(latency, "_LATENCY_JOBS", (20,))
     monkeypatch.setattr(schedules, "_LOADS", (0.3, 0.6))
