@@ -168,7 +168,7 @@ class ReproduceOptions(Settings):
     """Reproducing the paper"""
 
     experiments: tuple[str, ...] = setting(EXPERIMENTS, "which to run", choices=EXPERIMENTS)
-    full: bool = setting(False, "train every checkpoint again, and run more episodes; run it again to resume")
+    full: bool = setting(False, "train its checkpoints again, and run more episodes; run it again to resume")
     job_folder: str | None = setting(None, "use decima-sim's TPC-H traces in place of synthetic jobs")
     alibaba: str | None = setting(None, "an imported Alibaba workload, for the multi-resource experiment")
     alibaba_training: str | None = setting(None, "other Alibaba jobs, for the full form to train on")

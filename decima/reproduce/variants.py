@@ -17,6 +17,11 @@ _METHOD = (
     "test episodes and not the luck of training. They are tested on {} streams of 201 jobs at an offered "
     f"load of 80%, on {EXECUTORS} executors."
 )
+_ABLATION_METHOD = (
+    "The paper's method has no critic or warm start; ours keeps them in its other ablations. "
+    "no_parallelism_control may not decline an offer either, since that also limits a job. Each policy is "
+    "its run's best in validation."
+)
 
 
 def transfer(lab: Lab) -> Section:
@@ -42,8 +47,8 @@ def ablations(lab: Lab) -> Section:
         for name, own in shares.items()
     ]
     section = _section("Ablations", found, claims)
-    kept = " The paper's method has no critic or warm start; ours keeps them in its other ablations."
-    return section._replace(method=section.method + kept)
+    shipped = "" if lab.options.full else " For the shipped no_input_baseline, that is the warm start."
+    return section._replace(method=f"{section.method} {_ABLATION_METHOD}{shipped}")
 
 
 def _at_high_load(lab: Lab, names: Iterable[str]) -> Evaluation:
