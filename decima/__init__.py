@@ -3,17 +3,19 @@
 import importlib.util
 from typing import TYPE_CHECKING, Any
 
-__version__ = "0.2.0"
+from decima.support.version import __version__ as __version__
 
 if TYPE_CHECKING:
-    from decima.public import *  # noqa: F403
+    from decima.api import *  # noqa: F403
 else:
 
     def __getattr__(name: str) -> Any:
-        """The API loads numba, which `--help` must not wait for."""
+        """Load the API on first use. It loads numba, which `--help` must not wait for."""
         # `from decima import module` asks here before it imports.
         if name == "__all__" or not (name.startswith("_") or importlib.util.find_spec(f"decima.{name}")):
-            return getattr(importlib.import_module("decima.public"), name)
+            api = importlib.import_module("decima.api")
+            if name == "__all__" or name in api.__all__:
+                return getattr(api, name)
         raise AttributeError(f"module 'decima' has no attribute {name!r}")
 
     def __dir__() -> list[str]:

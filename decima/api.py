@@ -1,4 +1,4 @@
-"""The functions of the Python API (docs/python.md). Their `**settings` are the commands' flags, by name."""
+"""Every name that `import decima` offers (docs/python.md). `**settings` are the commands' flags, by name."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -10,53 +10,99 @@ import gymnasium
 import numpy as np
 from numpy.typing import NDArray
 
-from decima import unused
-from decima.advice.report import Report, claim_files
-from decima.evaluating import Evaluation, evaluate
 from decima.evaluation.compare import compare as compare_schemes
-from decima.evaluation.labels import labelled_scheme
-from decima.evaluation.results import results_of
-from decima.evaluation.schemes import (
-    SchedulerLike,
-    Scheme,
-    fitted,
-    labelled_schemes,
-    load_scheme,
-    with_classes_tuned,
+from decima.evaluation.evaluating import Evaluation, evaluate
+from decima.evaluation.lineup import labelled_schemes
+from decima.evaluation.results.schedules import results_of
+from decima.evaluation.settings import EvaluateOptions
+from decima.evaluation.statistics import Figures
+from decima.evaluation.tracing.trace import Trace
+from decima.schedulers.labels import labelled_scheme
+from decima.schedulers.parameters import unused_by_schemes
+from decima.schedulers.schemes import SchedulerLike, Scheme, fitted, load_scheme, with_classes_tuned
+from decima.schedulers.settings import SchemeOptions, TuneOptions, default_schemes
+from decima.spark.plugin.settings import PluginOptions
+from decima.spark.report.report import Report, claim_files
+from decima.spark.report.settings import ReportOptions
+from decima.training.algorithm.events import (
+    STOP,
+    Callback,
+    Event,
+    IterationDone,
+    Started,
+    Stopped,
+    StopReason,
 )
-from decima.options import (
-    AgentOptions,
-    EvaluateOptions,
-    PluginOptions,
-    ReportOptions,
-    RunOptions,
-    SchemeOptions,
-    TuneOptions,
-    default_schemes,
-)
-from decima.planning import plan_run
-from decima.recipes import TRAIN_SECTIONS
-from decima.tracing.trace import Trace
-from decima.training.events import Callback, StopReason
-from decima.training.metrics import read_metrics
-from decima.training.run import run_training
-from decima.training.run_folder import BEST
-from spark_env import sources
-from spark_env.arrivals import Arrivals
-from spark_env.config import JobSource, Pace
+from decima.training.algorithm.state import Validation
+from decima.training.runs.folder import BEST
+from decima.training.runs.metrics import read_metrics
+from decima.training.runs.recipes import TRAIN_SECTIONS
+from decima.training.runs.resolving import resolve_run
+from decima.training.runs.run import run_training
+from decima.training.runs.settings import RunOptions
+from decima.workers.settings import AgentOptions
 from spark_env.envs.graph import GraphEnv
-from spark_env.errors import InputError
-from spark_env.given import SCENARIO_SECTIONS, Given, read_scenario, section_from
+from spark_env.heuristics.heuristic import Range
 from spark_env.heuristics.registry import BASELINE
-from spark_env.limits import MAX_EVALUATION_JOBS
-from spark_env.scenario import Scenario
-from spark_env.settings import names_in, refuse_unknown, whole_number
-from spark_env.users_code import UsersCodeFailed
-from spark_env.workload import Job, Workload
+from spark_env.objectives.objective import Objective, SumOverJobs
+from spark_env.objectives.outcome import Outcome
+from spark_env.scenario.reading import SCENARIO_SECTIONS, read_scenario
+from spark_env.scenario.scenario import Scenario
+from spark_env.scenario.settings import Pace
+from spark_env.simulator.arrivals import Arrivals
+from spark_env.support.errors import InputError, RunError
+from spark_env.support.limits import MAX_EVALUATION_JOBS
+from spark_env.support.raw_settings import RawSettings, note_unused, section_from
+from spark_env.support.settings import names_in, refuse_unknown, whole_number
+from spark_env.support.users_code import UsersCodeFailed
+from spark_env.view.python_scheduler import Choice, Scheduler
+from spark_env.view.snapshot import JobView, Snapshot, StageView
+from spark_env.workload import sources
+from spark_env.workload.jobs import Job, Stage, Workload
+from spark_env.workload.settings import JobSource
 
 if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.figure import Figure
+
+__all__ = [
+    "STOP",
+    "Choice",
+    "Evaluation",
+    "Event",
+    "Figures",
+    "InputError",
+    "IterationDone",
+    "Job",
+    "JobView",
+    "Objective",
+    "Outcome",
+    "Range",
+    "Report",
+    "RunError",
+    "Schedule",
+    "Scheduler",
+    "Snapshot",
+    "Stage",
+    "StageView",
+    "Started",
+    "StopReason",
+    "Stopped",
+    "SumOverJobs",
+    "Trace",
+    "TrainingRun",
+    "Validation",
+    "Workload",
+    "compare",
+    "env_agent",
+    "load_workload",
+    "plot",
+    "report",
+    "simulate",
+    "spark_conf",
+    "trace",
+    "train",
+]
 
 _SCHEME_SETTINGS = [name for name in names_in(SchemeOptions) if name != "test_schemes"]
 
@@ -94,7 +140,7 @@ def load_workload(source: str | Path | None = None, **settings: Any) -> Workload
     refuse_unknown(settings, names_in(JobSource))
     if source is not None:
         settings["job_folder" if Path(source).is_dir() else "workload"] = source
-    unused.note_unused(settings, unused.in_jobs(job_source := JobSource(**settings)))
+    note_unused(settings, (job_source := JobSource(**settings)).unused())
     return sources.load_workload(job_source)
 
 
@@ -120,15 +166,13 @@ def trace(
 
 
 def _one_episode(
-    scheduler: SchedulerLike, workload: Workload | None, episode: int, settings: Given
+    scheduler: SchedulerLike, workload: Workload | None, episode: int, settings: RawSettings
 ) -> tuple[Scenario, dict[int, Arrivals], dict[str, Scheme]]:
     refuse_unknown(settings, [*names_in(*SCENARIO_SECTIONS), *_SCHEME_SETTINGS])
     scenario, schedulers = _scenario(workload, settings), _labelled([scheduler])
     arrivals = scenario.arrivals_at(whole_number("episode", episode, 0, MAX_EVALUATION_JOBS))
     wanted = _scheme_options(schedulers, settings)
-    unused.note_unused(
-        settings, unused.in_scenario(scenario.spec, scenario.workload), unused.in_schemes(wanted)
-    )
+    note_unused(settings, scenario.spec.unused(scenario.workload), unused_by_schemes(wanted))
     chosen = fitted(wanted, scenario)
     return scenario, arrivals, {label: load_scheme(each, chosen) for label, each in schedulers.items()}
 
@@ -149,13 +193,13 @@ def compare(
     labelled = _labelled(default_schemes(scenario.cluster, objective) if is_default else schedulers)
     options, agents = section_from(EvaluateOptions, settings), section_from(AgentOptions, settings)
     wanted = _scheme_options(labelled, settings)
-    unused.note_unused(
+    note_unused(
         settings,
-        unused.in_scenario(scenario.spec, scenario.workload),
-        unused.in_schemes(
+        scenario.spec.unused(scenario.workload),
+        unused_by_schemes(
             wanted, has_table=True, has_classes=any(isinstance(each, type) for each in labelled.values())
         ),
-        unused.in_evaluation(options, agents),
+        options.unused(agents),
     )
     with _users_own_exceptions():
         chosen = fitted(wanted, scenario)
@@ -172,8 +216,8 @@ def train(
 ) -> TrainingRun:
     """Agents are fresh interpreters that never import the calling script, so it needs no `__main__` guard."""
     refuse_unknown(settings, names_in(RunOptions, AgentOptions, Pace, *TRAIN_SECTIONS))
-    plan = plan_run(settings if workload is None else settings | {"workload": workload})
-    folder, stopped = run_training(plan, callbacks, progress=progress)
+    spec = resolve_run(settings if workload is None else settings | {"workload": workload})
+    folder, stopped = run_training(spec, callbacks, progress=progress)
     if stopped.reason == StopReason.INTERRUPTED:
         raise KeyboardInterrupt(f"the run is saved; go on with resume=True, model_folder={str(folder)!r}")
     return TrainingRun(folder, folder / BEST, stopped.reason, stopped.iteration)
@@ -181,7 +225,7 @@ def train(
 
 def report(logs: str | Path | Iterable[str | Path], **settings: Any) -> Report:
     """Advice from Spark event logs. It writes files only if it is given an `output`."""
-    from decima.advice.reporting import make_report
+    from decima.spark.report.reporting import make_report
 
     refuse_unknown(settings, names_in(ReportOptions))
     paths = list(logs) if isinstance(logs, Iterable) and not isinstance(logs, str) else [logs]
@@ -201,20 +245,20 @@ def spark_conf(
     scheduler: SchedulerLike, workload: str | Path | Workload | None = None, **settings: Any
 ) -> dict[str, str]:
     """The Spark settings that switch the plug-in on. `workload` holds earlier runs of the queries."""
-    from decima.plugin.conf import plugin_conf
+    from decima.spark.plugin.conf import plugin_conf, unused_by_plugin
 
     refuse_unknown(settings, names_in(PluginOptions))
     options = section_from(PluginOptions, settings)
-    unused.note_unused(settings | {"workload": workload}, unused.in_plugin(scheduler, options))
+    note_unused(settings | {"workload": workload}, unused_by_plugin(scheduler, options))
     with _users_own_exceptions():
         return plugin_conf(scheduler, workload, options)
 
 
 def plot(subject: Evaluation | TrainingRun | Job) -> dict[str, "Figure"]:
     """The pictures that the commands would write, by file name, as matplotlib figures."""
-    from decima.plots.dag import job_dag
-    from decima.plots.learning import curves_of_run
-    from decima.plots.result_pictures import result_figures
+    from decima.evaluation.plots.dag import job_dag
+    from decima.evaluation.plots.learning import curves_of_run
+    from decima.evaluation.plots.result_pictures import result_figures
 
     match subject:
         case Evaluation():
@@ -235,7 +279,7 @@ def env_agent(
         raise InputError("env_agent needs SparkScheduling-v0, whose actions can say any number of executors")
     schedulers = _labelled([scheduler])
     wanted = _scheme_options(schedulers, settings)
-    unused.note_unused(settings, unused.in_schemes(wanted))
+    note_unused(settings, unused_by_schemes(wanted))
     scheme = load_scheme(next(iter(schedulers.values())), fitted(wanted, graph_env.scenario))
     view, decide = None, None
 
@@ -265,7 +309,7 @@ def _users_own_exceptions() -> Iterator[None]:
     raise own
 
 
-def _scenario(workload: Workload | None, settings: Given) -> Scenario:
+def _scenario(workload: Workload | None, settings: RawSettings) -> Scenario:
     if workload is not None and (clash := set(settings) & set(names_in(JobSource))):
         raise InputError(f"{min(clash)} has no meaning beside a workload; give it to load_workload")
     return Scenario.of(*read_scenario(settings if workload is None else {**settings, "workload": workload}))
@@ -295,6 +339,6 @@ def _name_of(scheduler: SchedulerLike) -> str:
     )
 
 
-def _scheme_options(schedulers: Mapping[str, SchedulerLike], settings: Given) -> SchemeOptions:
+def _scheme_options(schedulers: Mapping[str, SchedulerLike], settings: RawSettings) -> SchemeOptions:
     names = [each for each in schedulers.values() if isinstance(each, str)]
     return section_from(SchemeOptions, {**settings, "test_schemes": names or [BASELINE]})

@@ -12,7 +12,7 @@ SLOWEST_FILES = (
     "training/test_runs.py",
     "release/test_commands.py",
     "plugin/test_live.py",
-    "agents/test_dask.py",
+    "workers/test_dask.py",
     "policy/test_actor.py",
     "release/test_files.py",
     "real_spark/test_record.py",

@@ -6,17 +6,17 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from spark_env.arrivals import Arrivals
-from spark_env.cluster import Cluster
-from spark_env.given import read_scenario
+from spark_env.cluster.settings import Cluster
 from spark_env.heuristics.registry import HEURISTICS
-from spark_env.outcome import Outcome
-from spark_env.scenario import Scenario
+from spark_env.objectives.outcome import Outcome
+from spark_env.scenario.reading import read_scenario
+from spark_env.scenario.scenario import Scenario
+from spark_env.simulator.arrivals import Arrivals
 from spark_env.simulator.catalogue import pack
 from spark_env.simulator.episode import Episode, outcome, start
 from spark_env.simulator.stepping import NO_ANSWER, step
 from spark_env.view.layout import NONE, Answer, read_only
-from spark_env.workload import Job, Stage, Workload
+from spark_env.workload.jobs import Job, Stage, Workload
 
 ROOT = Path(__file__).parent.parent
 TRACES = os.environ.get("DECIMA_TPCH_TRACES")

@@ -1,8 +1,10 @@
 """Promises about the project as a whole."""
 
+import pkgutil
 import shutil
 import subprocess
 import sys
+import tomllib
 import zipfile
 
 import pytest
@@ -19,7 +21,7 @@ LOADED = (
     [
         ("import spark_env.heuristics, spark_env.simulator.stepping", {"numba", "numpy"}),
         (
-            "import decima.cli.evaluate, decima.cli.plot, decima.cli.train, decima.public",
+            "import decima.cli.evaluate, decima.cli.plot, decima.cli.train, decima.api",
             {"decima", "numba", "numpy"},
         ),
         ("from decima.cli.flags import parse_flags; parse_flags('train', [], '')", {"decima", "numpy"}),
@@ -27,6 +29,16 @@ LOADED = (
 )
 def test_heavy_imports_stay_where_they_belong(code, allowed):
     assert run_python(f"{code}; {LOADED.format(allowed=allowed)}") == ""
+
+
+def test_the_import_contract_orders_every_package():
+    contract = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["importlinter"]["contracts"][0]
+    ordered = {name.strip() for layer in contract["layers"] for name in layer.split("|")}
+    assert ordered == {
+        f"{package}.{module.name}"
+        for package in ("decima", "spark_env")
+        for module in pkgutil.iter_modules([ROOT / package])
+    }
 
 
 def test_the_wheel_carries_its_recipes_and_checkpoints(tmp_path):
@@ -48,12 +60,14 @@ def test_the_wheel_carries_its_recipes_and_checkpoints(tmp_path):
     subprocess.run(build, check=True, capture_output=True)
     zipfile.ZipFile(next(tmp_path.glob("decima_scheduler-*.whl"))).extractall(tmp_path / "site")
     code = (
-        "from decima.policy.checkpoint import find_checkpoint; from decima.recipes import read_model; "
+        "from decima.policy.checkpoint import find_checkpoint; "
+        "from decima.training.runs.recipes import read_model; "
         "read_model('paper'); print(find_checkpoint('default'))"
     )
-    assert (tmp_path / "site" / "decima" / "advice" / "templates" / "page.css").is_file()
+    assert (tmp_path / "site" / "decima" / "spark" / "report" / "templates" / "page.css").is_file()
     scala = [
-        sorted(each.name for each in root.glob("decima/plugin/scala/*")) for root in (tmp_path / "site", ROOT)
+        sorted(each.name for each in root.glob("decima/spark/plugin/scala/*"))
+        for root in (tmp_path / "site", ROOT)
     ]
     assert "DecimaPlugin.scala" in scala[0] == scala[1]
     found = run_python(code, cwd=tmp_path, env={"PYTHONPATH": str(tmp_path / "site")})

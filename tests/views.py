@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from spark_env.cluster import Cluster
+from spark_env.cluster.settings import Cluster
 from spark_env.jit import entry_point
 from spark_env.simulator.catalogue import pack
 from spark_env.view.layout import FROM_POOL, empty_view
 from spark_env.view.updates import admit_job
-from spark_env.workload import Job, Workload
+from spark_env.workload.jobs import Job, Workload
 
 admit = entry_point(admit_job)
 

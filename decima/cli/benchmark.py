@@ -3,21 +3,29 @@
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
-from decima import unused
-from decima.benchmark import commands, distribution, job_size, learning, quality, report, simulation, unseen
-from decima.benchmark.figure import CLUSTER, Measured, Table, stream_scenario
-from decima.files import make_folder, refuse_unless_ours, write_json
-from decima.machine import usable_cores
-from decima.options import BenchmarkOptions
-from decima.text import aligned
-from spark_env.config import JobSource
-from spark_env.errors import InputError
-from spark_env.given import Given, section_from
-from spark_env.scenario import Scenario
-from spark_env.text_files import read_json
+from decima.studies.benchmark import (
+    commands,
+    distribution,
+    job_size,
+    learning,
+    quality,
+    report_cost,
+    simulation,
+    unseen,
+)
+from decima.studies.benchmark.figure import CLUSTER, Measured, MeasuredTable, stream_scenario
+from decima.studies.benchmark.settings import BenchmarkOptions
+from decima.support.files import make_folder, refuse_unless_ours, write_json
+from decima.support.machine import usable_cores
+from decima.support.text import aligned
+from spark_env.scenario.scenario import Scenario
+from spark_env.support.errors import InputError
+from spark_env.support.raw_settings import RawSettings, note_unused, section_from
+from spark_env.support.text_files import read_json
+from spark_env.workload.settings import JobSource
 
 _FORMAT = 1
-_SPEED_PARTS: dict[str, Callable[[Scenario], Iterable[Measured | Table]]] = {
+_SPEED_PARTS: dict[str, Callable[[Scenario], Iterable[Measured | MeasuredTable]]] = {
     "episode": simulation.episode,
     "rules": simulation.rules,
     "scaling": simulation.scaling,
@@ -28,7 +36,7 @@ _SPEED_PARTS: dict[str, Callable[[Scenario], Iterable[Measured | Table]]] = {
     "start_up": commands.start_up,
     "gymnasium": simulation.env_steps,
     "distribution": distribution.distribution,
-    "report": report.report,
+    "report": report_cost.report,
     "first_evaluation": commands.first_evaluation,
     "main_job": commands.main_job,
     "time_to_quality": commands.time_to_quality,
@@ -36,7 +44,7 @@ _SPEED_PARTS: dict[str, Callable[[Scenario], Iterable[Measured | Table]]] = {
 _QUALITY_PARTS = {"headline": quality.headline, "settings": quality.settings, "estimates": quality.estimates}
 
 
-def run(flags: Given) -> int:
+def run(flags: RawSettings) -> int:
     options, source = section_from(BenchmarkOptions, flags), section_from(JobSource, flags)
     if source.job_folder is None and {"headline", "estimates"} & set(options.parts):
         raise InputError("headline and estimates replay arrivals of TPC-H traces, so they need --job_folder")
@@ -44,9 +52,9 @@ def run(flags: Given) -> int:
         make_folder(Path(options.output).parent)
         refuse_unless_ours(Path(options.output), _holds_figures)
     scenario = stream_scenario(source)
-    unused.note_unused(flags, unused.in_benchmark(options, source))
+    note_unused(flags, source.unused(), options.unused())
     print(f"Workload: {scenario.workload.origin}   Executors: {CLUSTER.exec_cap}   Cores: {usable_cores()}")
-    figures: list[Measured | Table] = []
+    figures: list[Measured | MeasuredTable] = []
     for part in options.parts:
         for figure in _measure(part, scenario, options):
             figures.append(figure)
@@ -58,7 +66,7 @@ def run(flags: Given) -> int:
     return 0
 
 
-def _measure(part: str, scenario: Scenario, options: BenchmarkOptions) -> Iterable[Measured | Table]:
+def _measure(part: str, scenario: Scenario, options: BenchmarkOptions) -> Iterable[Measured | MeasuredTable]:
     if part in _SPEED_PARTS:
         return _SPEED_PARTS[part](scenario)
     if part in _QUALITY_PARTS:
@@ -72,7 +80,7 @@ def _holds_figures(path: Path) -> bool:
         shapes = {tuple(each) for each in document["figures"]}
     except (InputError, OSError, KeyError, TypeError):
         return False
-    return list(document) == ["format", "figures"] and shapes <= {Measured._fields, Table._fields}
+    return list(document) == ["format", "figures"] and shapes <= {Measured._fields, MeasuredTable._fields}
 
 
 def _line(figure: Measured) -> str:

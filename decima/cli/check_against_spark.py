@@ -6,25 +6,30 @@ from pathlib import Path
 import numpy as np
 
 from decima.evaluation.replay import replay
-from decima.files import make_folder, refuse_unless_ours, write_atomically
-from decima.options import ALL_PLUGIN_CHECKS, PLUGIN_CHECKS, SPARK_CHECKS, SparkCheckOptions
-from decima.real_spark.checks import WhatIf, sleeping_check
-from decima.real_spark.plugin_checks import plugin_launch
-from decima.real_spark.plugin_figures import Figure, plugin_figures
-from decima.real_spark.predict import is_file_of, labelled_queries, predict, without_times
-from decima.real_spark.record import record
-from decima.real_spark.scores import recorded, score
-from decima.real_spark.tpch import ALONE, FAIR, FIFO, PROFILE, tpch_launch
-from decima.text import aligned
-from spark_env.given import Given, section_from
-from spark_env.workload import Workload
+from decima.studies.real_spark.checks import PredictionPair, sleeping_check
+from decima.studies.real_spark.plugin_checks import plugin_launch
+from decima.studies.real_spark.plugin_figures import Figure, plugin_figures
+from decima.studies.real_spark.predict import is_file_of, labelled_queries, predict, without_times
+from decima.studies.real_spark.record import record
+from decima.studies.real_spark.scores import recorded, score
+from decima.studies.real_spark.settings import (
+    ALL_PLUGIN_CHECKS,
+    PLUGIN_CHECKS,
+    SPARK_CHECKS,
+    SparkCheckOptions,
+)
+from decima.studies.real_spark.tpch import ALONE, FAIR, FIFO, PROFILE, tpch_launch
+from decima.support.files import make_folder, refuse_unless_ours, write_atomically
+from decima.support.text import aligned
+from spark_env.support.raw_settings import RawSettings, section_from
+from spark_env.workload.jobs import Workload
 from spark_env.workload.json_file import workload_text
 
 _SCHEME_OF_TPCH_RUN = {ALONE: "spark_fifo", FIFO: "spark_fifo", FAIR: "spark_fair"}
 _WORKLOAD = "workload.json"
 
 
-def run(flags: Given) -> int:
+def run(flags: RawSettings) -> int:
     options = section_from(SparkCheckOptions, flags)
     folder, has_tpch = make_folder(Path(options.result_folder)), "tpch" in options.checks
     checks = [
@@ -86,7 +91,7 @@ def _print_replays(runs: Mapping[str, Workload]) -> None:
     print(f"\n{aligned(rows)}")
 
 
-def _print_what_ifs(what_ifs: Sequence[WhatIf], runs: Mapping[str, Workload]) -> None:
+def _print_what_ifs(what_ifs: Sequence[PredictionPair], runs: Mapping[str, Workload]) -> None:
     rows = [["source -> target", "of", "source, s", "target, s", "predicted, s", "error", "task time"]]
     for what_if in what_ifs:
         scored = score(what_if, runs[what_if.source], runs[what_if.target])

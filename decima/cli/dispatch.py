@@ -12,11 +12,11 @@ from collections.abc import Iterator, Sequence
 from contextvars import ContextVar
 from pathlib import Path
 
-from decima import __version__
 from decima.cli.flags import COMMANDS, parse_flags
 from decima.cli.streams import unbreakable_output
-from spark_env.errors import InputError, RunError
-from spark_env.urls import without_credentials
+from decima.support.version import __version__
+from spark_env.support.errors import InputError, RunError
+from spark_env.support.urls import without_credentials
 
 BAD_INPUT, FAILED, INTERRUPTED = 2, 1, 130
 

@@ -3,22 +3,26 @@
 from dataclasses import replace
 from pathlib import Path
 
-from decima import unused
-from decima.evaluating import Evaluation, evaluate, save_sweep, sweep_of
-from decima.evaluation.report import heading, replay_lines, scheme_notes
-from decima.evaluation.result_folder import claim_result_folder
-from decima.evaluation.schemes import fitted, load_schemes
-from decima.evaluation.sweeps import AXES, LOAD, SIZE, Axis
-from decima.evaluation.table_files import claim_table_files, table_of_sweep, write_table
+from decima.evaluation.evaluating import Evaluation, evaluate, save_sweep, sweep_of
+from decima.evaluation.headings import heading, replay_lines, scheme_notes
+from decima.evaluation.lineup import load_schemes
+from decima.evaluation.results.folder import claim_result_folder
+from decima.evaluation.results.table_files import claim_table_files, table_of_sweep, write_table
+from decima.evaluation.series import AXES, LOAD, SIZE, Axis
+from decima.evaluation.settings import EvaluateOptions, ExportOptions
 from decima.evaluation.tables import sweep_table
-from decima.options import AgentOptions, EvaluateOptions, ExportOptions, SchemeOptions, default_schemes
-from spark_env.config import Pace
-from spark_env.errors import InputError
-from spark_env.given import Given, read_scenario, section_from
-from spark_env.scenario import Scenario
+from decima.schedulers.parameters import unused_by_schemes
+from decima.schedulers.schemes import fitted
+from decima.schedulers.settings import SchemeOptions, default_schemes
+from decima.workers.settings import AgentOptions
+from spark_env.scenario.reading import read_scenario
+from spark_env.scenario.scenario import Scenario
+from spark_env.scenario.settings import Pace
+from spark_env.support.errors import InputError
+from spark_env.support.raw_settings import RawSettings, note_unused, section_from
 
 
-def run(flags: Given) -> int:
+def run(flags: RawSettings) -> int:
     options, agents = section_from(EvaluateOptions, flags), section_from(AgentOptions, flags)
     wanted, exports = section_from(SchemeOptions, flags), section_from(ExportOptions, flags)
     load_schemes(wanted)  # A bad name or checkpoint should not wait for the rest.
@@ -29,11 +33,11 @@ def run(flags: Given) -> int:
     if "test_schemes" not in flags:
         wanted = replace(wanted, test_schemes=default_schemes(scenario.cluster, wanted.objective))
     axis, scenarios = _swept(scenario, flags)
-    unused.note_unused(
+    note_unused(
         flags,
-        unused.in_scenario(scenario.spec, scenario.workload),
-        unused.in_schemes(wanted, has_table=True),
-        unused.in_evaluation(options, agents),
+        scenario.spec.unused(scenario.workload),
+        unused_by_schemes(wanted, has_table=True),
+        options.unused(agents),
     )
     if scenario.spec.replays_recording:
         print(replay_lines(scenario))
@@ -70,7 +74,7 @@ def run(flags: Given) -> int:
     return 0
 
 
-def _swept(first: Scenario, flags: Given) -> tuple[Axis, dict[float, Scenario]]:
+def _swept(first: Scenario, flags: RawSettings) -> tuple[Axis, dict[float, Scenario]]:
     """The scenario for each value of the setting that has several, in the order given."""
     sizes = {
         each.cluster.exec_cap: each for each in (first, *map(first.resized, flags.get(SIZE.setting, [])[1:]))

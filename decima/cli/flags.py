@@ -6,35 +6,32 @@ import re
 from collections.abc import Sequence
 from typing import Any, NamedTuple, NoReturn
 
-from decima.flag_text import as_words
-from decima.options import (
-    FOREIGN_FLAGS,
-    AgentOptions,
-    BenchmarkOptions,
+from decima.evaluation.settings import (
     EvaluateOptions,
     ExportOptions,
-    ImportOptions,
     PictureOptions,
     PlotOptions,
-    PluginOptions,
-    ReportOptions,
-    ReproduceOptions,
-    RunOptions,
-    SchemeOptions,
-    SparkCheckOptions,
-    SparkConfOptions,
     SummaryOptions,
     SweepOptions,
     TraceOptions,
-    TunedSchemes,
-    TuneOptions,
 )
-from decima.recipes import TRAIN_SECTIONS
-from spark_env.cluster import Cluster
-from spark_env.config import JobSource, Pace, Replay, Traffic
-from spark_env.errors import InputError
-from spark_env.importers.options import ImportFilters
-from spark_env.settings import Settings, names_in, value_type
+from decima.schedulers.settings import SchemeOptions, TunedSchemes, TuneOptions
+from decima.spark.plugin.settings import PluginOptions, SparkConfOptions
+from decima.spark.report.settings import ReportOptions
+from decima.studies.benchmark.settings import BenchmarkOptions
+from decima.studies.real_spark.settings import SparkCheckOptions
+from decima.studies.reproduce.settings import ReproduceOptions
+from decima.support.flag_text import as_words
+from decima.training.runs.recipes import TRAIN_SECTIONS
+from decima.training.runs.settings import RunOptions
+from decima.workers.settings import AgentOptions
+from spark_env.cluster.settings import Cluster
+from spark_env.importers.settings import ImportFilters, ImportOptions
+from spark_env.scenario.settings import Pace, Replay, Traffic
+from spark_env.support.errors import InputError
+from spark_env.support.raw_settings import FOREIGN_FLAGS
+from spark_env.support.settings import Settings, names_in, value_type
+from spark_env.workload.settings import JobSource
 
 
 class Command(NamedTuple):

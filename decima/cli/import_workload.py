@@ -5,22 +5,21 @@ from collections import Counter
 from pathlib import Path
 
 from decima.cli.dispatch import invocation
+from decima.evaluation.headings import replay_error_lines, script_decisions
 from decima.evaluation.replay import recorded_scenario, replay
-from decima.evaluation.report import replay_error_lines, script_decisions
 from decima.evaluation.workload_summary import workload_summary
-from decima.files import make_folder, write_atomically
-from decima.options import ImportOptions
-from spark_env.errors import InputError
-from spark_env.given import Given, section_from
+from decima.support.files import make_folder, write_atomically
 from spark_env.importers.importing import import_paths
-from spark_env.importers.locations import location_of
-from spark_env.importers.options import ImportFilters
+from spark_env.importers.settings import ImportFilters, ImportOptions
+from spark_env.importers.storage.locations import location_of
+from spark_env.support.errors import InputError
+from spark_env.support.raw_settings import RawSettings, section_from
 from spark_env.workload.json_file import workload_text
 
 _NAMES_SHOWN = 10
 
 
-def run(flags: Given) -> int:
+def run(flags: RawSettings) -> int:
     options, filters = section_from(ImportOptions, flags), section_from(ImportFilters, flags)
     output, locations = location_of(options.output), [location_of(each) for each in flags["paths"]]
     if not isinstance(output, Path):

@@ -2,22 +2,21 @@
 
 from pathlib import Path
 
-from decima import unused
-from decima.evaluation.results_file import read_results_file
-from decima.evaluation.sweeps import Sweep
-from decima.evaluation.table_files import claim_table_files, table_of, table_of_sweep, write_table
-from decima.options import EvaluateOptions, ExportOptions, PlotOptions
-from decima.plots.learning import draw_learning_curves
-from decima.plots.result_pictures import draw_named_job, redraw_folder
-from spark_env.config import JobSource
-from spark_env.given import Given, section_from
-from spark_env.sources import load_workload
+from decima.evaluation.plots.learning import draw_learning_curves
+from decima.evaluation.plots.result_pictures import draw_named_job, redraw_folder
+from decima.evaluation.results.results_file import read_results_file
+from decima.evaluation.results.table_files import claim_table_files, table_of, table_of_sweep, write_table
+from decima.evaluation.series import Series
+from decima.evaluation.settings import EvaluateOptions, ExportOptions, PlotOptions
+from spark_env.support.raw_settings import RawSettings, note_unused, section_from
+from spark_env.workload.settings import JobSource
+from spark_env.workload.sources import load_workload
 
 
-def run(flags: Given) -> int:
+def run(flags: RawSettings) -> int:
     options, source = section_from(PlotOptions, flags), section_from(JobSource, flags)
     formats, tables = vars(section_from(ExportOptions, flags)).values()
-    unused.note_unused(flags, unused.in_plot(options, source))
+    note_unused(flags, options.unused(source))
     folder = Path(options.result_folder or EvaluateOptions.result_folder)
     paths = []
     if options.model_folder is not None:
@@ -29,7 +28,7 @@ def run(flags: Given) -> int:
         paths += redraw_folder(folder, formats, options.window)
         saved = read_results_file(folder)
         table = (
-            table_of_sweep(saved) if isinstance(saved, Sweep) else table_of(saved.figures, saved.objective)
+            table_of_sweep(saved) if isinstance(saved, Series) else table_of(saved.figures, saved.objective)
         )
         paths += write_table(table, tables)
     print("\n".join(f"Wrote {path}" for path in paths))

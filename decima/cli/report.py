@@ -1,12 +1,12 @@
 """The report command."""
 
-from decima.advice.report import claim_files
-from decima.advice.reporting import make_report
-from decima.options import ReportOptions
-from spark_env.given import Given, section_from
+from decima.spark.report.report import claim_files
+from decima.spark.report.reporting import make_report
+from decima.spark.report.settings import ReportOptions
+from spark_env.support.raw_settings import RawSettings, section_from
 
 
-def run(flags: Given) -> int:
+def run(flags: RawSettings) -> int:
     options = section_from(ReportOptions, flags)
     claim_files(options.output, flags["paths"])
     report = make_report(flags["paths"], options)

@@ -2,15 +2,16 @@
 
 from pathlib import Path
 
-from decima import __version__, unused
-from decima.files import make_folder, refuse_unless_ours, write_atomically
-from decima.options import PictureOptions, ReproduceOptions
-from decima.plots.style import save_unless_others
-from decima.reproduce import latency, schedules, search, variants
-from decima.reproduce.lab import Lab
-from decima.reproduce.report import claim_rows, is_report, report_html, tally
-from decima.text import aligned
-from spark_env.given import Given, section_from
+from decima.evaluation.plots.style import save_unless_others
+from decima.evaluation.settings import PictureOptions
+from decima.studies.reproduce import latency, schedules, search, variants
+from decima.studies.reproduce.lab import Lab
+from decima.studies.reproduce.page import claim_rows, is_report, report_html, tally
+from decima.studies.reproduce.settings import ReproduceOptions
+from decima.support.files import make_folder, refuse_unless_ours, write_atomically
+from decima.support.text import aligned
+from decima.support.version import __version__
+from spark_env.support.raw_settings import RawSettings, note_unused, section_from
 
 _EXPERIMENTS = {
     "batches": schedules.batches,
@@ -24,9 +25,9 @@ _EXPERIMENTS = {
 }
 
 
-def run(flags: Given) -> int:
+def run(flags: RawSettings) -> int:
     options = section_from(ReproduceOptions, flags)
-    unused.note_unused(flags, unused.in_reproduction(options))
+    note_unused(flags, options.unused())
     lab, path = Lab(options), make_folder(Path(options.result_folder)) / "report.html"
     refuse_unless_ours(path, is_report)
     form = "checkpoints trained for this report" if options.full else "the shipped checkpoints"

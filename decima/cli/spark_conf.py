@@ -4,11 +4,11 @@ import re
 import shlex
 
 from decima.api import spark_conf
-from decima.options import PluginOptions, SparkConfOptions
-from spark_env.given import Given, section_from
+from decima.spark.plugin.settings import PluginOptions, SparkConfOptions
+from spark_env.support.raw_settings import RawSettings, section_from
 
 
-def run(flags: Given) -> int:
+def run(flags: RawSettings) -> int:
     options, plugin = section_from(SparkConfOptions, flags), section_from(PluginOptions, flags)
     conf = spark_conf(
         options.scheduler, options.workload, **{k: v for k, v in vars(plugin).items() if k in flags}

@@ -7,29 +7,31 @@ from typing import Any
 
 from decima.cli.dispatch import INTERRUPTED
 from decima.cli.flags import parse_flags
-from decima.evaluation.report import heading
-from decima.evaluation.table_files import claim_table_files, write_table
-from decima.options import LEARNED, ExportOptions, RunOptions, SweepOptions
-from decima.recipes import TRAIN_SECTIONS
-from decima.sweeping import (
+from decima.evaluation.headings import heading
+from decima.evaluation.results.table_files import claim_table_files, write_table
+from decima.evaluation.settings import ExportOptions, SweepOptions
+from decima.evaluation.sweeps import (
     RESULT_FOLDER,
     compare_groups,
     differing_settings,
-    plan_sweep,
+    resolve_sweep,
     train_unless_finished,
 )
-from decima.training.seeds import groups_in
-from spark_env.config import Pace
-from spark_env.errors import InputError, shown
-from spark_env.given import Given, section_from
-from spark_env.settings import names_in, refuse_unknown
+from decima.schedulers.settings import LEARNED
+from decima.training.runs.recipes import TRAIN_SECTIONS
+from decima.training.runs.seeds import groups_in
+from decima.training.runs.settings import RunOptions
+from spark_env.scenario.settings import Pace
+from spark_env.support.errors import InputError, shown
+from spark_env.support.raw_settings import RawSettings, section_from
+from spark_env.support.settings import names_in, refuse_unknown
 
 _DEFAULT_FOLDER = "runs/sweep"
 _VARIABLE = [name for name in names_in(*TRAIN_SECTIONS, Pace) if name != "seed"]
 _VARIABLE += ["model", "saved_model", "num_ep", "time_budget"]
 
 
-def run(flags: Given) -> int:
+def run(flags: RawSettings) -> int:
     options, exports = section_from(SweepOptions, flags), section_from(ExportOptions, flags)
     folder = Path(section_from(RunOptions, flags).model_folder or _DEFAULT_FOLDER)
     variants = _variants(options.vary, flags)
@@ -38,20 +40,20 @@ def run(flags: Given) -> int:
         raise InputError(
             f"{folder}: holds a sweep with{'out' * bool(options.vary)} --vary; choose another --model_folder"
         )
-    plans = plan_sweep({groups[label]: {**flags, **own} for label, own in variants.items()}, options.seeds)
+    specs = resolve_sweep({groups[label]: {**flags, **own} for label, own in variants.items()}, options.seeds)
     claim_table_files(exports.tables)
-    for number, plan in enumerate(plans, 1):
-        print(f"Run {number} of {len(plans)}: {plan.options.model_folder}")
-        if (report := train_unless_finished(plan)) is None:
+    for number, spec in enumerate(specs, 1):
+        print(f"Run {number} of {len(specs)}: {spec.options.model_folder}")
+        if (report := train_unless_finished(spec)) is None:
             print("The sweep is saved. To go on, run the same command again.")
             return INTERRUPTED
         print(report)
 
-    from decima.plots.learning import draw_learning_curves  # matplotlib is slow to import.
+    from decima.evaluation.plots.learning import draw_learning_curves
 
-    scenario, evaluation = compare_groups(plans[0], groups, flags.get("seed"))
+    scenario, evaluation = compare_groups(specs[0], groups, flags.get("seed"))
     print(f"\n{heading(scenario, list(evaluation.comparison.arrivals.values()))}")
-    if differing := ", ".join(differing_settings(plans)):
+    if differing := ", ".join(differing_settings(specs)):
         print(f"The runs differ in {differing}. All are compared in the setting of {next(iter(groups))}.")
     print(f"{evaluation}\n")
     evaluation.save(folder / RESULT_FOLDER, exports.picture_formats)
@@ -64,7 +66,7 @@ def run(flags: Given) -> int:
     return 0
 
 
-def _variants(vary: tuple[str, ...], flags: Given) -> dict[str, dict[str, Any]]:
+def _variants(vary: tuple[str, ...], flags: RawSettings) -> dict[str, dict[str, Any]]:
     """The flags of each combination of values, by a label that can name its folder."""
     choices: dict[str, list[str]] = {}
     for text in vary:

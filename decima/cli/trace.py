@@ -2,22 +2,24 @@
 
 from pathlib import Path
 
-from decima import unused
-from decima.evaluation.labels import by_label
-from decima.evaluation.report import heading, scheme_notes
-from decima.evaluation.schemes import fitted, load_scheme
-from decima.options import SchemeOptions, TraceOptions
-from decima.tracing.trace import Trace, claim_trace_files
-from spark_env.given import Given, read_scenario, section_from
-from spark_env.scenario import Scenario
+from decima.evaluation.headings import heading, scheme_notes
+from decima.evaluation.settings import TraceOptions
+from decima.evaluation.tracing.trace import Trace, claim_trace_files
+from decima.schedulers.labels import by_label
+from decima.schedulers.parameters import unused_by_schemes
+from decima.schedulers.schemes import fitted, load_scheme
+from decima.schedulers.settings import SchemeOptions
+from spark_env.scenario.reading import read_scenario
+from spark_env.scenario.scenario import Scenario
+from spark_env.support.raw_settings import RawSettings, note_unused, section_from
 
 
-def run(flags: Given) -> int:
+def run(flags: RawSettings) -> int:
     options, scenario = section_from(TraceOptions, flags), Scenario.of(*read_scenario(flags))
     wanted = section_from(SchemeOptions, {**flags, "test_schemes": [options.scheduler]})
     [(label, name)] = by_label(wanted).items()
     load_scheme(name, wanted)  # A bad name or checkpoint should not wait for the tuning.
-    unused.note_unused(flags, unused.in_scenario(scenario.spec, scenario.workload), unused.in_schemes(wanted))
+    note_unused(flags, scenario.spec.unused(scenario.workload), unused_by_schemes(wanted))
     claim_trace_files(Path(options.result_folder))
     [episode] = scenario.episodes(scenario.arrivals_at(options.episode))
     print(heading(scenario, [episode.arrivals]))

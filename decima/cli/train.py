@@ -4,44 +4,45 @@ import shlex
 from pathlib import Path
 
 from decima.cli.dispatch import INTERRUPTED, command_started_at, invocation
-from decima.config import TrainConfig
 from decima.evaluation.closing import START, ClosingComparison
-from decima.evaluation.report import heading
-from decima.evaluation.schemes import PolicyScheme
-from decima.flag_text import as_flags, scenario_flags
-from decima.options import RunOptions, TuneOptions
-from decima.planning import plan_run
-from decima.training.budget import BudgetSpent, TimeBudget
-from decima.training.convergence import BEHIND_LOSS, VALIDATIONS_BEHIND, Verdict
-from decima.training.events import Stopped, StopReason
-from decima.training.plan import Plan
-from decima.training.run import run_training
-from decima.training.run_folder import BEST
-from decima.training.state import TrainingState
-from spark_env.errors import InputError
-from spark_env.given import Given
-from spark_env.heartbeat import listening
-from spark_env.scenario import Scenario
+from decima.evaluation.headings import heading
+from decima.schedulers.schemes import PolicyScheme
+from decima.schedulers.settings import TuneOptions
+from decima.support.flag_text import as_flags, scenario_flags
+from decima.training.algorithm.budget import BudgetSpent, TimeBudget
+from decima.training.algorithm.convergence import BEHIND_LOSS, VALIDATIONS_BEHIND, Verdict
+from decima.training.algorithm.events import Stopped, StopReason
+from decima.training.algorithm.state import TrainingState
+from decima.training.runs.folder import BEST
+from decima.training.runs.resolving import resolve_run
+from decima.training.runs.run import run_training
+from decima.training.runs.settings import RunOptions
+from decima.training.runs.spec import RunSpec
+from decima.training.settings import TrainConfig
+from spark_env.jit.heartbeat import listening
+from spark_env.scenario.scenario import Scenario
+from spark_env.support.errors import InputError
+from spark_env.support.raw_settings import RawSettings
 
 _NO_ROOM = "The time budget left no room for"
 
 
-def run(flags: Given) -> int:
-    plan = plan_run(flags)
-    config, options, workload = plan.config, plan.options, plan.workload
+def run(flags: RawSettings) -> int:
+    spec = resolve_run(flags)
+    config, options, workload = spec.config, spec.options, spec.workload
     scenario = Scenario.of(config.scenario, workload)
     closing = ClosingComparison(scenario, config.recipe)
     print(heading(scenario, list(closing.arrivals.values())))
     print(_recipe_line(config, options))
 
     budget = TimeBudget(options.time_budget, command_started_at.get())
-    folder, stopped = run_training(plan, budget=budget)
+    folder, stopped = run_training(spec, budget=budget)
     print(_why_it_stopped(config, stopped))
     if stopped.reason != StopReason.INTERRUPTED:
         print(_validation_line(config, stopped.state))
         if stopped.iteration:
             print(_learning_curves(folder, budget))
-        print(_closing_comparison(closing, plan, folder, budget))
+        print(_closing_comparison(closing, spec, folder, budget))
         model = f"--saved_model {shlex.quote(str(folder / BEST))}"
         setting = scenario_flags(scenario.spec, workload)
         print(
@@ -109,7 +110,7 @@ def _learning_curves(folder: Path, budget: TimeBudget) -> str:
     if budget.is_spent:
         command = f"{invocation('plot')} --model_folder {shlex.quote(str(folder))}"
         return f"{_NO_ROOM} the learning curves. To draw them: {command}"
-    from decima.plots.learning import draw_learning_curves  # matplotlib is slow to import.
+    from decima.evaluation.plots.learning import draw_learning_curves
 
     try:
         return f"Learning curves: {draw_learning_curves(folder)[0]}"
@@ -117,8 +118,8 @@ def _learning_curves(folder: Path, budget: TimeBudget) -> str:
         return f"No learning curves: {error}"
 
 
-def _closing_comparison(closing: ClosingComparison, plan: Plan, folder: Path, budget: TimeBudget) -> str:
-    start = plan.pretrained and PolicyScheme(START, False, plan.pretrained)
+def _closing_comparison(closing: ClosingComparison, spec: RunSpec, folder: Path, budget: TimeBudget) -> str:
+    start = spec.pretrained and PolicyScheme(START, False, spec.pretrained)
     try:
         budget.check()
         with listening(budget.check):

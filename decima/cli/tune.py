@@ -2,22 +2,23 @@
 
 from dataclasses import replace
 
-from decima import unused
 from decima.cli.dispatch import invocation
-from decima.evaluation.labels import scheme_names
-from decima.evaluation.parameters import given_parameters, tunable_named
-from decima.evaluation.report import heading
-from decima.evaluation.schemes import fitted, load_schemes
-from decima.flag_text import as_flags, scenario_flags
-from decima.options import LEARNED, SchemeOptions, TunedSchemes, TuneOptions
-from spark_env.errors import InputError
-from spark_env.given import Given, read_scenario, section_from
+from decima.evaluation.headings import heading
+from decima.evaluation.lineup import load_schemes
+from decima.schedulers.labels import scheme_names
+from decima.schedulers.parameters import given_parameters, tunable_named
+from decima.schedulers.schemes import fitted
+from decima.schedulers.settings import LEARNED, SchemeOptions, TunedSchemes, TuneOptions
+from decima.support.flag_text import as_flags, scenario_flags
 from spark_env.heuristics.registry import BASELINE, HEURISTICS
 from spark_env.objectives.objective import Objective
-from spark_env.scenario import Scenario
+from spark_env.scenario.reading import read_scenario
+from spark_env.scenario.scenario import Scenario
+from spark_env.support.errors import InputError
+from spark_env.support.raw_settings import RawSettings, note_unused, section_from
 
 
-def run(flags: Given) -> int:
+def run(flags: RawSettings) -> int:
     options, entries = section_from(TuneOptions, flags), section_from(TunedSchemes, flags).test_schemes
     scenario = Scenario.of(*read_scenario(flags, may_replay=False))
     entries = entries or _suitable_heuristics(scenario, options.objective)
@@ -28,7 +29,7 @@ def run(flags: Given) -> int:
             f"{', '.join(entries)}: there is no parameter to tune. A class declares each as an attribute, "
             "such as `share: Annotated[float, decima.Range(0, 1)] = 0.5`"
         )
-    unused.note_unused(flags, unused.in_scenario(scenario.spec, scenario.workload))
+    note_unused(flags, scenario.spec.unused(scenario.workload))
     print(heading(scenario, list(scenario.arrivals().values())))
     tuned = fitted(
         replace(wanted, test_schemes=tuple(dict.fromkeys((BASELINE, *entries, LEARNED)))), scenario

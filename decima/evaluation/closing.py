@@ -3,19 +3,20 @@
 import math
 from collections.abc import Mapping, Sequence
 
-from decima.config import Recipe
 from decima.evaluation.compare import compare
 from decima.evaluation.intervals import paired_difference
-from decima.evaluation.parameters import with_parameters
-from decima.evaluation.schemes import HeuristicScheme, PolicyScheme, Scheme, load_schemes
+from decima.evaluation.lineup import load_schemes
 from decima.evaluation.statistics import figures_by_scheme, scores_of
 from decima.evaluation.tables import comparison_table
-from decima.evaluation.tuning import Tuner, affordable_jobs
-from decima.flag_text import as_flags
-from decima.options import LEARNED, SchemeOptions, default_schemes
+from decima.schedulers.parameters import with_parameters
+from decima.schedulers.schemes import HeuristicScheme, PolicyScheme, Scheme
+from decima.schedulers.settings import LEARNED, SchemeOptions, default_schemes
+from decima.schedulers.tuning import Tuner, affordable_jobs
+from decima.support.flag_text import as_flags
+from decima.training.settings import Recipe
 from spark_env.objectives.objective import Objective, relative_cost
-from spark_env.outcome import Outcome
-from spark_env.scenario import Scenario
+from spark_env.objectives.outcome import Outcome
+from spark_env.scenario.scenario import Scenario
 
 START = "start"
 _JOBS, _TUNING_JOBS = 2000, 300
@@ -55,7 +56,7 @@ class ClosingComparison:
         self._flags[label] = as_flags(with_parameters(options, tuned.name, tuned.heuristic.parameters))
 
     def _add(self, schemes: Mapping[str, Scheme]) -> None:
-        with_times_alone = not self._objective.is_plain
+        with_times_alone = self._objective.reads_job_attributes
         self.outcomes |= compare(
             self._scenario, self.arrivals, schemes, with_times_alone=with_times_alone
         ).outcomes

@@ -4,26 +4,27 @@ from collections.abc import Mapping
 from functools import partial
 from typing import NamedTuple
 
-from decima.agents.connect import connect
 from decima.evaluation.first_run import compile_side_by_side
-from decima.evaluation.python_scheme import PythonScheme
-from decima.evaluation.schemes import PolicyScheme, Scheme, groups_of
-from decima.options import AgentOptions
+from decima.evaluation.lineup import groups_of
 from decima.policy.playing import check_policy_fits
 from decima.policy.weights import Policy
-from decima.threads import map_in_threads
-from spark_env import terms
-from spark_env.arrivals import Arrivals
-from spark_env.cluster import Cluster
-from spark_env.errors import InputError, StallError
-from spark_env.heartbeat import listening
-from spark_env.notices import notice
-from spark_env.outcome import Outcome
-from spark_env.progress import progress_bar
-from spark_env.scenario import Scenario
+from decima.schedulers.python_scheme import PythonScheme
+from decima.schedulers.schemes import PolicyScheme, Scheme
+from decima.support.threads import map_in_threads
+from decima.workers.connect import connect
+from decima.workers.settings import AgentOptions
+from spark_env.cluster.settings import Cluster
+from spark_env.jit.heartbeat import listening
+from spark_env.objectives.outcome import Outcome
+from spark_env.scenario import job_attributes
+from spark_env.scenario.scenario import Scenario
+from spark_env.simulator.arrivals import Arrivals
 from spark_env.simulator.episode import Episode, check_size
-from spark_env.users_code import UsersCodeFailed
-from spark_env.workload import Workload
+from spark_env.support.errors import InputError, StallError
+from spark_env.support.notices import notice
+from spark_env.support.progress import progress_bar
+from spark_env.support.users_code import UsersCodeFailed
+from spark_env.workload.jobs import Workload
 
 
 class Comparison(NamedTuple):
@@ -90,7 +91,7 @@ def _run_here(work: _Work) -> list[dict[str, Outcome]]:
 def _run_episode(work: _Work, position: int) -> dict[str, Outcome]:
     episode, outcomes = work.episodes[position], {}
     if work.with_times_alone:
-        episode = terms.with_times_alone(episode)
+        episode = job_attributes.with_times_alone(episode)
     for name, scheme in work.schemes.items():
         try:
             outcomes[name] = scheme(episode, record_spans=position < work.pictured_episodes)

@@ -4,19 +4,19 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 
-from decima.agents.local import Agents
-from decima.machine import usable_cores
 from decima.policy.actor import Actor
 from decima.policy.choice import decide
 from decima.policy.weights import Policy
-from decima.threads import map_in_threads
-from spark_env.errors import InputError, RunError
+from decima.support.machine import usable_cores
+from decima.support.threads import map_in_threads
+from decima.workers.local import Agents
 from spark_env.heuristics.registry import BASELINE, HEURISTICS
 from spark_env.jit import awaits_first_compile
-from spark_env.notices import notice
-from spark_env.progress import progress_bar
 from spark_env.simulator.episode import Episode, start
 from spark_env.simulator.stepping import run_heuristic
+from spark_env.support.errors import InputError, RunError
+from spark_env.support.notices import notice
+from spark_env.support.progress import progress_bar
 from spark_env.view.deciding import compiled, decider_address
 
 

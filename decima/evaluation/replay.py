@@ -6,20 +6,19 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from spark_env.cluster import SPARK_RULES, Cluster
-from spark_env.config import AUTO, ScenarioSpec
-from spark_env.config import Replay as ReplaySettings
-from spark_env.outcome import Outcome
-from spark_env.scenario import Scenario
-from spark_env.simulator.spark.pools import AS_RECORDED, Mode, read_pool_file
+from spark_env.cluster.settings import SPARK_RULES, Cluster
+from spark_env.objectives.outcome import Outcome
+from spark_env.scenario.scenario import Scenario
+from spark_env.scenario.settings import AUTO, Replay, ScenarioSpec
+from spark_env.simulator.spark.pools import AS_RECORDED, SchedulingMode, read_pool_file
 from spark_env.simulator.stepping import run_spark_mode
-from spark_env.workload import Workload
+from spark_env.workload.jobs import Workload
 
 POOR_ERROR = 0.15
 """Above this replay error, no prediction from the log should be trusted."""
 
 
-class Replay(NamedTuple):
+class ReplayedLog(NamedTuple):
     """Its arrays are in the order of the recorded arrivals."""
 
     recorded_ms: NDArray[np.int64]
@@ -42,18 +41,18 @@ class Replay(NamedTuple):
 def recorded_scenario(workload: Workload, submission: str = AUTO) -> Scenario:
     """A Spark log's own arrivals, on its own executors. Its cluster is ready for dynamic allocation."""
     cluster = replace(Cluster(**workload.cluster), rules=SPARK_RULES, **workload.allocation)
-    replay = ReplaySettings(submission=submission)
+    replay = Replay(submission=submission)
     spec = ScenarioSpec(None, cluster, replay=replay, replays_recording=True, on_recorded_executors=True)
     return Scenario.of(spec, workload)
 
 
 def replay(
     recorded: Scenario | Workload, pool_file: str | None = None, *, record_spans: bool = False
-) -> Replay:
+) -> ReplayedLog:
     """Under the recorded mode and pools."""
     scenario = recorded if isinstance(recorded, Scenario) else recorded_scenario(recorded)
     [episode] = scenario.episodes(scenario.arrivals(1))
     jobs = [scenario.workload.jobs[each] for each in episode.arrivals.job_in_workload]
-    mode = Mode(AS_RECORDED, None if pool_file is None else read_pool_file(pool_file))
+    mode = SchedulingMode(AS_RECORDED, None if pool_file is None else read_pool_file(pool_file))
     outcome = run_spark_mode(episode, mode, record_spans=record_spans)
-    return Replay(np.array([job.recorded_jct_ms or 0 for job in jobs], np.int64), outcome)
+    return ReplayedLog(np.array([job.recorded_jct_ms or 0 for job in jobs], np.int64), outcome)

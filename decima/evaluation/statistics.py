@@ -7,13 +7,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from decima.evaluation.intervals import ROUNDING, Difference, difference_over_seeds, paired_difference, varies
-from decima.text import decimals
-from spark_env.errors import InputError
+from decima.support.text import decimals
 from spark_env.heuristics.registry import BASELINE
 from spark_env.objectives.objective import Objective, Scores
+from spark_env.objectives.outcome import Outcome
 from spark_env.objectives.registry import MEAN, OBJECTIVES
-from spark_env.outcome import Outcome
-from spark_env.users_code import call_users_code
+from spark_env.support.errors import InputError
+from spark_env.support.users_code import call_users_code
 
 _FEWEST_JOBS_FOR_A_TREND = 50
 _IN_SECONDS = {name: kind(time_unit_ms=1000.0) for name, kind in OBJECTIVES.items()}

@@ -4,10 +4,10 @@ import math
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from decima.evaluation.series import SIZE, Series
 from decima.evaluation.statistics import Figures, baseline_among
-from decima.evaluation.sweeps import SIZE, Sweep
-from decima.options import LEARNED
-from decima.text import aligned, decimals, seconds, visible
+from decima.schedulers.settings import LEARNED
+from decima.support.text import aligned, decimals, seconds, visible
 from spark_env.heuristics.registry import HEURISTICS
 from spark_env.objectives.registry import MEAN, OBJECTIVES
 
@@ -142,13 +142,13 @@ def _lead_over_learned(figures: Mapping[str, Figures], judged: Column) -> list[s
     return [f"{'A heuristic' if best in HEURISTICS else 'Another scheduler'} is best here: {lead}."]
 
 
-def sweep_columns(sweep: Sweep) -> tuple[Column, Column]:
+def sweep_columns(sweep: Series) -> tuple[Column, Column]:
     """The objective's figure, and one more."""
     judged = column_of(sweep.objective)
     return judged, _P99 if judged is _MEAN else _MEAN
 
 
-def sweep_rows(sweep: Sweep) -> list[list[str]]:
+def sweep_rows(sweep: Series) -> list[list[str]]:
     judged, second = sweep_columns(sweep)
 
     def cell(own: Figures) -> str:
@@ -161,7 +161,7 @@ def sweep_rows(sweep: Sweep) -> list[list[str]]:
     ]
 
 
-def sweep_table(sweep: Sweep) -> str:
+def sweep_table(sweep: Series) -> str:
     rows, (judged, second) = sweep_rows(sweep), sweep_columns(sweep)
     every = [own for figures in sweep.figures.values() for own in figures.values()]
     key = "; * the backlog keeps growing" * any(not own.keeps_up for own in every)

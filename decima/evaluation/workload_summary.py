@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from decima.text import aligned, seconds, visible
-from spark_env.arrivals import interval_at_load, offered_load, recorded_arrivals
-from spark_env.cluster import Cluster
-from spark_env.workload import Workload
+from decima.support.text import aligned, seconds, visible
+from spark_env.cluster.settings import Cluster
+from spark_env.scenario.arrivals import interval_at_load, offered_load, recorded_arrivals
+from spark_env.workload.jobs import Workload
 
 _PERCENTILES = (0, 10, 50, 90, 100)
 _NOTABLE_SHARE = 0.1

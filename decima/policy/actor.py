@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from decima.policy.actor_memory import EMBEDDED_JOB, OPTIONS, ActorMemory
 from decima.policy.choice import TAPE_IS_FULL, decide
 from decima.policy.features.memory import new_feature_memory
 from decima.policy.features.registry import needs_time_unit
-from decima.policy.memory import EMBEDDED_JOB, OPTIONS, ActorMemory
 from decima.policy.tape import TAPE_SLOTS, Slots, check_tape_fits, grown, new_tape, slots_needed
 from decima.policy.weights import Policy, as_layers
 from spark_env.heuristics.heuristic import Heuristic
@@ -20,7 +20,7 @@ from spark_env.view.layout import NONE, Answer, ClusterView
 _slots_needed = entry_point(slots_needed)
 
 
-class Mode(NamedTuple):
+class ActingMode(NamedTuple):
     """By default the actor takes the likeliest stage and the median count, and keeps no record."""
 
     explore: bool = False
@@ -48,7 +48,7 @@ class Probabilities(NamedTuple):
 class Actor:
     """Decides with one policy, onto one tape. The tape can span several episodes."""
 
-    def __init__(self, policy: Policy, mode: Mode = Mode(), tape_slots: int = TAPE_SLOTS) -> None:  # noqa: B008
+    def __init__(self, policy: Policy, mode: ActingMode = ActingMode(), tape_slots: int = TAPE_SLOTS) -> None:  # noqa: B008
         self.architecture, self.mode, self._layers = policy.architecture, mode, as_layers(policy)
         self._slots, self._decisions = Slots(*[tape_slots] * 4), tape_slots
         self.tape, self.activations = new_tape(self.architecture, self._slots, self._decisions)

@@ -9,13 +9,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from decima.arrays import read_arrays, write_arrays
-from decima.config import FIRST_BLOCKS, Architecture
-from decima.files import shipped_folder
+from decima.policy.settings import FIRST_BLOCKS, Architecture
 from decima.policy.weights import Layers, Policy, as_layers, layer_shapes
-from spark_env.errors import InputError, located, shown
-from spark_env.notices import notice_once
-from spark_env.text_files import check_format, read_json
+from decima.support.arrays import read_arrays, write_arrays
+from decima.support.files import shipped_folder
+from spark_env.support.errors import InputError, located, shown
+from spark_env.support.notices import notice_once
+from spark_env.support.text_files import check_format, read_json
 
 FORMAT = 1
 FEATURES_VERSION = 1

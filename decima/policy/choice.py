@@ -3,13 +3,13 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from decima.policy.actor_memory import ActorMemory
 from decima.policy.dense import likeliest, quantile
 from decima.policy.embedding import embed
 from decima.policy.heads import score_candidates, score_counts
-from decima.policy.memory import ActorMemory
 from decima.policy.tape import has_room, slots_needed
 from spark_env.jit import Records, inlined_kernel, kernel
-from spark_env.randomness import uniform
+from spark_env.jit.random_numbers import uniform
 from spark_env.view.classes import best_fit
 from spark_env.view.deciding import answer_of, decide_at
 from spark_env.view.layout import FROM_JOB, NONE, Answer, ClusterView

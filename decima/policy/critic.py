@@ -1,15 +1,15 @@
 """The compiled critic, which is used only in training. `network.py` is its twin."""
 
+from decima.policy.actor_memory import ActorMemory
 from decima.policy.dense import add_scaled, clear, dense, output, store
 from decima.policy.hindsight import CLUSTER_VALUE_SCALE, coming_arrivals, job_hindsight, job_value_scale
-from decima.policy.memory import ActorMemory
 from decima.policy.tape import HIDDEN, MEAN_JOB, SUMMARY
 from spark_env.jit import Records, inlined_kernel
 from spark_env.view.layout import ClusterView
 
 
 @inlined_kernel
-def estimate_value(view: ClusterView, memory: ActorMemory, arrivals: Records, secrets: Records) -> None:
+def estimate_value(view: ClusterView, memory: ActorMemory, arrivals: Records, hidden_state: Records) -> None:
     """Give the tape's last decision its value in time units: a term for each job, and one for the rest."""
     layers, tape, activations = memory.layers, memory.tape, memory.activations
     scratch, unit_ms = activations.critic_scratch, memory.options.critic_unit_ms
@@ -24,7 +24,7 @@ def estimate_value(view: ClusterView, memory: ActorMemory, arrivals: Records, se
         entry.value_scale = job_value_scale(
             view, view.jobs[entry.job], memory.features.jobs[entry.job], unit_ms
         )
-        store(hindsight, job_hindsight(view, secrets, view.jobs[entry.job], unit_ms))
+        store(hindsight, job_hindsight(view, hidden_state, view.jobs[entry.job], unit_ms))
         dense(
             layers.critic_job_input,
             (activations.dags[entry.dag], tape.job_features[slot], hindsight),

@@ -11,7 +11,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 from numpy.typing import NDArray
 
-from decima.config import LANES
+from decima.policy.settings import LANES
 from decima.policy.weights import Floats
 from spark_env.jit import inlined_kernel, kernel
 

@@ -1,11 +1,11 @@
 """The actor's three levels of embedding: stages, jobs and the cluster. `network.py` is its twin."""
 
+from decima.policy.actor_memory import ActorMemory
 from decima.policy.dense import add_scaled, clear, dense
 from decima.policy.features.arrivals import take_in_arrivals
 from decima.policy.features.memory import add_to_summary, clear_summary
 from decima.policy.features.queue import rank_by_work
 from decima.policy.features.registry import write_cluster_features, write_job_features, write_stage_features
-from decima.policy.memory import ActorMemory
 from decima.policy.tape import HIDDEN, HOME_JOB, MEAN_CHILD, MEAN_JOB, SUMMARY
 from spark_env.jit import Record, inlined_kernel
 from spark_env.view.layout import NONE, ClusterView

@@ -3,10 +3,10 @@
 Only legal options get a slot, so there is nothing to mask.
 """
 
+from decima.policy.actor_memory import ActorMemory
 from decima.policy.dense import dense, output, softmax_in_place
 from decima.policy.features.block import Count
 from decima.policy.features.registry import write_candidate_features, write_count_features
-from decima.policy.memory import ActorMemory
 from decima.policy.tape import COUNT_CONTEXT, HIDDEN, SECOND_HIDDEN, SUMMARY
 from spark_env.jit import inlined_kernel
 from spark_env.view.classes import best_fit, includes, open_classes

@@ -33,11 +33,11 @@ class ComingArrivals(NamedTuple):
 
 
 @inlined_kernel
-def job_hindsight(view: ClusterView, secrets: Records, job: Record, unit_ms: float) -> JobHindsight:
+def job_hindsight(view: ClusterView, hidden_state: Records, job: Record, unit_ms: float) -> JobHindsight:
     longest_ms = work_ms = 0.0
     for row in rows_of(job):
         stage = view.stages[row]
-        tail_ms = max(0.0, secrets[row].true_end_ms - view.state.now_ms)
+        tail_ms = max(0.0, hidden_state[row].true_end_ms - view.state.now_ms)
         longest_ms = max(longest_ms, tail_ms)
         work_ms += tail_ms * (stage.started - stage.ended)
     return JobHindsight(

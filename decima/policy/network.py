@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import tensorflow as tf
 
-from decima.config import Architecture
 from decima.policy.batch import Batch
 from decima.policy.hindsight import CLUSTER_VALUE_SCALE
 from decima.policy.ragged import Rows, categorical, gathered, mean_by, mean_of
+from decima.policy.settings import Architecture
 from decima.policy.weights import Layers, layer_shapes, layer_sizes
 
 
@@ -145,8 +145,8 @@ def _linear(layer: tf.Tensor, *inputs: tf.Tensor | Rows) -> tf.Tensor:
     """As if the inputs lay side by side. Rows that repeat are multiplied once, before they are gathered."""
     sources = [each.source if isinstance(each, Rows) else each for each in inputs]
     *weights, bias = tf.split(layer, [*(each.shape[1] for each in sources), 1])
-    terms = [
+    job_attributes = [
         gathered(each._replace(source=source @ own)) if isinstance(each, Rows) else source @ own
         for each, source, own in zip(inputs, sources, weights, strict=True)
     ]
-    return tf.nn.bias_add(tf.add_n(terms), tf.reshape(bias, [-1]))
+    return tf.nn.bias_add(tf.add_n(job_attributes), tf.reshape(bias, [-1]))

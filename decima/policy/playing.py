@@ -4,15 +4,15 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from decima.config import Architecture
 from decima.policy.actor import Actor
+from decima.policy.actor_memory import ActorMemory
 from decima.policy.choice import TAPE_IS_FULL, decide
 from decima.policy.critic import estimate_value
-from decima.policy.memory import ActorMemory
+from decima.policy.settings import Architecture
 from decima.policy.tape import Slots, Tape, check_tape_fits
 from decima.policy.weights import Policy
 from spark_env.jit import entry_point
-from spark_env.outcome import Outcome
+from spark_env.objectives.outcome import Outcome
 from spark_env.simulator.episode import Episode, outcome, start
 from spark_env.simulator.rule_sets import carry_out
 from spark_env.simulator.state import AnySimulation
@@ -51,7 +51,7 @@ def _play_until_tape_is_full(
         if answer.executors == TAPE_IS_FULL.executors:
             return True
         if with_values and memory.tape.used.decisions > on_tape:
-            estimate_value(sim.visible, memory, sim.arrivals, sim.secrets)
+            estimate_value(sim.visible, memory, sim.arrivals, sim.hidden_state)
         sim.engine.effort += sim.visible.state.active_stages
         carry_out(sim, answer)
     return False

@@ -10,10 +10,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from decima.config import Architecture
+from decima.policy.settings import Architecture
 from decima.policy.weights import Floats, feature_widths
-from spark_env.errors import InputError
 from spark_env.jit import Record, Records, inlined_kernel, new_record, record
+from spark_env.support.errors import InputError
 from spark_env.view.layout import ClusterView
 from spark_env.view.stages import active_jobs
 

@@ -5,9 +5,9 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from decima.config import Architecture
 from decima.policy.features.registry import BLOCKS, columns_of
 from decima.policy.hindsight import ComingArrivals, JobHindsight
+from decima.policy.settings import Architecture
 
 Floats: TypeAlias = NDArray[np.float32]
 

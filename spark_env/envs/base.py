@@ -9,14 +9,14 @@ from gymnasium import spaces
 from numpy.typing import NDArray
 
 from spark_env.envs.observation import Buffers, ClusterColumns, StageColumns
-from spark_env.errors import InputError, shown
-from spark_env.given import SCENARIO_SECTIONS, read_scenario
-from spark_env.limits import MAX_ARRIVAL_MS, MAX_EPISODE_JOBS
-from spark_env.scenario import Scenario
-from spark_env.settings import is_number, names_in, refuse_unknown, whole_number
+from spark_env.scenario.reading import SCENARIO_SECTIONS, read_scenario
+from spark_env.scenario.scenario import Scenario
 from spark_env.simulator.episode import Episode, outcome, start
 from spark_env.simulator.state import CUT_AT_HORIZON, AnySimulation
 from spark_env.simulator.stepping import NO_ANSWER, step
+from spark_env.support.errors import InputError, shown
+from spark_env.support.limits import MAX_ARRIVAL_MS, MAX_EPISODE_JOBS
+from spark_env.support.settings import is_number, names_in, refuse_unknown, whole_number
 from spark_env.view.layout import NONE, Answer, ClusterView, read_only
 
 Observation = dict[str, Any]
@@ -110,7 +110,7 @@ class SchedulingEnv(gymnasium.Env[Observation, Any], ABC):
     def render(self) -> Any:
         if self.render_mode is None:
             return None
-        from spark_env.gantt import render_so_far
+        from spark_env.simulator.gantt import render_so_far
 
         return render_so_far(self._sim, self.scenario.cluster)
 

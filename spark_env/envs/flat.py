@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 
 from spark_env.envs.base import DECLINE, FIRST_CLASS_COLUMN, Observation, SchedulingEnv
 from spark_env.envs.observation import Buffers, new_buffers, observe
-from spark_env.errors import InputError, shown
-from spark_env.settings import whole_number
+from spark_env.support.errors import InputError, shown
+from spark_env.support.settings import whole_number
 from spark_env.view.layout import Answer
 
 

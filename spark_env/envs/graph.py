@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 
 from spark_env.envs.base import DECLINE, Observation, SchedulingEnv
 from spark_env.envs.observation import Buffers, new_buffers, observe
-from spark_env.errors import InputError, shown
 from spark_env.jit import entry_point
+from spark_env.support.errors import InputError, shown
 from spark_env.view.classes import best_fit
 from spark_env.view.layout import NONE, Answer
 

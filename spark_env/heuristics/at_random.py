@@ -4,7 +4,7 @@ from spark_env.heuristics.heuristic import Heuristic
 from spark_env.heuristics.memory import Memory
 from spark_env.heuristics.picks import grant
 from spark_env.jit import kernel
-from spark_env.randomness import uniform
+from spark_env.jit.random_numbers import uniform
 from spark_env.view.candidates import nth_candidate
 from spark_env.view.layout import Answer, ClusterView
 

@@ -6,7 +6,7 @@ from typing import Annotated, NamedTuple
 
 import numpy as np
 
-from spark_env.heuristics.heuristic import Heuristic, Parameters, Range, Sweep
+from spark_env.heuristics.heuristic import GridSearch, Heuristic, Parameters, Range
 from spark_env.heuristics.memory import Memory, changed_rows, parameters_of
 from spark_env.heuristics.picks import decline, grant
 from spark_env.heuristics.ranking import leader, leading_row, rank, ready_first
@@ -72,6 +72,6 @@ GRAPHENE = Heuristic(
     "weighted fair shares, with long and memory-hungry stages started together",
     _graphene,
     GrapheneParameters(),
-    Sweep(_grid, "graphene"),
+    GridSearch(_grid, "graphene"),
     for_classes=True,
 )

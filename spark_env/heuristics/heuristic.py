@@ -44,7 +44,7 @@ class Evolution(NamedTuple):
     """From the time unit and the executors: where to start, and then any rivals to the search's result."""
 
 
-class Sweep(NamedTuple):
+class GridSearch(NamedTuple):
     """Tuning by trying a short list. It is done whenever the parameters are not given."""
 
     tries: Callable[[Callable[["Heuristic"], Parameters]], Sequence[Parameters]]
@@ -59,7 +59,7 @@ class Heuristic(NamedTuple):
     description: str
     decide: Decide
     parameters: Parameters = NoParameters()
-    tuning: Evolution | Sweep | None = Evolution()
+    tuning: Evolution | GridSearch | None = Evolution()
     """None keeps the parameters as they are."""
     for_classes: bool = False
     """The `tune` command passes it over on a cluster without classes."""

@@ -5,7 +5,7 @@ from typing import Annotated, NamedTuple
 
 import numpy as np
 
-from spark_env.heuristics.heuristic import Heuristic, Range, Sweep
+from spark_env.heuristics.heuristic import GridSearch, Heuristic, Range
 from spark_env.heuristics.memory import Memory, parameters_of
 from spark_env.heuristics.picks import decline, grant, pick_in_order
 from spark_env.jit import Record, inlined_kernel, kernel
@@ -82,5 +82,5 @@ WEIGHTED_FAIR = Heuristic(
     _weighted_fair,
     ShareParameters(),
     # A rare episode in which a job is starved decides between the closest, so it takes many to see.
-    Sweep(_alphas, "alpha", always_finalists=(FAIR.parameters,), final_scale=10),
+    GridSearch(_alphas, "alpha", always_finalists=(FAIR.parameters,), final_scale=10),
 )

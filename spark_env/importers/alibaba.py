@@ -8,13 +8,13 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
-from spark_env.errors import InputError, located
-from spark_env.importers.files import File
 from spark_env.importers.findings import Findings
-from spark_env.importers.streams import Progress, lines_of, unpacked
-from spark_env.tables import Headerless, Row, decoded, parse_number, table_rows
-from spark_env.text_files import one_spelling
-from spark_env.workload import Job, Stage
+from spark_env.importers.storage.files import File
+from spark_env.importers.storage.streams import Progress, lines_of, unpacked
+from spark_env.support.errors import InputError, located
+from spark_env.support.tables import Headerless, Row, decoded, parse_number, table_rows
+from spark_env.support.text_files import one_spelling
+from spark_env.workload.jobs import Job, Stage
 
 _COLUMNS = (
     "task_name",

@@ -6,14 +6,14 @@ from enum import StrEnum
 from pathlib import Path
 from typing import NamedTuple
 
-from spark_env.errors import InputError, located
 from spark_env.importers.alibaba import is_alibaba, is_instance_table
-from spark_env.importers.files import File, LocalFile, is_clutter, is_other_alibaba_table, zip_members
 from spark_env.importers.findings import Findings
-from spark_env.importers.locations import files_at, location_of
-from spark_env.importers.spark_parts import LogFile, assemble_logs, has_name_of_part, log_file
-from spark_env.importers.streams import unpacked
+from spark_env.importers.spark.parts import LogFile, assemble_logs, has_name_of_part, log_file
+from spark_env.importers.storage.files import File, LocalFile, is_clutter, is_other_alibaba_table, zip_members
+from spark_env.importers.storage.locations import files_at, location_of
+from spark_env.importers.storage.streams import unpacked
 from spark_env.importers.wfformat import is_workflow
+from spark_env.support.errors import InputError, located
 
 _SPARK_START = re.compile(rb'(\xef\xbb\xbf)?\s*\{.*"Event"\s*:', re.DOTALL)
 _SNIFFED_BYTES = 2**14

@@ -4,8 +4,8 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from typing import Any
 
-from spark_env.importers.spark_resources import Stay
-from spark_env.workload import Job, Workload
+from spark_env.importers.spark.resources import Stay
+from spark_env.workload.jobs import Job, Workload
 
 
 @dataclass

@@ -7,17 +7,17 @@ from tempfile import TemporaryDirectory
 
 from tqdm import tqdm
 
-from spark_env.errors import InputError
 from spark_env.importers.alibaba import import_alibaba
 from spark_env.importers.discovery import Format, Source, discover
 from spark_env.importers.findings import Findings
-from spark_env.importers.options import ImportFilters
 from spark_env.importers.pauses import note_on_pauses
-from spark_env.importers.spark import import_spark, slots_of_jobs
-from spark_env.importers.spark_logs import read_applications
-from spark_env.importers.spark_parts import Log
+from spark_env.importers.settings import ImportFilters
+from spark_env.importers.spark.logs import read_applications
+from spark_env.importers.spark.parts import Log
+from spark_env.importers.spark.queries import import_spark, slots_of_jobs
 from spark_env.importers.wfformat import import_workflows
-from spark_env.workload import Job
+from spark_env.support.errors import InputError
+from spark_env.workload.jobs import Job
 from spark_env.workload.trace_folder import read_whole_trace_folder
 
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
-from spark_env.workload import Job
+from spark_env.workload.jobs import Job
 
 _HOUR_MS = 3_600_000
 

@@ -6,14 +6,14 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
-from spark_env.errors import InputError, located, shown
-from spark_env.importers.files import File
 from spark_env.importers.findings import Findings
-from spark_env.importers.streams import Progress, unpacked
-from spark_env.limits import MAX_DURATION_MS
-from spark_env.settings import is_number
-from spark_env.text_files import parse_json, with_plain_keys
-from spark_env.workload import Job, Stage
+from spark_env.importers.storage.files import File
+from spark_env.importers.storage.streams import Progress, unpacked
+from spark_env.support.errors import InputError, located, shown
+from spark_env.support.limits import MAX_DURATION_MS
+from spark_env.support.settings import is_number
+from spark_env.support.text_files import parse_json, with_plain_keys
+from spark_env.workload.jobs import Job, Stage
 
 _MOST_BYTES = 2**30
 _START = re.compile(r'\s*\{.*"\s*(schema_?version|workflow)\s*"\s*:', re.DOTALL | re.IGNORECASE)

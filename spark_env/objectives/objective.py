@@ -8,7 +8,7 @@ from typing import ClassVar, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from spark_env.outcome import UNFINISHED, Outcome
+from spark_env.objectives.outcome import UNFINISHED, Outcome
 
 Integers: TypeAlias = NDArray[np.integer]
 Costs: TypeAlias = NDArray[np.float64]
@@ -44,8 +44,8 @@ class Objective(ABC):
     """A key that at least one job must have."""
     needs_whole_episodes: ClassVar[bool] = False
     """True if good and bad schedules run up cost at the same rate, and differ only in when they end."""
-    is_plain: ClassVar[bool] = False
-    """True if it reads no weight, deadline or time alone, and the policy need see none."""
+    reads_job_attributes: ClassVar[bool] = True
+    """False if it reads no weight, deadline or time alone, and the policy need see none."""
     baselines: ClassVar[tuple[str, ...]] = ("weighted_srpt", "sptp", "oldest_first", "edf", "least_slack")
     """The heuristics that may suit it, beside those that suit the mean."""
 

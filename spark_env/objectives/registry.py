@@ -4,9 +4,9 @@ import inspect
 from collections.abc import Collection
 from pkgutil import resolve_name
 
-from spark_env.errors import InputError, shown
 from spark_env.objectives.objective import Objective
-from spark_env.users_code import import_users_class
+from spark_env.support.errors import InputError, shown
+from spark_env.support.users_code import import_users_class
 
 MEAN = "mean"
 OBJECTIVES: dict[str, type[Objective]] = {
@@ -50,9 +50,9 @@ def objective_class(name: str) -> type[Objective]:
     return own
 
 
-def check_terms(name: str, given_terms: Collection[str]) -> None:
-    if (term := objective_class(name).needs_term) and term not in given_terms:
+def check_job_attributes(name: str, stated_attribute_names: Collection[str]) -> None:
+    if (attribute := objective_class(name).needs_term) and attribute not in stated_attribute_names:
         raise InputError(
-            f"learn_obj {name} needs jobs that have a {term}. Give it in the workload or arrivals file, "
-            f"or draw it, as with {_DRAWN_BY.get(term, ' or '.join(_DRAWN_BY.values()))}"
+            f"learn_obj {name} needs jobs that have a {attribute}. Give it in the workload or arrivals file, "
+            f"or draw it, as with {_DRAWN_BY.get(attribute, ' or '.join(_DRAWN_BY.values()))}"
         )

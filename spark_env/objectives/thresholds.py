@@ -9,7 +9,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from spark_env.objectives.objective import Costs, Integers, Scores, SumOverJobs, stays_ms
-from spark_env.outcome import Outcome
+from spark_env.objectives.outcome import Outcome
 
 _SLOPE = 0.02
 _DEADLINE_STEEPNESS, _TAIL_STEEPNESS = 10, 6

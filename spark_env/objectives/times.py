@@ -5,13 +5,13 @@ from collections.abc import Sequence
 import numpy as np
 
 from spark_env.objectives.objective import Costs, Integers, Objective, Scores, SumOverJobs, departures_ms
-from spark_env.outcome import Outcome
+from spark_env.objectives.outcome import Outcome
 
 
 class MeanCompletionTime(SumOverJobs):
     """The jobs' total time in the system. A job of age a has cost a + age_penalty * a^2 / 2."""
 
-    figure, is_plain, baselines = "mean_jct_s", True, ()
+    figure, reads_job_attributes, baselines = "mean_jct_s", False, ()
 
     def job_cost(self, outcome: Outcome, job: int | Integers, age_ms: Integers) -> Costs:
         age = age_ms / self.time_unit_ms
@@ -21,7 +21,7 @@ class MeanCompletionTime(SumOverJobs):
 class WeightedCompletionTime(MeanCompletionTime):
     """The same, with each job's part multiplied by its weight."""
 
-    figure, needs_term, is_plain, baselines = "weighted_jct_s", "weight", False, ("weighted_srpt",)  # type: ignore[assignment]
+    figure, needs_term, reads_job_attributes, baselines = "weighted_jct_s", "weight", True, ("weighted_srpt",)  # type: ignore[assignment]
 
     def job_cost(self, outcome: Outcome, job: int | Integers, age_ms: Integers) -> Costs:
         return outcome.weight[job] * super().job_cost(outcome, job, age_ms)
@@ -42,7 +42,7 @@ class Slowdown(SumOverJobs):
 class Makespan(Objective):
     """The time for which any job is in the system. For one batch of jobs, that is until the last ends."""
 
-    figure, needs_whole_episodes, is_plain, baselines = "makespan_s", True, True, ()
+    figure, needs_whole_episodes, reads_job_attributes, baselines = "makespan_s", True, False, ()
 
     def accrued_cost(self, outcome: Outcome, times_ms: Integers) -> Costs:
         # Jobs are in arrival order, so each adds only the stretch by which it outlasts all before it.

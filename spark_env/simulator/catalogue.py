@@ -8,15 +8,15 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from spark_env.cluster import Cluster
-from spark_env.errors import located
+from spark_env.cluster.settings import Cluster
 from spark_env.jit import Records
-from spark_env.outcome import NO_TERMS
+from spark_env.objectives.outcome import DEFAULT_ATTRIBUTES
 from spark_env.simulator.spark.packing import SparkCatalogue, as_task_sets, pack_task_sets
-from spark_env.simulator.state import LEVEL, STAGE_SECRETS
+from spark_env.simulator.state import HIDDEN_STAGE_STATE, LEVEL
+from spark_env.support.errors import located
 from spark_env.view.layout import JOB, NONE, STAGE, STEADY
-from spark_env.workload import Job, Workload
 from spark_env.workload.durations import Levels, fill_missing
+from spark_env.workload.jobs import Job, Workload
 
 # Makes the time unit about a second on TPC-H, whose median job is 500 executor-seconds.
 TIME_UNITS_IN_MEDIAN_JOB = 500
@@ -29,7 +29,7 @@ class Catalogue(NamedTuple):
 
     jobs: Records
     stages: Records
-    secrets: Records
+    hidden_state: Records
     """By stage."""
     children: NDArray[np.int32]
     levels: Records
@@ -38,7 +38,7 @@ class Catalogue(NamedTuple):
     """The workload's own time scale, in which the policy and the training recipes measure time."""
     names: tuple[str, ...]
     origin: str
-    terms: NDArray[np.float64]
+    job_attributes: NDArray[np.float64]
     """[jobs, 2]: each one's own weight and deadline, or NaN."""
     spark: SparkCatalogue | None = None
     """Under Spark's rules, where the stages above are task sets."""
@@ -51,14 +51,14 @@ class Catalogue(NamedTuple):
         """Which jobs these are, for the files that record a run."""
         return {"origin": self.origin, "fingerprint": self.fingerprint()}
 
-    def fingerprint(self, *, with_terms: bool = True) -> str:
+    def fingerprint(self, *, with_attributes: bool = True) -> str:
         digest = hashlib.sha256()
         columns = [self.stages[name] for name in ("tasks", "nominal_ms", "end_child")]
-        columns += [self.secrets["level_bounds"], self.stages["cpu"], self.stages["memory"]]
+        columns += [self.hidden_state["level_bounds"], self.stages["cpu"], self.stages["memory"]]
         if self.spark:
             columns += [self.spark.task_sets["delay_ms"], self.spark.tasks, self.spark.end_delay_ms]
-        if with_terms and not np.isnan(self.terms).all():
-            columns.append(self.terms)
+        if with_attributes and not np.isnan(self.job_attributes).all():
+            columns.append(self.job_attributes)
         for column in (*columns, self.jobs["end_stage"], self.children, self.levels, self.samples):
             digest.update(column.tobytes())
         return digest.hexdigest()[:16]
@@ -84,26 +84,35 @@ def time_unit_of(works_ms: Sequence[float]) -> float:
 
 def _pack_stages(workload: Workload, warmup_delay: int) -> Catalogue:
     source = [stage for job in workload.jobs for stage in job.stages]
-    stages, secrets = np.zeros(len(source), STAGE), np.zeros(len(source), STAGE_SECRETS)
+    stages, hidden_state = np.zeros(len(source), STAGE), np.zeros(len(source), HIDDEN_STAGE_STATE)
     stages["tasks"] = stages["uncovered"] = [stage.tasks for stage in source]
     stages["unfinished_parents"] = stages["uncovered_parents"] = [len(stage.parents) for stage in source]
     stages["nominal_ms"] = [stage.nominal_task_ms for stage in source]
     stages["cpu"] = [stage.cpu or 0 for stage in source]
     stages["memory"] = [stage.memory or 0 for stage in source]
-    secrets["oldest_promise"] = NONE
+    hidden_state["oldest_promise"] = NONE
     children = _pack_graphs(workload, stages)
     kinds = [
         fill_missing(each.cold_task_ms, each.first_task_ms, each.task_ms, warmup_delay) for each in source
     ]
-    levels, samples = _pack_durations([kind for own in kinds for kind in own], stages, secrets)
+    levels, samples = _pack_durations([kind for own in kinds for kind in own], stages, hidden_state)
     time_unit_ms = time_unit_of([job.work_ms for job in workload.jobs])
     names = tuple(job.name for job in workload.jobs)
-    jobs, terms = (
+    jobs, job_attributes = (
         _pack_jobs(workload),
         np.array([[job.weight, job.deadline_ms] for job in workload.jobs], np.float64),
     )
     return Catalogue(
-        jobs, stages, secrets, children, levels, samples, time_unit_ms, names, workload.origin, terms
+        jobs,
+        stages,
+        hidden_state,
+        children,
+        levels,
+        samples,
+        time_unit_ms,
+        names,
+        workload.origin,
+        job_attributes,
     )
 
 
@@ -116,7 +125,7 @@ def _pack_jobs(workload: Workload) -> Records:
     jobs["work_ms"] = jobs["unstarted_work_ms"] = [job.work_ms for job in workload.jobs]
     jobs["unstarted_tasks"] = [sum(stage.tasks for stage in job.stages) for job in workload.jobs]
     jobs["completion_ms"] = jobs["first"] = jobs["last"] = NONE
-    jobs["weight"], jobs["deadline_ms"] = NO_TERMS["weight"], NO_TERMS["deadline_ms"]
+    jobs["weight"], jobs["deadline_ms"] = DEFAULT_ATTRIBUTES["weight"], DEFAULT_ATTRIBUTES["deadline_ms"]
     return jobs
 
 
@@ -140,7 +149,7 @@ def _children(job: Job) -> list[list[int]]:
 
 
 def _pack_durations(
-    kinds: list[Levels], stages: Records, secrets: Records
+    kinds: list[Levels], stages: Records, hidden_state: Records
 ) -> tuple[Records, NDArray[np.int32]]:
     """`kinds` holds each stage's cold, first and steady samples in turn."""
     level_samples = [samples for kind in kinds for samples in kind.values()]
@@ -151,9 +160,12 @@ def _pack_durations(
     samples = np.concatenate(level_samples)
 
     bounds = np.cumsum([0, *map(len, kinds)])
-    secrets["level_bounds"] = np.lib.stride_tricks.sliding_window_view(bounds, 4)[::3]
+    hidden_state["level_bounds"] = np.lib.stride_tricks.sliding_window_view(bounds, 4)[::3]
     level_means = np.add.reduceat(samples, levels["first_sample"], dtype=np.int64) / levels["samples"]
     stages["mean_ms"] = (np.add.reduceat(level_means, bounds[:-1]) / np.diff(bounds)).reshape(-1, 3)
-    narrowest, widest = secrets["level_bounds"][:, STEADY], secrets["level_bounds"][:, STEADY + 1] - 1
+    narrowest, widest = (
+        hidden_state["level_bounds"][:, STEADY],
+        hidden_state["level_bounds"][:, STEADY + 1] - 1,
+    )
     stages["slowdown"] = (level_means[widest] + 1) / (level_means[narrowest] + 1)
     return levels, samples

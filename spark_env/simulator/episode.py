@@ -5,24 +5,24 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from spark_env import limits
-from spark_env.arrivals import Arrivals
-from spark_env.cluster import Cluster
-from spark_env.errors import InputError, StallError
+from spark_env.cluster.settings import Cluster
 from spark_env.jit import Records, new_record
-from spark_env.outcome import JOB_TERMS, NO_TERMS, Outcome
-from spark_env.randomness import Key, stream
+from spark_env.objectives.outcome import DEFAULT_ATTRIBUTES, JOB_ATTRIBUTES, Outcome
 from spark_env.simulator import state as layout
+from spark_env.simulator.arrivals import Arrivals
 from spark_env.simulator.catalogue import Catalogue
 from spark_env.simulator.estimates import blur_estimates
 from spark_env.simulator.spark.building import spark_simulation
-from spark_env.simulator.spark.pools import Mode
+from spark_env.simulator.spark.pools import SchedulingMode
 from spark_env.simulator.spark.recording import Recording
 from spark_env.simulator.spark.state import SparkSimulation
 from spark_env.simulator.state import NEVER, AnySimulation, Simulation
+from spark_env.support import limits
+from spark_env.support.errors import InputError, StallError
+from spark_env.support.randomness import Key, stream
 from spark_env.view.layout import NONE, empty_view
 
-_BY_PLANS = Mode()
+_BY_PLANS = SchedulingMode()
 
 
 class Episode(NamedTuple):
@@ -35,12 +35,12 @@ class Episode(NamedTuple):
     horizon_ms: int = NEVER
     recording: Recording | None = None
     """If the workload's own arrivals are replayed under Spark's rules."""
-    terms: Records = None
+    job_attributes: Records = None
     """Each job's JOB_TERMS, if any have been drawn or measured."""
 
     def first_jobs(self, count: int) -> "Episode":
-        terms = None if self.terms is None else self.terms[:count]
-        return self._replace(arrivals=self.arrivals.first(count), terms=terms)
+        job_attributes = None if self.job_attributes is None else self.job_attributes[:count]
+        return self._replace(arrivals=self.arrivals.first(count), job_attributes=job_attributes)
 
     def action_seed(self, rollout: int = 0) -> int:
         """For a scheduler that draws random numbers."""
@@ -50,32 +50,43 @@ class Episode(NamedTuple):
         return self.catalogue.names[self.arrivals.job_in_workload[position]]
 
 
-def stated_terms(episode: Episode) -> Records:
+def stated_attributes(episode: Episode) -> Records:
     """Each job's JOB_TERMS from the arrivals file, or else from the workload, or else NaN."""
-    stated, listed = episode.catalogue.terms[episode.arrivals.job_in_workload], episode.arrivals.terms
-    terms = np.full(len(stated), np.nan, JOB_TERMS)
-    terms["weight"], terms["deadline_ms"] = (
+    stated, listed = (
+        episode.catalogue.job_attributes[episode.arrivals.job_in_workload],
+        episode.arrivals.job_attributes,
+    )
+    job_attributes = np.full(len(stated), np.nan, JOB_ATTRIBUTES)
+    job_attributes["weight"], job_attributes["deadline_ms"] = (
         stated if listed is None else np.where(np.isnan(listed), stated, listed)
     ).T
-    return terms
+    return job_attributes
 
 
-def with_default_terms(terms: Records) -> Records:
+def with_default_attributes(job_attributes: Records) -> Records:
     for name in ("weight", "deadline_ms"):
-        terms[name][np.isnan(terms[name])] = NO_TERMS[name]
-    return terms
+        job_attributes[name][np.isnan(job_attributes[name])] = DEFAULT_ATTRIBUTES[name]
+    return job_attributes
 
 
 def start(
-    episode: Episode, *, record_spans: bool = False, record_tasks: bool = False, mode: Mode = _BY_PLANS
+    episode: Episode,
+    *,
+    record_spans: bool = False,
+    record_tasks: bool = False,
+    mode: SchedulingMode = _BY_PLANS,
 ) -> AnySimulation:
     """A simulation before its first event. `mode` is for Spark's rules."""
     catalogue, cluster = episode.catalogue, episode.cluster
     check_size(catalogue, episode.arrivals)
     jobs, templates = catalogue.jobs.take(episode.arrivals.job_in_workload), catalogue.stages
     jobs["arrival_ms"], jobs["position"] = episode.arrivals.time_ms, np.arange(len(jobs))
-    terms = with_default_terms(stated_terms(episode)) if episode.terms is None else episode.terms
-    jobs["weight"], jobs["deadline_ms"] = terms["weight"], terms["deadline_ms"]
+    job_attributes = (
+        with_default_attributes(stated_attributes(episode))
+        if episode.job_attributes is None
+        else episode.job_attributes
+    )
+    jobs["weight"], jobs["deadline_ms"] = job_attributes["weight"], job_attributes["deadline_ms"]
     catalogue_rows = _catalogue_rows(jobs)
     if cluster.duration_noise:
         # Each arriving job has errors of its own, so it cannot share the catalogue's stages.
@@ -97,9 +108,9 @@ def start(
         ),
         "engine": engine,
         "arrivals": jobs,
-        "terms": terms,
+        "job_attributes": job_attributes,
         "stage_templates": templates,
-        "secrets": catalogue.secrets.take(catalogue_rows),
+        "hidden_state": catalogue.hidden_state.take(catalogue_rows),
         "spans": np.empty(limits.MAX_SPANS if record_spans or record_tasks else 0, layout.SPAN),
         "levels": catalogue.levels,
         "samples": catalogue.samples,
@@ -145,7 +156,7 @@ def outcome(sim: AnySimulation) -> Outcome:
         held_memory_ms=float(engine["held_memory_ms"]),
         used_memory_ms=float(engine["used_memory_ms"]),
         slot_ms=float(sim.spark["slot_ms"]) if isinstance(sim, SparkSimulation) else None,
-        terms=sim.terms,
+        job_attributes=sim.job_attributes,
     )
 
 

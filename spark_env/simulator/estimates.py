@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from spark_env.cluster import NO_ESTIMATES
+from spark_env.cluster.settings import NO_ESTIMATES
 from spark_env.jit import Records
-from spark_env.randomness import Key, generator
 from spark_env.simulator.catalogue import Catalogue
+from spark_env.support.randomness import Key, generator
 
 
 def blur_estimates(

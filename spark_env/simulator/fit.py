@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from spark_env.cluster import Cluster
-from spark_env.errors import InputError, shown
+from spark_env.cluster.settings import Cluster
 from spark_env.simulator.catalogue import Catalogue
+from spark_env.support.errors import InputError, shown
 from spark_env.view.classes import fits
 
 

@@ -1,7 +1,7 @@
 """Jobs enter and leave the system in the same way under either rule set."""
 
 from spark_env.jit import inlined_kernel, kernel
-from spark_env.randomness import substream
+from spark_env.jit.random_numbers import substream
 from spark_env.simulator.state import AnySimulation
 from spark_env.view.stages import rows_of
 from spark_env.view.updates import admit_job, end_job
@@ -15,7 +15,7 @@ def admit(sim: AnySimulation, position: int) -> int:
     admit_job(sim.visible, sim.arrivals[position], sim.stage_templates)
     job, job_seed = sim.visible.jobs[job_id], substream(sim.engine.duration_seed, position)
     for row in rows_of(job):
-        sim.secrets[row].duration_seed = substream(job_seed, row - job.first_stage)
+        sim.hidden_state[row].duration_seed = substream(job_seed, row - job.first_stage)
     return job_id
 
 

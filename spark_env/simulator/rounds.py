@@ -88,7 +88,7 @@ def _end_round(sim: Simulation) -> None:
             set_chosen_classes(sim.visible, sim.visible.stages[promise.stage], 0)
         promise_id = promise.next
     if state.origin == FROM_STAGE:
-        sim.secrets[state.offering_stage].oldest_promise = oldest
+        sim.hidden_state[state.offering_stage].oldest_promise = oldest
         keep_stage_promise(sim, state.offering_stage, engine.offering_executor)
         return
     if state.origin == FROM_POOL:
@@ -100,7 +100,7 @@ def _end_round(sim: Simulation) -> None:
 @inlined_kernel
 def keep_stage_promise(sim: Simulation, row: int, executor_id: int) -> bool:
     """Have the executor honour the stage's oldest promise of its class. If there is none, drop them all."""
-    view, stage = sim.visible, sim.secrets[row]
+    view, stage = sim.visible, sim.hidden_state[row]
     before, promise_id = NONE, stage.oldest_promise
     while promise_id != NONE:
         promise = sim.promises[promise_id]

@@ -16,7 +16,7 @@ EFFORT_BETWEEN_HEARTBEATS = 300_000
 # How an episode stands.
 RUNNING, FINISHED, CUT_AT_HORIZON, ALL_OFFERS_DECLINED = range(4)
 
-STAGE_SECRETS = record(
+HIDDEN_STAGE_STATE = record(
     level_bounds=(np.int32, 4),  # Kind k has the levels from level_bounds[k] up to level_bounds[k + 1].
     duration_seed=np.int64,
     true_end_ms=np.int64,  # When its running tasks will all have ended.
@@ -84,10 +84,10 @@ class Simulation(NamedTuple):
     engine: Record
     arrivals: Records
     """Every job of the episode as it is on arrival. Its rows are those of `stage_templates`."""
-    terms: Records
+    job_attributes: Records
     """Of the same jobs, for the outcome."""
     stage_templates: Records
-    secrets: Records
+    hidden_state: Records
     """By the view's rows."""
     executors: Records
     first_waiting: NDArray[np.int32]

@@ -2,15 +2,15 @@
 
 from collections.abc import Callable
 
-from spark_env.heartbeat import beat
 from spark_env.heuristics.heuristic import Heuristic
 from spark_env.heuristics.memory import Memory
 from spark_env.jit import entry_point, inlined_kernel
-from spark_env.outcome import Outcome
+from spark_env.jit.heartbeat import beat
+from spark_env.objectives.outcome import Outcome
 from spark_env.simulator.episode import Episode, outcome, start
 from spark_env.simulator.jobs import settle_job_time
 from spark_env.simulator.rule_sets import advance, carry_out
-from spark_env.simulator.spark.pools import Mode
+from spark_env.simulator.spark.pools import SchedulingMode
 from spark_env.simulator.state import RUNNING, AnySimulation
 from spark_env.view.deciding import decide_at, decider_address
 from spark_env.view.layout import NONE, Answer, ClusterView, read_only
@@ -41,7 +41,7 @@ def run_heuristic(episode: Episode, heuristic: Heuristic, *, record_spans: bool 
     return play_out(start(episode, record_spans=record_spans), heuristic, episode.action_seed())
 
 
-def run_spark_mode(episode: Episode, mode: Mode, *, record_spans: bool = False) -> Outcome:
+def run_spark_mode(episode: Episode, mode: SchedulingMode, *, record_spans: bool = False) -> Outcome:
     """Spark sorts the task sets itself, so no scheduler is ever asked."""
     sim = start(episode, record_spans=record_spans, mode=mode)
     step(sim, NO_ANSWER)

@@ -1,7 +1,7 @@
 """Starting a task: its bookkeeping and its duration."""
 
 from spark_env.jit import Record, at, inlined_kernel
-from spark_env.randomness import substream
+from spark_env.jit.random_numbers import substream
 from spark_env.simulator.state import AnySimulation, Simulation
 from spark_env.view.updates import start_task
 
@@ -12,28 +12,28 @@ _HALF_MASK = (1 << _HALF_BITS) - 1
 @inlined_kernel
 def begin_task(sim: Simulation, row: int, kind: int) -> int:
     """Start the stage's next task, and return the time at which it will end."""
-    stage, secrets = at(sim.visible.stages, row), at(sim.secrets, row)
+    stage, hidden_state = at(sim.visible.stages, row), at(sim.hidden_state, row)
     duration_ms = draw_duration(sim, row, kind, at(sim.visible.jobs, stage.job).members)
     start_task(sim.visible, stage, kind)
     sim.engine.busy_ms += duration_ms
     end_ms = sim.visible.state.now_ms + duration_ms
-    secrets.true_end_ms = max(secrets.true_end_ms, end_ms)
+    hidden_state.true_end_ms = max(hidden_state.true_end_ms, end_ms)
     return end_ms
 
 
 @inlined_kernel
 def draw_duration(sim: AnySimulation, row: int, kind: int, members: int) -> int:
     """Of the stage's next task, in a job that has this many executors."""
-    secrets = at(sim.secrets, row)
+    hidden_state = at(sim.hidden_state, row)
     # The bits depend on (job, stage, task) alone, so every scheduler meets the same noise.
-    bits = substream(secrets.duration_seed, at(sim.visible.stages, row).started)
-    level = at(sim.levels, _draw_level(sim, secrets, kind, members, bits >> (_HALF_BITS + 1)))
+    bits = substream(hidden_state.duration_seed, at(sim.visible.stages, row).started)
+    level = at(sim.levels, _draw_level(sim, hidden_state, kind, members, bits >> (_HALF_BITS + 1)))
     return at(sim.samples, level.first_sample + _below(level.samples, bits & _HALF_MASK))
 
 
 @inlined_kernel
-def _draw_level(sim: AnySimulation, secrets: Record, kind: int, members: int, bits: int) -> int:
-    lowest, highest = secrets.level_bounds[kind], secrets.level_bounds[kind + 1] - 1
+def _draw_level(sim: AnySimulation, hidden_state: Record, kind: int, members: int, bits: int) -> int:
+    lowest, highest = hidden_state.level_bounds[kind], hidden_state.level_bounds[kind + 1] - 1
     upper = lowest
     while upper < highest and at(sim.levels, upper).executors < members:
         upper += 1

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from spark_env.cluster import Cluster
+from spark_env.cluster.settings import Cluster
 from spark_env.jit import Record, Records, new_record, record
 
 NONE = -1

@@ -6,9 +6,9 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from spark_env.errors import InputError, shown
-from spark_env.limits import MAX_DURATION_MS, MAX_EXECUTORS
-from spark_env.settings import is_number, whole_number
+from spark_env.support.errors import InputError, shown
+from spark_env.support.limits import MAX_DURATION_MS, MAX_EXECUTORS
+from spark_env.support.settings import is_number, whole_number
 
 Samples: TypeAlias = NDArray[np.int32]
 Levels: TypeAlias = dict[int, Samples]

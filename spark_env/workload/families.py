@@ -10,11 +10,11 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from spark_env.errors import InputError, shown
-from spark_env.limits import MAX_DURATION_MS
-from spark_env.randomness import generator
+from spark_env.support.errors import InputError, shown
+from spark_env.support.limits import MAX_DURATION_MS
+from spark_env.support.randomness import generator
 from spark_env.workload.jobs import Job, Stage, Workload
-from spark_env.workload.memory import draw_memory
+from spark_env.workload.memory_requests import draw_memory
 from spark_env.workload.shapes import SHAPES, Node
 
 MIXED, TINY_AND_HUGE, SLOW_START = "mixed", "tiny_and_huge", "slow_start"

@@ -11,11 +11,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spark_env import tpch
-from spark_env.errors import InputError, shown
-from spark_env.randomness import generator
+from spark_env.support.errors import InputError, shown
+from spark_env.support.randomness import generator
+from spark_env.workload import tpch
 from spark_env.workload.jobs import Job, Stage, Workload
-from spark_env.workload.memory import draw_memory
+from spark_env.workload.memory_requests import draw_memory
 
 _LEVELS = np.array([5, 20, 50, 100])
 _SCAN_SLOWDOWN = np.array([1.0, 1.02, 1.16, 1.53])

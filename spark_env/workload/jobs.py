@@ -5,14 +5,21 @@ from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from spark_env.cluster import Cluster
-from spark_env.errors import InputError, located, shown
-from spark_env.limits import MAX_ARRIVAL_MS, MAX_DURATION_MS, MAX_EPISODE_STAGES, MAX_STAGE_TASKS
-from spark_env.settings import is_number, refuse_unknown, whole_number
-from spark_env.text_files import one_spelling
+from spark_env.cluster.settings import Cluster
+from spark_env.support.errors import InputError, located, shown
+from spark_env.support.limits import MAX_ARRIVAL_MS, MAX_DURATION_MS, MAX_EPISODE_STAGES, MAX_STAGE_TASKS
+from spark_env.support.settings import is_number, refuse_unknown, whole_number
+from spark_env.support.text_files import one_spelling
 from spark_env.workload.durations import Duration, as_levels, nominal_ms
+from spark_env.workload.job_attributes import (
+    DEADLINE,
+    STATED_ATTRIBUTES,
+    WEIGHT,
+    AttributeReader,
+    checked_deadline,
+    checked_weight,
+)
 from spark_env.workload.recording import RecordedApplication, RecordedQuery
-from spark_env.workload.terms import DEADLINE, TERMS, WEIGHT, TermsReader, checked_deadline, checked_weight
 
 if TYPE_CHECKING:
     import networkx
@@ -119,9 +126,9 @@ class Job:
         return sum(stage.tasks * stage.nominal_task_ms for stage in self.stages)
 
     @property
-    def terms(self) -> dict[str, float]:
+    def job_attributes(self) -> dict[str, float]:
         """Its weight and its deadline, where it has them."""
-        return {name: value for name in TERMS if (value := getattr(self, name)) is not None}
+        return {name: value for name in STATED_ATTRIBUTES if (value := getattr(self, name)) is not None}
 
     def heights(self) -> list[int]:
         """For each stage, the edges on its longest path to a sink."""
@@ -148,17 +155,24 @@ class Job:
                 stages.append(Stage(**given))
         times = {key: graph.graph.get(key) for key in ("arrival_ms", "recorded_jct_ms")}
         name = name or graph.name or "job"
-        reader = TermsReader("a graph")
-        terms = reader.read(f"job {shown(name)}", [(str(key), value) for key, value in graph.graph.items()])
+        reader = AttributeReader("a graph")
+        job_attributes = reader.read(
+            f"job {shown(name)}", [(str(key), value) for key, value in graph.graph.items()]
+        )
         reader.note_faults()
-        return cls(name, stages, **times, weight=terms.get(WEIGHT), deadline_ms=terms.get(DEADLINE))
+        return cls(
+            name, stages, **times, weight=job_attributes.get(WEIGHT), deadline_ms=job_attributes.get(DEADLINE)
+        )
 
     def to_graph(self) -> "networkx.DiGraph":
         """What `from_graph` reads. The nodes are the stages' indices."""
         import networkx  # A third of a second to import, and most runs never need it.
 
         graph = networkx.DiGraph(
-            name=self.name, arrival_ms=self.arrival_ms, recorded_jct_ms=self.recorded_jct_ms, **self.terms
+            name=self.name,
+            arrival_ms=self.arrival_ms,
+            recorded_jct_ms=self.recorded_jct_ms,
+            **self.job_attributes,
         )
         for index, stage in enumerate(self.stages):
             graph.add_node(

@@ -7,13 +7,13 @@ from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from spark_env.errors import InputError, located, shown
-from spark_env.settings import whole_number
-from spark_env.text_files import check_format, read_json, with_plain_keys
+from spark_env.support.errors import InputError, located, shown
+from spark_env.support.settings import whole_number
+from spark_env.support.text_files import check_format, read_json, with_plain_keys
 from spark_env.workload.durations import Levels
+from spark_env.workload.job_attributes import AttributeReader
 from spark_env.workload.jobs import Job, Stage, Workload
 from spark_env.workload.recording import RecordedApplication, RecordedQuery, TaskSet
-from spark_env.workload.terms import TermsReader
 
 FORMAT = 2
 _FORMAT_WITHOUT_SPARK = 1
@@ -27,11 +27,12 @@ def read_workload(path: str | Path) -> Workload:
         check_format(document, FORMAT)
         # In format 1, users may have given keys of their own the names that came later.
         applications = _applications(whole) if document.get("format") == FORMAT else None
-        terms = TermsReader(path)
+        job_attributes = AttributeReader(path)
         jobs = [
-            _job(index, entry, applications, terms) for index, entry in enumerate(_list(document, "jobs"))
+            _job(index, entry, applications, job_attributes)
+            for index, entry in enumerate(_list(document, "jobs"))
         ]
-        terms.note_faults()
+        job_attributes.note_faults()
         with located("cluster"):
             cluster = _members(document.get("cluster", {}), required=(), optional=Workload.CLUSTER_SETTINGS)
         return Workload(jobs, str(path), cluster)
@@ -48,7 +49,10 @@ def _applications(document: Any) -> list[RecordedApplication]:
 
 
 def _job(
-    index: int, entry: Any, applications: Sequence[RecordedApplication] | None, terms: TermsReader
+    index: int,
+    entry: Any,
+    applications: Sequence[RecordedApplication] | None,
+    job_attributes: AttributeReader,
 ) -> Job:
     name = entry.get("name") if isinstance(entry, dict) else None
     with located(place := f"job {index if name is None else shown(name)}"):
@@ -57,7 +61,7 @@ def _job(
         if members.get("spark") is not None:
             with located("spark"):
                 members["spark"] = _query(members["spark"], applications or ())
-        members.update(terms.read(place, entry.items()))
+        members.update(job_attributes.read(place, entry.items()))
         return Job(**members)
 
 
@@ -120,7 +124,7 @@ def workload_text(workload: Workload) -> Iterator[str]:
         entry = {
             "name": job.name,
             **times,
-            **job.terms,
+            **job.job_attributes,
             "stages": [_stage_entry(stage) for stage in job.stages],
         }
         if job.spark:

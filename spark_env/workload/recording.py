@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from spark_env.errors import InputError, shown
-from spark_env.limits import MAX_ARRIVAL_MS, MAX_DURATION_MS, MAX_EPISODE_STAGES, MAX_EXECUTORS
-from spark_env.settings import whole_number
+from spark_env.support.errors import InputError, shown
+from spark_env.support.limits import MAX_ARRIVAL_MS, MAX_DURATION_MS, MAX_EPISODE_STAGES, MAX_EXECUTORS
+from spark_env.support.settings import whole_number
 from spark_env.workload.durations import NO_SAMPLES, Samples, as_samples
 
 FIFO, FAIR = "FIFO", "FAIR"

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.lib import format as npy
 
-from spark_env import tpch
-from spark_env.errors import InputError, located, shown
+from spark_env.support.errors import InputError, located, shown
+from spark_env.workload import tpch
 from spark_env.workload.durations import NO_SAMPLES, Levels, Samples, as_levels
 from spark_env.workload.jobs import Job, Stage, Workload
 

@@ -10,20 +10,20 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 
-from decima.arrays import read_arrays, write_arrays
-from decima.evaluation.results import read_results
-from decima.evaluation.results_file import read_results_file
+from decima.evaluation.results.results_file import read_results_file
+from decima.evaluation.results.schedules import read_results
 from decima.policy.checkpoint import load_checkpoint
-from decima.recipes import read_model
-from decima.training.metrics import read_metrics
-from spark_env.arrivals import read_arrivals
-from spark_env.errors import InputError
-from spark_env.workload import Workload, read_workload
-from spark_env.workload.json_file import workload_text
+from decima.support.arrays import read_arrays, write_arrays
+from decima.training.runs.metrics import read_metrics
+from decima.training.runs.recipes import read_model
+from spark_env.scenario.arrivals import read_arrivals
+from spark_env.support.errors import InputError
+from spark_env.workload.jobs import Workload
+from spark_env.workload.json_file import read_workload, workload_text
 from tests.helpers import ROOT
 from tests.spark_env.importers.logs import Log, imported, two_jobs
 from tests.spark_env.importers.test_alibaba import ROWS, saved
-from tests.spark_env.test_trace_folder import SCAN, write_folder
+from tests.spark_env.workload.test_trace_folder import SCAN, write_folder
 from tests.strategies import damaged_bytes, damaged_json, damaged_values
 
 

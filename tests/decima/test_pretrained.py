@@ -8,7 +8,7 @@ import pytest
 
 import decima
 from decima.policy.checkpoint import load_checkpoint
-from decima.recipes import config_from, read_model
+from decima.training.runs.recipes import config_from, read_model
 from tests.helpers import ROOT
 
 RECORDED = json.loads((Path(__file__).parent / "pretrained_results.json").read_text())

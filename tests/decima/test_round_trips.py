@@ -8,11 +8,11 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from decima.policy.checkpoint import find_checkpoint, load_checkpoint, save_checkpoint
-from decima.recipes import read_model
-from spark_env.arrivals import read_arrivals
-from spark_env.limits import MAX_ARRIVAL_MS, MAX_DURATION_MS
-from spark_env.workload import Job, Stage, Workload, read_workload
-from spark_env.workload.json_file import workload_text
+from decima.training.runs.recipes import read_model
+from spark_env.scenario.arrivals import read_arrivals
+from spark_env.support.limits import MAX_ARRIVAL_MS, MAX_DURATION_MS
+from spark_env.workload.jobs import Job, Stage, Workload
+from spark_env.workload.json_file import read_workload, workload_text
 from tests.strategies import job_names, labels
 
 few = settings(max_examples=40)

@@ -10,9 +10,9 @@ import pytest
 import decima
 from decima.cli import main
 from decima.cli.flags import parse_flags
-from decima.flag_text import scenario_flags
-from decima.planning import plan_run
-from spark_env.given import read_scenario
+from decima.support.flag_text import scenario_flags
+from decima.training.runs.resolving import resolve_run
+from spark_env.scenario.reading import read_scenario
 from spark_env.workload.json_file import workload_text
 from tests.decima.test_api import Fifo
 from tests.helpers import ROOT, chain
@@ -37,7 +37,7 @@ def test_flags_toml_and_keywords_give_one_spec():
     assert from_flags.as_recorded() == spec.as_recorded() | {
         "stream_interval": pytest.approx(spec.traffic.stream_interval)
     }
-    assert plan_run({"model": "m.toml"}).config.scenario == spec
+    assert resolve_run({"model": "m.toml"}).config.scenario == spec
     assert gymnasium.make("SparkScheduling-v0", **settings).unwrapped.scenario.spec == spec
 
 
@@ -111,7 +111,9 @@ def test_one_note_names_all_that_has_no_effect_and_it_has_none(capsys, effective
 
 
 def test_training_and_the_other_edges_note_them_too(capsys):
-    plan_run({"workload": OWN, "tpch_num": 2, "early_stop": 1, "critic_lr": 0, "lambda_time": 5, "lr": 0.1})
+    resolve_run(
+        {"workload": OWN, "tpch_num": 2, "early_stop": 1, "critic_lr": 0, "lambda_time": 5, "lr": 0.1}
+    )
     assert noted(capsys) == {"--tpch_num", "--early_stop", "--lambda_time"}
     decima.compare(["fair"], OWN, fair_alpha=1, saved_model=None, num_exp=1)
     assert noted(capsys) == {"--fair_alpha"}

@@ -12,11 +12,11 @@ import pytest
 
 import decima
 from decima.cli import main
-from decima.config import Architecture
 from decima.policy import tape
+from decima.policy.settings import Architecture
 from decima.policy.tape import Slots
-from spark_env import progress
-from spark_env.heartbeat import listening
+from spark_env.jit.heartbeat import listening
+from spark_env.support import progress
 from tests.helpers import chain
 
 WORKLOAD = decima.Workload([decima.Job("a", chain(4, 2))])

@@ -6,14 +6,16 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from spark_env.arrivals import Arrivals, read_arrivals
-from spark_env.cluster import Cluster
+from spark_env.cluster.settings import Cluster
 from spark_env.heuristics.registry import HEURISTICS
+from spark_env.scenario.arrivals import read_arrivals
+from spark_env.simulator.arrivals import Arrivals
 from spark_env.simulator.catalogue import pack
 from spark_env.simulator.episode import Episode
 from spark_env.simulator.stepping import run_heuristic
 from spark_env.view.layout import NONE, Answer
-from spark_env.workload import read_trace_folder, read_workload
+from spark_env.workload.json_file import read_workload
+from spark_env.workload.trace_folder import read_trace_folder
 from tests.helpers import ROOT, TRACES, candidate_rows, logged_run, needs_traces
 
 FOLDER = Path(__file__).parent / "conformance"

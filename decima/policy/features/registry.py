@@ -7,8 +7,8 @@ from typing import Any
 
 from decima.policy.features.block import FeatureBlock, Features
 from decima.policy.features.memory import FeatureMemory
-from spark_env.errors import InputError, shown
 from spark_env.jit import inlined_kernel, specialises
+from spark_env.support.errors import InputError, shown
 from spark_env.view.layout import ClusterView
 
 _NAMES = (

@@ -5,12 +5,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from spark_env.allocation import read_allocation
-from spark_env.cluster import Cluster
+from spark_env.cluster.allocation import read_allocation
+from spark_env.cluster.settings import Cluster
 from spark_env.jit import Record, Records, new_record
 from spark_env.simulator.spark import state as layout
 from spark_env.simulator.spark.packing import SparkCatalogue
-from spark_env.simulator.spark.pools import Mode, pool_queries
+from spark_env.simulator.spark.pools import SchedulingMode, pool_queries
 from spark_env.simulator.spark.recording import Recording
 from spark_env.simulator.spark.state import SparkSimulation
 from spark_env.simulator.state import EVENT, EXECUTOR, NEVER
@@ -25,7 +25,7 @@ def spark_simulation(
     jobs_and_rows: tuple[NDArray[np.int64], NDArray[np.int64]],
     cluster: Cluster,
     recording: Recording | None,
-    mode: Mode,
+    mode: SchedulingMode,
 ) -> SparkSimulation:
     """`jobs_and_rows` says where in the catalogue the episode's jobs and their stages are."""
     jobs, rows = jobs_and_rows
@@ -49,13 +49,13 @@ def spark_simulation(
     slots = np.zeros(most_slots, EXECUTOR)
     slots["stage"] = NONE
     return SparkSimulation(
-        **shared | {"secrets": np.zeros_like(shared["secrets"])},
+        **shared | {"hidden_state": np.zeros_like(shared["hidden_state"])},
         executors=slots,
         events=np.empty(most_slots + len(rows) + 2 * len(slot_counts) + len(jobs), EVENT),
         spark=spark,
         queries=queries,
         arriving_sets=catalogue.task_sets.take(rows),
-        arriving_secrets=shared["secrets"],
+        arriving_hidden_state=shared["hidden_state"],
         task_sets=np.zeros(len(rows), layout.TASK_SET),
         tasks=catalogue.tasks,
         drivers=_drivers([len(each) for each in slot_counts], queries),

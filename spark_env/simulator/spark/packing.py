@@ -6,12 +6,12 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from spark_env.errors import located, shown
 from spark_env.jit import Records
 from spark_env.simulator.spark.state import TASK, TASK_SET
+from spark_env.support.errors import located, shown
 from spark_env.view.layout import NONE
-from spark_env.workload import Job, Stage
 from spark_env.workload.durations import NO_SAMPLES, Samples
+from spark_env.workload.jobs import Job, Stage
 from spark_env.workload.recording import DEFAULT_POOL, FIFO
 
 

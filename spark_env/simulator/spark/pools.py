@@ -8,10 +8,10 @@ from xml.etree import ElementTree
 import numpy as np
 from numpy.typing import NDArray
 
-from spark_env.errors import InputError, located, shown
 from spark_env.jit import Records
 from spark_env.simulator.spark.packing import RecordedPool
 from spark_env.simulator.spark.state import BY_FIFO, BY_PLAN, BY_POOLS, POOL
+from spark_env.support.errors import InputError, located, shown
 from spark_env.workload.recording import DEFAULT_POOL, FAIR, FIFO
 
 PLANNED, AS_RECORDED = "planned", "as recorded"
@@ -26,7 +26,7 @@ class Pool(NamedTuple):
     is_fair: bool = False
 
 
-class Mode(NamedTuple):
+class SchedulingMode(NamedTuple):
     """What orders the task sets: FIFO, FAIR with a pool for each query, AS_RECORDED or PLANNED."""
 
     name: str = PLANNED
@@ -41,7 +41,7 @@ class Pooling(NamedTuple):
 
 
 def pool_queries(
-    mode: Mode, recorded: Sequence[RecordedPool], drivers: Sequence[int], replays: bool
+    mode: SchedulingMode, recorded: Sequence[RecordedPool], drivers: Sequence[int], replays: bool
 ) -> Pooling:
     """`recorded` and `drivers` are by position in the episode."""
     if mode.name == FAIR:

@@ -22,7 +22,7 @@ def admit_query(sim: SparkSimulation, position: int) -> None:
     sim.arrivals[position].arrival_ms = view.state.now_ms
     for offset in range(sim.arrivals[position].unfinished_stages):
         row = view.state.arrived_stages + offset
-        sim.secrets[row] = sim.arriving_secrets[query.first_set + offset]
+        sim.hidden_state[row] = sim.arriving_hidden_state[query.first_set + offset]
         sim.task_sets[row] = sim.arriving_sets[query.first_set + offset]
         own = sim.task_sets[row]
         own.query, own.driver, own.pool, own.job_submitted_ms = position, query.driver, query.pool, NEVER

@@ -1,22 +1,9 @@
 """How a workload's own arrivals are replayed: which queries wait for which, and on whose executors."""
 
-from collections import defaultdict
-from collections.abc import Sequence
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-
-from spark_env.config import AUTO, SCRIPT, Replay
-from spark_env.view.layout import NONE
-from spark_env.workload import Job
-from spark_env.workload.recording import RecordedApplication
-
-# A query's end may be logged a little after the next one's start, and a script may do a little on the side.
-_MOST_OVERLAPPING_TIME, _MOST_OVERLAPPING_QUERIES = 0.01, 0.05
-_SLIGHT_OVERLAP = 0.1
-"""As a share of the shorter query's time."""
 
 
 class Recording(NamedTuple):
@@ -29,52 +16,3 @@ class Recording(NamedTuple):
     application: NDArray[np.int32]
     slot_counts: tuple[NDArray[np.int64], ...]
     """By application, rows of a time and its slots from then on. Empty if all share one cluster."""
-
-
-def recording_of(jobs: Sequence[Job], replay: Replay) -> Recording:
-    """`jobs` are in arrival order."""
-    positions: dict[RecordedApplication | None, list[int]] = defaultdict(list)
-    for position, job in enumerate(jobs):
-        positions[job.spark.application if job.spark else None].append(position)
-    follower, gap_ms = np.full(len(jobs), NONE, np.int32), np.zeros(len(jobs), np.int64)
-    numbers, scripts = np.zeros(len(jobs), np.int32), {}
-    for number, (application, own) in enumerate(positions.items()):
-        queries, numbers[own] = [jobs[position] for position in own], number
-        is_script = replay.submission == SCRIPT or (
-            replay.submission == AUTO and application is not None and _never_overlap(queries)
-        )
-        scripts[application.name if application else "the jobs"] = is_script
-        if is_script:
-            follower[own[:-1]] = own[1:]
-            gap_ms[own[:-1]] = np.rint(np.maximum(0, _gaps_ms(queries)) / replay.arrival_speed)
-    firsts = [] if None in positions else [jobs[own[0]] for own in positions.values()]
-    slot_counts = tuple(_slot_counts(each, replay.arrival_speed) for each in firsts)
-    return Recording(scripts, follower, gap_ms, numbers, slot_counts)
-
-
-def _gaps_ms(queries: Sequence[Job]) -> list[int]:
-    return [(after.arrival_ms or 0) - _end_ms(before) for before, after in pairwise(queries)]
-
-
-def _end_ms(query: Job) -> int:
-    return (query.arrival_ms or 0) + (query.recorded_jct_ms or 0)
-
-
-def _never_overlap(queries: Sequence[Job]) -> bool:
-    overlaps_ms, times_ms = (
-        np.maximum(0, -np.array(_gaps_ms(queries))),
-        np.array([each.recorded_jct_ms or 0 for each in queries]),
-    )
-    overlapping = np.count_nonzero(overlaps_ms > _SLIGHT_OVERLAP * np.minimum(times_ms[:-1], times_ms[1:]))
-    return bool(
-        overlaps_ms.sum() <= _MOST_OVERLAPPING_TIME * times_ms.sum()
-        and overlapping <= _MOST_OVERLAPPING_QUERIES * len(queries)
-    )
-
-
-def _slot_counts(first: Job, speed: float) -> NDArray[np.int64]:
-    """On the episode's clock."""
-    assert first.spark is not None
-    counts = np.array(first.spark.application.slots, np.int64)
-    counts[:, 0] = np.rint((counts[:, 0] - first.spark.submitted_ms + (first.arrival_ms or 0)) / speed)
-    return counts

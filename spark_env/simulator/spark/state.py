@@ -125,9 +125,9 @@ class SparkSimulation(NamedTuple):
     visible: ClusterView
     engine: Record
     arrivals: Records
-    terms: Records
+    job_attributes: Records
     stage_templates: Records
-    secrets: Records
+    hidden_state: Records
     executors: Records
     """The slots. A slot's `job` is its query's position."""
     events: Records
@@ -138,7 +138,7 @@ class SparkSimulation(NamedTuple):
     queries: Records
     """By position in the episode's arrivals. A script's queries may overtake others, and so get lower ids."""
     arriving_sets: Records
-    arriving_secrets: Records
+    arriving_hidden_state: Records
     task_sets: Records
     """By the view's rows."""
     tasks: Records

@@ -44,8 +44,8 @@ def _launch(sim: SparkSimulation, driver: Record, stage: Record, width: int) -> 
             launch_ms = max(launch_ms, own.last_launch_ms) + task.pause_ms
         own.last_launch_ms, hold_ms = launch_ms, task.hold_ms
     start_task(sim.visible, stage, kind)
-    secrets = at(sim.secrets, stage.row)
-    secrets.true_end_ms = max(secrets.true_end_ms, launch_ms + hold_ms)
+    hidden_state = at(sim.hidden_state, stage.row)
+    hidden_state.true_end_ms = max(hidden_state.true_end_ms, launch_ms + hold_ms)
     sim.engine.busy_ms += width * hold_ms
     first_slot = NONE
     for _ in range(width):

@@ -5,12 +5,12 @@ import pytest
 
 from decima.cli import main
 from decima.cli.flags import COMMANDS, parse_flags
-from decima.config import Recipe
-from decima.flag_text import as_flags
-from decima.recipes import TRAIN_SECTIONS, config_from, overridden, read_model
-from spark_env.config import JobSource
-from spark_env.given import section_from
-from spark_env.settings import names_in
+from decima.support.flag_text import as_flags
+from decima.training.runs.recipes import TRAIN_SECTIONS, config_from, overridden, read_model
+from decima.training.settings import Recipe
+from spark_env.support.raw_settings import section_from
+from spark_env.support.settings import names_in
+from spark_env.workload.settings import JobSource
 from tests.helpers import ROOT
 
 

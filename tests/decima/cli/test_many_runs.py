@@ -11,8 +11,8 @@ import pytest
 
 import decima
 from decima.cli import main
-from decima.evaluation.python_scheme import PythonScheme
 from decima.policy.checkpoint import find_checkpoint, load_checkpoint, save_checkpoint
+from decima.schedulers.python_scheme import PythonScheme
 
 SMALL = "--tpch_size 2g 10g --tpch_num 4 --exec_cap 8 --num_init_dags 4 --num_stream_dags 4"
 HERE = "tests.decima.cli.test_many_runs"

@@ -2,9 +2,9 @@
 
 import pytest
 
-from decima.benchmark.figure import Measured, Table
 from decima.cli import benchmark, main, reproduce
-from decima.reproduce.findings import Section
+from decima.studies.benchmark.figure import Measured, MeasuredTable
+from decima.studies.reproduce.findings import Section
 
 
 @pytest.mark.parametrize(
@@ -17,7 +17,7 @@ from decima.reproduce.findings import Section
 def test_only_earlier_output_is_replaced(tmp_path, monkeypatch, command, name):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setitem(
-        benchmark._SPEED_PARTS, "episode", lambda _: [Measured("a", 1, "s", ""), Table("b", [["c"]])]
+        benchmark._SPEED_PARTS, "episode", lambda _: [Measured("a", 1, "s", ""), MeasuredTable("b", [["c"]])]
     )
     monkeypatch.setitem(reproduce._EXPERIMENTS, "search", lambda _: Section("", "", [], [], []))
     assert [main(command.split()), main(command.split())] == [0, 0]

@@ -5,13 +5,13 @@ import json
 import numpy as np
 from PIL import Image, PngImagePlugin
 
-from decima.evaluating import Evaluation
 from decima.evaluation.compare import Comparison
-from decima.evaluation.results_file import Provenance
-from spark_env.arrivals import Arrivals
-from spark_env.cluster import Cluster
-from spark_env.outcome import Outcome
-from spark_env.workload import Job, Stage, Workload
+from decima.evaluation.evaluating import Evaluation
+from decima.evaluation.results.results_file import Provenance
+from spark_env.cluster.settings import Cluster
+from spark_env.objectives.outcome import Outcome
+from spark_env.simulator.arrivals import Arrivals
+from spark_env.workload.jobs import Job, Stage, Workload
 
 SPAN = np.dtype([("executor", "i4"), ("job", "i4"), ("start_ms", "i8"), ("end_ms", "i8")])
 

@@ -1,8 +1,8 @@
 import pytest
 
-from decima.config import Recipe
 from decima.evaluation.closing import ClosingComparison, advice
-from decima.evaluation.tuning import Tuner
+from decima.schedulers.tuning import Tuner
+from decima.training.settings import Recipe
 from tests.helpers import scenario_of
 
 FLAGS = {"srpt, tuned": ["--srpt_numbers", "1"]}

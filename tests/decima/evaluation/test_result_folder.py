@@ -10,12 +10,12 @@ from pathlib import Path
 import pytest
 
 from decima.cli import evaluate, run_script
-from decima.evaluating import save_sweep
-from decima.evaluation.results import read_results
-from decima.evaluation.sweeps import SIZE
-from decima.picture_files import DPI, MARK
-from decima.plots import result_pictures, style
-from spark_env.errors import InputError, RunError
+from decima.evaluation.evaluating import save_sweep
+from decima.evaluation.plots import result_pictures, style
+from decima.evaluation.results.picture_files import DPI, MARK
+from decima.evaluation.results.schedules import read_results
+from decima.evaluation.series import SIZE
+from spark_env.support.errors import InputError, RunError
 from tests.decima.evaluation.made_up import as_first_release, contents, evaluation_of, write_png
 
 PICTURES = {"jct_cdf.png", "gantt_0.png", "jobs_in_system_0.png", "dag.png"}

@@ -8,13 +8,13 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from decima.arrays import read_arrays, write_arrays
 from decima.cli import run_script
-from decima.evaluating import sweep_of
-from decima.evaluation.results import read_results, write_results
-from decima.evaluation.results_file import Provenance, write_sweep
-from decima.evaluation.sweeps import SIZE
-from spark_env.errors import InputError
+from decima.evaluation.evaluating import sweep_of
+from decima.evaluation.results.results_file import Provenance, write_sweep
+from decima.evaluation.results.schedules import read_results, write_results
+from decima.evaluation.series import SIZE
+from decima.support.arrays import read_arrays, write_arrays
+from spark_env.support.errors import InputError
 from tests.decima.evaluation.made_up import as_first_release, evaluation_of
 from tests.strategies import job_names, labels
 

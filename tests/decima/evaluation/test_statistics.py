@@ -16,7 +16,7 @@ from decima.evaluation.statistics import (
     present_on_arrival,
     share_of,
 )
-from spark_env.outcome import Outcome
+from spark_env.objectives.outcome import Outcome
 
 
 def outcome(arrival_s, completion_s, busy_s=0):

@@ -3,9 +3,9 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from decima.config import Architecture
-from decima.policy.actor import Actor, Mode
+from decima.policy.actor import ActingMode, Actor
 from decima.policy.playing import play, run_policy
+from decima.policy.settings import Architecture
 from decima.policy.weights import as_layers, random_policy
 from spark_env.heuristics.just_in_time import JUST_IN_TIME
 from spark_env.heuristics.registry import HEURISTICS
@@ -13,7 +13,7 @@ from spark_env.heuristics.srpt import SRPT
 from spark_env.simulator.episode import outcome, start
 from spark_env.simulator.stepping import run_heuristic
 from spark_env.view.layout import NONE
-from spark_env.workload import Stage
+from spark_env.workload.jobs import Stage
 from tests.helpers import chain, episode_of, in_seconds, random_jobs_and_episode
 
 POLICY = random_policy(Architecture(), np.random.default_rng(0))
@@ -32,7 +32,10 @@ def tape_of(episode, mode, policy=POLICY):
 def test_reusing_embeddings_changes_nothing(seed, policy):
     results = []
     for decisions_on_a_tape in (1, 10**9):
-        actor, sim = Actor(policy, Mode(explore=True, record=True)), start(random_jobs_and_episode(seed)[1])
+        actor, sim = (
+            Actor(policy, ActingMode(explore=True, record=True)),
+            start(random_jobs_and_episode(seed)[1]),
+        )
         actor.tape = actor.tape._replace(decisions=actor.tape.decisions[:decisions_on_a_tape])
         probabilities = [tape.decisions["probability"][0] for tape in play(actor, sim)]
         probabilities += actor.tape.decisions["probability"][: actor.tape.used["decisions"]].tolist()
@@ -45,7 +48,7 @@ def test_decisions_that_do_not_explore_are_the_plain_policys_and_stay_off_the_ta
     episode = episode_of([chain(1), *[chain(9, 4, 7)] * 5], range(0, 6000, 1000), executors=6)
 
     def played(explore_chance):
-        actor = Actor(POLICY, Mode(explore=True, record=True, explore_chance=explore_chance))
+        actor = Actor(POLICY, ActingMode(explore=True, record=True, explore_chance=explore_chance))
         sim = start(episode)
         assert not list(play(actor, sim))
         return actor.tape.used["decisions"], outcome(sim).completion_ms.tolist()
@@ -87,7 +90,7 @@ def test_a_policy_that_always_holds_back_never_idles_the_cluster(seed):
 
 def test_the_non_exploring_count_is_the_median():
     even = POLICY._replace(weights=np.zeros_like(POLICY.weights))
-    tape = tape_of(episode_of([[Stage(7, 10), Stage(7, 10)]], executors=20), Mode(), even)
+    tape = tape_of(episode_of([[Stage(7, 10), Stage(7, 10)]], executors=20), ActingMode(), even)
     assert tape.counts["executors"][tape.decisions["count"][0]] == 4
 
 
@@ -103,7 +106,7 @@ def test_the_policy_sees_neither_the_future_nor_drawn_durations(policy):
         episode = episode_of(jobs, [0, 1000, 2000, later_ms], executors=30, key=key)
         tape = tape_of(
             in_seconds(episode)._replace(horizon_ms=moment_ms),
-            Mode(),
+            ActingMode(),
             policy,
         )
         used = tape.used
@@ -120,7 +123,7 @@ def test_the_policy_sees_neither_the_future_nor_drawn_durations(policy):
 
 
 def test_imitation_records_the_teachers_choice():
-    tape = tape_of(episode_of([chain(500), chain(125)], executors=50), Mode(explore=True, teacher=SRPT))
+    tape = tape_of(episode_of([chain(500), chain(125)], executors=50), ActingMode(explore=True, teacher=SRPT))
     first = tape.decisions[0]
     assert first["candidate"] != NONE
     # srpt gives the second job 14, and the nearest count on the ladder is 15.
@@ -131,20 +134,20 @@ def test_imitation_records_the_teachers_choice():
 def test_only_classes_that_fit_are_scored(class_choice, classes):
     policy = random_policy(Architecture(class_choice=class_choice), np.random.default_rng(0))
     episode = episode_of([[Stage(9, 10, memory=0.4)]], executors=6, exec_mems=(1, 0.5, 0.25))
-    counts = tape_of(episode, Mode(), policy).counts[: 2 * len(classes)]
+    counts = tape_of(episode, ActingMode(), policy).counts[: 2 * len(classes)]
     assert (set(counts["exec_class"]), set(counts["decision"])) == (classes, {0})
 
 
 def test_without_parallelism_control_a_stage_gets_all_that_it_can_take():
     policy = random_policy(Architecture(parallelism_control=False), np.random.default_rng(0))
-    tape = tape_of(episode_of([chain(7)], executors=20), Mode(explore=True), policy)
+    tape = tape_of(episode_of([chain(7)], executors=20), ActingMode(explore=True), policy)
     assert tape.counts["executors"][: tape.used["counts"]].tolist() == [7]
 
 
 @pytest.mark.parametrize("seed", range(20))
 def test_just_in_time_teaches_only_choices_that_the_policy_has(seed):
     episode = random_jobs_and_episode(seed, with_classes=True)[1]
-    tape = tape_of(episode, Mode(explore=True, teacher=JUST_IN_TIME), TIMED_POLICY)
+    tape = tape_of(episode, ActingMode(explore=True, teacher=JUST_IN_TIME), TIMED_POLICY)
     decisions = tape.decisions[: tape.used["decisions"]]
     assert (decisions["may_hold_back"] | (decisions["candidate"] != NONE)).all()
 
@@ -159,18 +162,18 @@ def second_decision_behind(parent_ms, policy, mode):
 
 
 def test_a_policy_with_stage_timing_is_taught_not_to_send_executors_far_ahead():
-    teaching = Mode(teacher=JUST_IN_TIME)
+    teaching = ActingMode(teacher=JUST_IN_TIME)
     assert second_decision_behind(500, TIMED_POLICY, teaching)[1]["candidate"] != NONE
     assert second_decision_behind(60_000, TIMED_POLICY, teaching)[1]["candidate"] == NONE
-    assert second_decision_behind(60_000, POLICY, Mode(teacher=SRPT))[1]["candidate"] != NONE
+    assert second_decision_behind(60_000, POLICY, ActingMode(teacher=SRPT))[1]["candidate"] != NONE
 
 
 def test_stage_timing_shows_a_candidate_how_long_its_parent_will_run():
-    tape, _ = second_decision_behind(60_000, TIMED_POLICY, Mode())
+    tape, _ = second_decision_behind(60_000, TIMED_POLICY, ActingMode())
     ready_in, early, slack = tape.candidate_features[1, :3]
     assert (ready_in, early, slack) == pytest.approx(0.5 * np.log([60.05, 60.05, 0.05]) + [1, 1, 0])
 
 
 def test_a_policy_that_cannot_hold_back_is_taught_to_send_them_after_all():
     policy = TIMED_POLICY._replace(architecture=replace(TIMED_POLICY.architecture, hold_back=False))
-    assert second_decision_behind(60_000, policy, Mode(teacher=JUST_IN_TIME))[1]["candidate"] != NONE
+    assert second_decision_behind(60_000, policy, ActingMode(teacher=JUST_IN_TIME))[1]["candidate"] != NONE

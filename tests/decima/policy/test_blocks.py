@@ -7,19 +7,19 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from decima.config import Architecture
-from decima.planning import plan_run
-from decima.policy.actor import Actor, Mode
+from decima.policy.actor import ActingMode, Actor
 from decima.policy.batch import to_batch
 from decima.policy.checkpoint import Checkpoint, find_checkpoint, load_checkpoint, save_checkpoint
 from decima.policy.features import registry
 from decima.policy.playing import play
+from decima.policy.settings import Architecture
 from decima.policy.weights import as_layers, is_graph_weight, layer_shapes, random_policy, with_added_blocks
-from decima.training.gradient import log_probabilities
-from spark_env.errors import InputError
+from decima.training.algorithm.gradient import log_probabilities
+from decima.training.runs.resolving import resolve_run
 from spark_env.simulator.episode import start
+from spark_env.support.errors import InputError
 from spark_env.view.layout import read_only
-from spark_env.workload import Stage
+from spark_env.workload.jobs import Stage
 from tests.helpers import random_jobs_and_episode
 from tests.manual import add_module, line_added_to
 from tests.views import view_of
@@ -49,7 +49,7 @@ def test_a_new_block_reaches_the_checkpoint_the_actor_and_tensorflow(saved):
     hidden = as_layers(policy._replace(weights=is_graph_weight(WITH_DEPTH))).stage_input
     assert hidden[-2].all() and not hidden[0].any()
 
-    actor = Actor(policy, Mode(explore=True, record=True))
+    actor = Actor(policy, ActingMode(explore=True, record=True))
     job = [Stage(9, 1000), Stage(2, 500, parents=[0]), Stage(4, 80, parents=[1]), Stage(3, 10)]
     actor.decider(read_only(view_of([job], executors=6)), seed=1)()
     assert actor.tape.stage_features[:4, -1].tolist() == pytest.approx([0, 0, 1 / 2, 2 / 3])
@@ -64,7 +64,7 @@ def test_a_policy_with_added_blocks_decides_and_values_as_before(seed):
     assert len(wider.weights) > len(policy.weights)
 
     def decisions(each):
-        actor = Actor(each, Mode(explore=True, record=True, estimate_values=True), tape_slots=200_000)
+        actor = Actor(each, ActingMode(explore=True, record=True, estimate_values=True), tape_slots=200_000)
         assert not list(play(actor, start(random_jobs_and_episode(seed)[1])))
         return actor.tape.decisions[["probability", "value"]][: actor.tape.used["decisions"]].tolist()
 
@@ -72,13 +72,13 @@ def test_a_policy_with_added_blocks_decides_and_values_as_before(seed):
 
 
 def test_fine_tuning_may_add_blocks_but_not_drop_them(tmp_path):
-    plan = plan_run({"saved_model": "high_load", "stage_timing": True, "tpch_num": 1})
+    plan = resolve_run({"saved_model": "high_load", "stage_timing": True, "tpch_num": 1})
     assert plan.config.architecture.feature_blocks == ("base", "timing")
     (tmp_path / "mine.toml").write_text('extends = "broad"\nclass_choice = true')
-    plan = plan_run({"saved_model": "default", "model": str(tmp_path / "mine.toml"), "tpch_num": 1})
+    plan = resolve_run({"saved_model": "default", "model": str(tmp_path / "mine.toml"), "tpch_num": 1})
     assert plan.config.architecture.feature_blocks == ("relative", "start_up", "classes")
     with pytest.raises(InputError, match="give --feature_blocks base NAME"):
-        plan_run({"saved_model": "high_load", "feature_blocks": ("relative",), "tpch_num": 1})
+        resolve_run({"saved_model": "high_load", "feature_blocks": ("relative",), "tpch_num": 1})
 
 
 def test_a_block_that_this_version_lacks_is_named(saved, monkeypatch):

@@ -3,10 +3,10 @@ import json
 import numpy as np
 import pytest
 
-from decima.config import Architecture
 from decima.policy.checkpoint import Checkpoint, find_checkpoint, load_checkpoint, save_checkpoint
+from decima.policy.settings import Architecture
 from decima.policy.weights import random_policy
-from spark_env.errors import InputError
+from spark_env.support.errors import InputError
 
 POLICY = random_policy(Architecture(32, 16, False), np.random.default_rng(0))
 

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from decima.policy import playing
-from decima.policy.actor import Actor, Mode
+from decima.policy.actor import ActingMode, Actor
 from decima.policy.checkpoint import find_checkpoint, load_checkpoint
 from spark_env.simulator.episode import start
 from tests.helpers import scenario_of
@@ -47,7 +47,7 @@ def moments(tape):
 
 def test_the_features_are_the_first_releases():
     policy = load_checkpoint(find_checkpoint("multi_resource")).policy
-    actor = Actor(policy, Mode(record=True, estimate_values=True))
+    actor = Actor(policy, ActingMode(record=True, estimate_values=True))
     for seed in (1, 2):
         episode = scenario_of(**SETTINGS).episode(0, seed)
         late = episode.arrivals._replace(time_ms=episode.arrivals.time_ms + 5000)

@@ -5,20 +5,20 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from decima.config import Architecture
 from decima.policy import playing
-from decima.policy.actor import Actor, Mode
+from decima.policy.actor import ActingMode, Actor
 from decima.policy.batch import to_batch
 from decima.policy.features.base import JobFeatures
+from decima.policy.settings import Architecture
 from decima.policy.thinning import thinned
 from decima.policy.weights import Layers, as_layers, is_graph_weight, random_policy
-from decima.training.gradient import loss_gradient, network
-from decima.training.targets import Targets
+from decima.training.algorithm.gradient import loss_gradient, network
+from decima.training.algorithm.targets import Targets
 from spark_env.simulator.episode import outcome, start
-from spark_env.workload import Stage
+from spark_env.workload.jobs import Stage
 from tests.helpers import chain, episode_of, random_jobs_and_episode, random_stages
 
-EXPLORING = Mode(explore=True, record=True, estimate_values=True)
+EXPLORING = ActingMode(explore=True, record=True, estimate_values=True)
 TIMED = Architecture(class_choice=True, stage_timing=True, feature_blocks=("base",))
 
 
@@ -195,7 +195,7 @@ def test_a_batch_with_no_edges_and_no_grants():
     policy = opinionated()
     as_layers(policy).hold_back_logit[-1] = 1000
     as_layers(policy).count_logit[:] = 0
-    actor = Actor(policy, Mode(record=True, estimate_values=True))
+    actor = Actor(policy, ActingMode(record=True, estimate_values=True))
     actor.tape = actor.tape._replace(decisions=actor.tape.decisions[:1])
     episode = episode_of([[Stage(9, 1000), Stage(9, 1000)]], executors=9)
     batches = [to_batch(tape) for tape in playing.play(actor, start(episode))]

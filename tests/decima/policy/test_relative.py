@@ -3,14 +3,14 @@
 import numpy as np
 import pytest
 
-from decima.config import Architecture
-from decima.policy.actor import Actor, Mode
+from decima.policy.actor import ActingMode, Actor
 from decima.policy.features import relative, start_up
 from decima.policy.features.scales import compared
 from decima.policy.playing import play
+from decima.policy.settings import Architecture
 from decima.policy.weights import random_policy
 from spark_env.simulator.episode import start
-from spark_env.workload import Job, Stage
+from spark_env.workload.jobs import Job, Stage
 from tests.helpers import chain, episode_of, random_jobs_and_episode
 
 LEVELS = {
@@ -24,7 +24,7 @@ LEVELS = {
 
 def features_of(episode, class_choice=False):
     policy = random_policy(Architecture(class_choice=class_choice), np.random.default_rng(0))
-    actor = Actor(policy, Mode(explore=True, record=True), tape_slots=200_000)
+    actor = Actor(policy, ActingMode(explore=True, record=True), tape_slots=200_000)
     assert not list(play(actor, start(episode)))
     tape = actor.tape
     return {level: getattr(tape, f"{level}_features")[: tape.used[slots]] for level, slots in LEVELS.items()}

@@ -1,12 +1,12 @@
 """Problems small enough to train on in a test."""
 
-from decima.recipes import config_from, read_model
-from decima.training.metrics import read_metrics
-from decima.training.problem import build_problem
-from decima.training.schedules import schedule_at
-from decima.training.state import TrainingState
-from decima.training.unit import Unit, run_unit
-from spark_env.sources import load_workload
+from decima.training.algorithm.schedules import hyperparameters_at
+from decima.training.algorithm.setup import build_setup
+from decima.training.algorithm.state import TrainingState
+from decima.training.algorithm.unit import Unit, run_unit
+from decima.training.runs.metrics import read_metrics
+from decima.training.runs.recipes import config_from, read_model
+from spark_env.workload.sources import load_workload
 
 SMALL = {
     "exec_cap": 20,
@@ -17,16 +17,16 @@ SMALL = {
 }
 
 
-def problem_of(model="default", **changes):
+def setup_of(model="default", **changes):
     config = config_from(read_model(model) | SMALL | changes)
-    return build_problem(config, load_workload(config.scenario.source))
+    return build_setup(config, load_workload(config.scenario.source))
 
 
-def one_unit(problem, average_cost_rate=0.0, *, imitate=False):
-    recipe = problem.config.recipe
-    schedule = schedule_at(recipe, 0 if imitate else recipe.warm_start_iterations)
-    weights = TrainingState.initial(problem.config).weights
-    return run_unit(problem, Unit(weights, 0, 0, schedule, average_cost_rate))
+def one_unit(setup, average_cost_rate=0.0, *, imitate=False):
+    recipe = setup.config.recipe
+    schedule = hyperparameters_at(recipe, 0 if imitate else recipe.warm_start_iterations)
+    weights = TrainingState.initial(setup.config).weights
+    return run_unit(setup, Unit(weights, 0, 0, schedule, average_cost_rate))
 
 
 def contents(folder):

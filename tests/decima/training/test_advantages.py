@@ -3,7 +3,12 @@
 import numpy as np
 import pytest
 
-from decima.training.advantages import advantages, input_dependent_baselines, normalised, value_errors
+from decima.training.algorithm.advantages import (
+    advantages,
+    input_dependent_baselines,
+    normalised,
+    value_errors,
+)
 
 
 def test_a_baseline_is_the_other_rollouts_at_the_same_moment():

@@ -8,16 +8,16 @@ from unittest import mock
 import pytest
 
 import decima
-from decima.agents.in_process import InProcess
 from decima.cli import run_script
 from decima.evaluation import closing
 from decima.policy.checkpoint import load_checkpoint
-from decima.training import run
-from decima.training.budget import TimeBudget
-from decima.training.unit import run_unit
-from decima.training.validation import Validator
-from spark_env import progress
-from spark_env.heartbeat import beat
+from decima.training.algorithm.budget import TimeBudget
+from decima.training.algorithm.unit import run_unit
+from decima.training.algorithm.validation import Validator
+from decima.training.runs import run
+from decima.workers.in_process import InProcess
+from spark_env.jit.heartbeat import beat
+from spark_env.support import progress
 from tests.decima.training.small_runs import contents
 
 SETTINGS = {"exec_cap": 10, "num_init_dags": 3, "num_stream_dags": 0, "tpch_size": "2g", "tpch_num": 4}
@@ -39,7 +39,7 @@ def train_until(tmp_path, monkeypatch, capsys):
     monkeypatch.setattr(run, "_LONGEST_WAIT_S", 0.001)
     monkeypatch.setattr(closing, "_MOST_EPISODES", 2)
     monkeypatch.setattr(closing, "_TUNING_JOBS", 1)
-    monkeypatch.setattr("decima.plots.learning.draw_learning_curves", lambda folder: ["drawn"])
+    monkeypatch.setattr("decima.evaluation.plots.learning.draw_learning_curves", lambda folder: ["drawn"])
 
     def train(iteration, seconds_left, *flags):
         class Slow(InProcess):

@@ -3,11 +3,11 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from decima.recipes import config_from
-from decima.training.convergence import Verdict, drift, is_flat, judge, keeps_falling_behind
-from decima.training.events import StopReason
-from decima.training.state import TrainingState, Validation
-from decima.training.stopping import Limits, convergence_verdict, stop_reason
+from decima.training.algorithm.convergence import Verdict, drift, is_flat, judge, keeps_falling_behind
+from decima.training.algorithm.events import StopReason
+from decima.training.algorithm.state import TrainingState, Validation
+from decima.training.algorithm.stopping import Limits, convergence_verdict, stop_reason
+from decima.training.runs.recipes import config_from
 
 
 def test_drift_is_the_trend_in_units_of_the_noise():

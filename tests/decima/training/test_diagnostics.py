@@ -4,16 +4,16 @@ import math
 import numpy as np
 import pytest
 
-from decima.agents.in_process import InProcess
-from decima.plots.learning import curves_of_run
-from decima.policy.actor import Mode
+from decima.evaluation.plots.learning import curves_of_run
+from decima.policy.actor import ActingMode
 from decima.policy.weights import Policy, as_layers
-from decima.training import diagnostics, rollouts
-from decima.training.diagnostics import approx_kl, measure_kl
-from decima.training.schedules import schedule_at
-from decima.training.state import TrainingState
-from decima.training.unit import Unit
-from tests.decima.training.small_runs import problem_of
+from decima.training.algorithm import diagnostics, rollouts
+from decima.training.algorithm.diagnostics import approx_kl, measure_kl
+from decima.training.algorithm.schedules import hyperparameters_at
+from decima.training.algorithm.state import TrainingState
+from decima.training.algorithm.unit import Unit
+from decima.workers.in_process import InProcess
+from tests.decima.training.small_runs import setup_of
 
 
 def test_approx_kl_is_the_kl_when_the_sample_has_the_old_frequencies():
@@ -23,20 +23,20 @@ def test_approx_kl_is_the_kl_when_the_sample_has_the_old_frequencies():
 
 
 def test_the_kl_is_taken_on_the_opening_of_the_units_own_rollout():
-    from decima.training.gradient import log_probabilities
+    from decima.training.algorithm.gradient import log_probabilities
 
-    problem = problem_of()
-    old = Policy(problem.config.architecture, TrainingState.initial(problem.config).weights)
+    setup = setup_of()
+    old = Policy(setup.config.architecture, TrainingState.initial(setup.config).weights)
     new = old._replace(weights=old.weights.copy())
     as_layers(new).count_logit[:] *= 100
-    unit = Unit(old.weights, 0, 0, schedule_at(problem.config.recipe, 0), 0.0)
-    episode = unit.episode(problem)
+    unit = Unit(old.weights, 0, 0, hyperparameters_at(setup.config.recipe, 0), 0.0)
+    episode = unit.episode(setup)
     _, ((batch, *_), *_) = rollouts.play_rollouts(
-        episode, old, Mode(explore=True, record=True), 1, keep_job_slots=False
+        episode, old, ActingMode(explore=True, record=True), 1, keep_job_slots=False
     )
     opening = len(rollouts.opening_batch(episode, old, diagnostics._KL_SAMPLE_SLOTS).chosen_option)
     under_old, under_new = (log_probabilities(each, each, batch)[0][:opening] for each in (old, new))
-    assert measure_kl(InProcess(problem), unit, new.weights) == pytest.approx(
+    assert measure_kl(InProcess(setup), unit, new.weights) == pytest.approx(
         approx_kl(under_old, under_new), rel=1e-3
     )
 

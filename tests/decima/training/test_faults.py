@@ -21,13 +21,13 @@ from unittest import mock
 import numpy as np
 import pytest
 
-from decima.agents.local import Agents
-from decima.agents.pool import AgentsFailed
 from decima.cli import run_script
-from decima.planning import plan_run
-from decima.training import run
-from decima.training.events import Stopped
-from decima.training.unit import run_unit
+from decima.training.algorithm.events import Stopped
+from decima.training.algorithm.unit import run_unit
+from decima.training.runs import run
+from decima.training.runs.resolving import resolve_run
+from decima.workers.local import Agents
+from decima.workers.pool import AgentsFailed
 from tests.decima.training.small_runs import contents
 from tests.helpers import ROOT, run_python
 
@@ -42,7 +42,7 @@ SETTINGS = {
 SETTINGS |= {"warm_start_iterations": 2, "validation_interval": 3, "validation_jobs": 6, "num_ep": 24}
 SETTINGS |= {"model_save_interval": 5, "num_agents": 1}
 PROCESSES = multiprocessing.get_context("forkserver")
-PROCESSES.set_forkserver_preload(["decima.training.run", "pytest"])
+PROCESSES.set_forkserver_preload(["decima.training.runs.run", "pytest"])
 
 
 def key_of(argument):
@@ -73,13 +73,13 @@ def unbroken(tmp_path_factory):
             return results
 
     with mock.patch.object(run, "Agents", Recording):
-        run.run_training(plan_run(SETTINGS | {"model_folder": folder / "run"}), progress=False)
+        run.run_training(resolve_run(SETTINGS | {"model_folder": folder / "run"}), progress=False)
     (folder / "answers").write_bytes(pickle.dumps(answers))
     return folder / "answers", contents(folder / "run")
 
 
 def train(answers, folder, fault=None, amount=0, callbacks=()):
-    plan = plan_run(SETTINGS | {"model_folder": folder, "resume": (folder / "config.json").exists()})
+    plan = resolve_run(SETTINGS | {"model_folder": folder, "resume": (folder / "config.json").exists()})
     pool, syncs = Replayed(pickle.loads(answers.read_bytes())), count()
 
     def die():
@@ -238,7 +238,7 @@ def test_a_read_only_install_compiles_into_the_users_cache(tmp_path):
     for folder in [each for each in (tmp_path / "site").rglob("*") if each.is_dir()]:
         (folder / "__pycache__").touch()
     before = sorted((tmp_path / "site").rglob("*"))
-    code = "from decima.training.returns import *; print(lambda_returns(*np.ones((4, 2))))"
+    code = "from decima.training.algorithm.returns import *; print(lambda_returns(*np.ones((4, 2))))"
     environment = {
         "PYTHONPATH": str(tmp_path / "site"),
         "XDG_CACHE_HOME": str(tmp_path / "cache"),

@@ -1,22 +1,22 @@
 import numpy as np
 import pytest
 
-from decima.policy.actor import Mode
+from decima.policy.actor import ActingMode
 from decima.policy.weights import Policy
-from decima.training.gradient import loss, network
-from decima.training.problem import training_episode
-from decima.training.rollouts import play_rollouts
-from decima.training.state import TrainingState
-from decima.training.targets import Targets
-from tests.decima.training.small_runs import problem_of
+from decima.training.algorithm.gradient import loss, network
+from decima.training.algorithm.rollouts import play_rollouts
+from decima.training.algorithm.setup import training_episode
+from decima.training.algorithm.state import TrainingState
+from decima.training.algorithm.targets import Targets
+from tests.decima.training.small_runs import setup_of
 
 
 def test_the_loss_is_its_equation_with_the_actors_own_values():
-    problem = problem_of(num_init_dags=2)
-    policy = Policy(problem.config.architecture, TrainingState.initial(problem.config).weights)
-    mode = Mode(explore=True, record=True, estimate_values=True)
+    setup = setup_of(num_init_dags=2)
+    policy = Policy(setup.config.architecture, TrainingState.initial(setup.config).weights)
+    mode = ActingMode(explore=True, record=True, estimate_values=True)
     [rollout], [(batch, *_)] = play_rollouts(
-        training_episode(problem, 0, 0, 0), policy, mode, 1, keep_job_slots=True
+        training_episode(setup, 0, 0, 0), policy, mode, 1, keep_job_slots=True
     )
     random, sizes = (
         np.random.default_rng(0),

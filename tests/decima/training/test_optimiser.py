@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from decima.training.optimiser import Adam, clip_by_group
+from decima.training.algorithm.optimiser import Adam, clip_by_group
 
 
 def test_adams_first_two_steps():

@@ -5,7 +5,7 @@ import math
 import numpy as np
 import pytest
 
-from decima.training.returns import discounts, lambda_returns, rewards, trace_decays
+from decima.training.algorithm.returns import discounts, lambda_returns, rewards, trace_decays
 
 GAPS, HALVES_EACH_UNIT = np.array([0.0, 2.0, 4.0]), math.log(2)
 

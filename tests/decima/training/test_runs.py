@@ -11,7 +11,7 @@ import pytest
 
 from decima.cli import run_script
 from decima.policy.checkpoint import load_checkpoint
-from decima.training.metrics import read_metrics
+from decima.training.runs.metrics import read_metrics
 from tests.helpers import ROOT, script
 
 RL_ITERATIONS = 30

@@ -6,12 +6,12 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from decima.config import Recipe
-from decima.training import targets
-from decima.training.advantages import normalised
-from decima.training.rollouts import JOB_VALUE, Rollout
-from decima.training.sampling import Sample
-from decima.training.targets import job_residuals, rollout_returns, unit_targets
+from decima.training.algorithm import targets
+from decima.training.algorithm.advantages import normalised
+from decima.training.algorithm.rollouts import JOB_VALUE, Rollout
+from decima.training.algorithm.sampling import Sample
+from decima.training.algorithm.targets import job_residuals, rollout_returns, unit_targets
+from decima.training.settings import Recipe
 from tests.helpers import outcome_of
 
 # Job 0 is there from 0 to 3 s, and job 1 from 2 to 9 s. The decisions are at 0, 2 and 5 s.

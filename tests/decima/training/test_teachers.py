@@ -1,8 +1,8 @@
-from decima.training.teachers import teacher_for
+from decima.training.algorithm.teachers import teacher_for
 from spark_env.heuristics.srpt import SRPT
 from spark_env.objectives.times import MeanCompletionTime
 from spark_env.simulator.stepping import run_heuristic
-from spark_env.workload import Stage
+from spark_env.workload.jobs import Stage
 from tests.helpers import chain, episode_of
 
 

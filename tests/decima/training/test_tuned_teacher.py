@@ -1,10 +1,10 @@
 import pytest
 
-from decima.planning import plan_quietly
-from decima.training.run import run_training
-from decima.training.teachers import TunedTeacher
-from decima.tuned_teacher import tuned_teacher
-from spark_env.workload import Job, Stage, Workload
+from decima.training.algorithm.teachers import TunedTeacher
+from decima.training.algorithm.tuned_teacher import tuned_teacher
+from decima.training.runs.resolving import resolve_quietly
+from decima.training.runs.run import run_training
+from spark_env.workload.jobs import Job, Stage, Workload
 from tests.helpers import chain
 
 TINY_BESIDE_LARGE = Workload(
@@ -18,7 +18,7 @@ FLAGS = {"workload": TINY_BESIDE_LARGE, "exec_cap": 10, "load": 0.5}
 
 
 def teacher_with(**changes):
-    plan = plan_quietly(FLAGS | changes)
+    plan = resolve_quietly(FLAGS | changes)
     return tuned_teacher(plan.config, plan.workload)
 
 
@@ -40,7 +40,7 @@ def test_it_teaches_only_where_tuning_clearly_helps():
     ids=lambda changes: next(iter(changes)),
 )
 def test_some_runs_spend_no_time_on_it(changes, monkeypatch):
-    monkeypatch.setattr("decima.tuned_teacher.Tuner", lambda *_: pytest.fail("It tuned."))
+    monkeypatch.setattr("decima.training.algorithm.tuned_teacher.Tuner", lambda *_: pytest.fail("It tuned."))
     assert teacher_with(**changes) is None
 
 
@@ -49,7 +49,7 @@ def test_a_run_imitates_it_and_looks_for_it_only_while_it_has_a_warm_start_to_do
     asked = []
 
     def weights(folder, teacher, **changes):
-        plan = plan_quietly(FLAGS | short | {"model_folder": str(tmp_path / folder), **changes})
+        plan = resolve_quietly(FLAGS | short | {"model_folder": str(tmp_path / folder), **changes})
         plan = plan._replace(tune_teacher=lambda *_: asked.append(folder) or teacher)
         return run_training(plan, progress=False)[1].state.weights.tobytes()
 

@@ -1,23 +1,23 @@
 import numpy as np
 import pytest
 
-from decima.config import Horizons, Recipe
-from decima.policy.actor import Mode
+from decima.policy.actor import ActingMode
 from decima.policy.weights import Policy
-from decima.training import rollouts
-from decima.training.problem import build_problem
-from decima.training.schedules import schedule_at
-from decima.training.state import TrainingState
-from decima.training.targets import rollout_returns, unit_targets
-from decima.training.unit import Unit, run_unit
+from decima.training.algorithm import rollouts
+from decima.training.algorithm.schedules import hyperparameters_at
+from decima.training.algorithm.setup import build_setup
+from decima.training.algorithm.state import TrainingState
+from decima.training.algorithm.targets import rollout_returns, unit_targets
+from decima.training.algorithm.unit import Unit, run_unit
+from decima.training.settings import Horizons, Recipe
 from spark_env.heuristics.registry import BASELINE, HEURISTICS
 from spark_env.heuristics.srpt import SRPT
 from spark_env.objectives.registry import OBJECTIVES
 from spark_env.objectives.times import MeanCompletionTime
 from spark_env.simulator.stepping import run_heuristic
 from spark_env.workload.recording import TaskSet
-from tests.decima.training.small_runs import one_unit, problem_of
-from tests.spark_env.spark.recorded import application, query, workload_of
+from tests.decima.training.small_runs import one_unit, setup_of
+from tests.spark_env.simulator.spark.recorded import application, query, workload_of
 
 STREAM = {"num_stream_dags": 4, "stream_interval": 20_000}
 AS_RELEASED = {
@@ -40,10 +40,10 @@ AS_RELEASED = {
     ids=["rl", "warm start", "all features"],
 )
 def test_the_tapes_size_changes_nothing_but_rounding(monkeypatch, changes, imitate):
-    problem, results = problem_of(**changes, least_keep_chance=1), []
+    setup, results = setup_of(**changes, least_keep_chance=1), []
     for slots in (200_000, 1000, 300):
         monkeypatch.setattr(rollouts, "TAPE_SLOTS", slots)
-        results.append(one_unit(problem, imitate=imitate))
+        results.append(one_unit(setup, imitate=imitate))
     whole, *others = results
     for cut in others:
         assert 0 < np.linalg.norm(cut.gradient - whole.gradient) < 1e-4 * np.linalg.norm(whole.gradient)
@@ -51,10 +51,10 @@ def test_the_tapes_size_changes_nothing_but_rounding(monkeypatch, changes, imita
 
 
 def test_a_unit_too_large_to_keep_is_replayed_to_the_same_gradient(monkeypatch):
-    problem = problem_of(num_init_dags=30)
-    kept = one_unit(problem)
+    setup = setup_of(num_init_dags=30)
+    kept = one_unit(setup)
     monkeypatch.setattr(rollouts, "KEPT_BATCH_BYTES", 1)
-    replayed = one_unit(problem)
+    replayed = one_unit(setup)
     assert (replayed.gradient.tobytes(), replayed.statistics) == (kept.gradient.tobytes(), kept.statistics)
 
 
@@ -67,24 +67,22 @@ class Slowest(MeanCompletionTime):
 
 @pytest.mark.parametrize("imitate", [False, True])
 def test_a_unit_is_the_sum_of_its_parts(monkeypatch, imitate):
-    from decima.training.gradient import loss_gradient
+    from decima.training.algorithm.gradient import loss_gradient
 
     monkeypatch.setitem(OBJECTIVES, "slowest", Slowest)
     monkeypatch.setattr(rollouts, "TAPE_SLOTS", 200_000)
-    problem = problem_of(
-        learn_obj="slowest", num_init_dags=3, rollouts=2, teacher_holds_back=0, **AS_RELEASED
-    )
+    setup = setup_of(learn_obj="slowest", num_init_dags=3, rollouts=2, teacher_holds_back=0, **AS_RELEASED)
     recipe, policy = (
-        problem.config.recipe,
-        Policy(problem.config.architecture, TrainingState.initial(problem.config).weights),
+        setup.config.recipe,
+        Policy(setup.config.architecture, TrainingState.initial(setup.config).weights),
     )
     unit = Unit(
-        policy.weights, 0, 0, schedule_at(recipe, 0)._replace(imitate=imitate, entropy_weight=0.5), 0.0
+        policy.weights, 0, 0, hyperparameters_at(recipe, 0)._replace(imitate=imitate, entropy_weight=0.5), 0.0
     )
-    episode = unit.episode(problem)
+    episode = unit.episode(setup)
     objective = Slowest(episode.catalogue.time_unit_ms)
     teacher = SRPT.with_parameters(SRPT.parameters.for_time_unit(objective.time_unit_ms))
-    mode = Mode(explore=True, record=True, estimate_values=True, teacher=teacher if imitate else None)
+    mode = ActingMode(explore=True, record=True, estimate_values=True, teacher=teacher if imitate else None)
     played, [(batch, *_)] = rollouts.play_rollouts(episode, policy, mode, 2, keep_job_slots=True)
     reference = run_heuristic(episode, HEURISTICS[BASELINE])
     outcomes = [each.outcome for each in played]
@@ -103,7 +101,7 @@ def test_a_unit_is_the_sum_of_its_parts(monkeypatch, imitate):
     returns = np.concatenate(returns)
     residuals = returns - np.concatenate([each.values for each in played])
 
-    result = run_unit(problem, unit)
+    result = run_unit(setup, unit)
     assert result.gradient == pytest.approx(gradient, rel=1e-4, abs=1e-4)
     assert result.statistics._asdict() == pytest.approx(
         {
@@ -123,13 +121,13 @@ def test_a_unit_is_the_sum_of_its_parts(monkeypatch, imitate):
 
 
 def test_sampled_decisions_give_the_whole_gradient_on_average(monkeypatch):
-    config = problem_of(num_init_dags=2, rollouts=2).config
+    config = setup_of(num_init_dags=2, rollouts=2).config
     weights = TrainingState.initial(config).weights * 2.5  # Sure of many of its choices.
 
     def gradient(least_keep_chance, draw=0):
         monkeypatch.setattr(rollouts, "generator", lambda *_: np.random.default_rng(draw))
-        problem = problem_of(num_init_dags=2, rollouts=2, least_keep_chance=least_keep_chance)
-        return run_unit(problem, Unit(weights, 0, 0, schedule_at(config.recipe, 500), 0.0)).gradient
+        setup = setup_of(num_init_dags=2, rollouts=2, least_keep_chance=least_keep_chance)
+        return run_unit(setup, Unit(weights, 0, 0, hyperparameters_at(config.recipe, 500), 0.0)).gradient
 
     whole, samples = gradient(1), np.array([gradient(0.2, draw) for draw in range(64)])
     error_of_one = np.linalg.norm(samples - whole, axis=1).mean()
@@ -138,17 +136,17 @@ def test_sampled_decisions_give_the_whole_gradient_on_average(monkeypatch):
 
 def test_a_unit_trains_on_the_share_of_its_decisions_that_explore_and_the_warm_start_on_all():
     def decisions(explore_chance, imitate=False):
-        problem = problem_of(num_init_dags=20, explore_chance=explore_chance)
-        return one_unit(problem, imitate=imitate).statistics.decisions
+        setup = setup_of(num_init_dags=20, explore_chance=explore_chance)
+        return one_unit(setup, imitate=imitate).statistics.decisions
 
     assert 0.1 < decisions(0.3) / decisions(1) < 0.5
     assert decisions(0.3, imitate=True) == decisions(1, imitate=True)
 
 
 def test_an_episode_is_never_cut_before_sparks_driver_has_submitted_a_stage():
-    config = problem_of(rules="spark", reset_prob=1, reset_prob_min=1).config
+    config = setup_of(rules="spark", reset_prob=1, reset_prob_min=1).config
     late = workload_of(query(application(2), 0, TaskSet([100, 100], delay_ms=500)))
-    assert one_unit(build_problem(config, late)).statistics.decisions > 0
+    assert one_unit(build_setup(config, late)).statistics.decisions > 0
 
 
 def test_horizons_follow_completion_times_unless_they_are_given():
@@ -157,9 +155,9 @@ def test_horizons_follow_completion_times_unless_they_are_given():
 
 
 def test_the_default_recipe_learns_nothing_from_the_workloads_time_unit():
-    problem = problem_of(**STREAM)
-    other_unit = problem.catalogue._replace(time_unit_ms=problem.catalogue.time_unit_ms / 64)
-    own, other = (one_unit(each).gradient for each in (problem, problem._replace(catalogue=other_unit)))
+    setup = setup_of(**STREAM)
+    other_unit = setup.catalogue._replace(time_unit_ms=setup.catalogue.time_unit_ms / 64)
+    own, other = (one_unit(each).gradient for each in (setup, setup._replace(catalogue=other_unit)))
     assert other == pytest.approx(own, rel=1e-3, abs=1e-4 * float(np.abs(own).max()))
 
 
@@ -169,4 +167,4 @@ def test_the_default_recipe_learns_nothing_from_the_workloads_time_unit():
 )
 def test_a_piece_with_too_many_decisions_is_cut(changes, jobs):
     settings = {"num_init_dags": 6, "num_stream_dags": 0, "rollouts": 2, "piece_decisions": 1} | changes
-    assert one_unit(problem_of(**settings)).statistics.jobs == 2 * jobs
+    assert one_unit(setup_of(**settings)).statistics.jobs == 2 * jobs

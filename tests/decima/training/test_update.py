@@ -7,11 +7,11 @@ import numpy as np
 import pytest
 
 from decima.policy.weights import is_critic_weight
-from decima.recipes import config_from
-from decima.training.schedules import Schedule
-from decima.training.state import TrainingState
-from decima.training.unit import UnitResult, UnitStatistics
-from decima.training.update import update
+from decima.training.algorithm.schedules import Hyperparameters
+from decima.training.algorithm.state import TrainingState
+from decima.training.algorithm.unit import UnitResult, UnitStatistics
+from decima.training.algorithm.update import update
+from decima.training.runs.recipes import config_from
 
 CONFIG = config_from({"warm_start_iterations": 1, "convergence_window": 4, "weight_averaging": 0.15})
 OF_CRITIC = is_critic_weight(CONFIG.architecture)
@@ -20,7 +20,7 @@ PAIR = [A_POLICY_WEIGHT, A_CRITIC_WEIGHT]
 ZEROS = np.zeros(len(OF_CRITIC), np.float32)
 START = replace(TrainingState.initial(CONFIG), weights=ZEROS, averaged_weights=ZEROS)
 AFTER_WARM_START = replace(START, iteration=1)
-RL = Schedule(imitate=False, policy_lr=0.1, critic_lr=0.2, entropy_weight=0, reset_prob=0)
+RL = Hyperparameters(imitate=False, policy_lr=0.1, critic_lr=0.2, entropy_weight=0, reset_prob=0)
 STATISTICS = UnitStatistics(
     jobs=3, decisions=5, cost=6, reference_cost=4, accrued_cost=8, duration=2, entropy=10, policy_loss=15,
     squared_residuals=40, residual_variation=1, return_variation=4,

@@ -3,29 +3,29 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from decima.agents.in_process import InProcess
 from decima.policy.playing import run_policy
 from decima.policy.weights import Policy
-from decima.recipes import config_from
-from decima.training.problem import validation_episodes
-from decima.training.state import TrainingState
-from decima.training.validation import Validator, is_validation_due
+from decima.training.algorithm.setup import validation_episodes
+from decima.training.algorithm.state import TrainingState
+from decima.training.algorithm.validation import Validator, is_validation_due
+from decima.training.runs.recipes import config_from
+from decima.workers.in_process import InProcess
 from spark_env.heuristics.registry import BASELINE, HEURISTICS
 from spark_env.simulator.stepping import run_heuristic
-from tests.decima.training.small_runs import problem_of
+from tests.decima.training.small_runs import setup_of
 
 
 def test_the_averaged_weights_are_scored_on_each_entry_of_the_mix_by_its_weight():
-    problem = problem_of(mix=[{"weight": 3, "exec_cap": 5}, {"exec_cap": 40}], validation_jobs=1)
-    state = TrainingState.initial(problem.config)
-    policy = Policy(problem.config.architecture, state.averaged_weights)
-    entries = [validation_episodes(problem, entry) for entry in range(2)]
+    setup = setup_of(mix=[{"weight": 3, "exec_cap": 5}, {"exec_cap": 40}], validation_jobs=1)
+    state = TrainingState.initial(setup.config)
+    policy = Policy(setup.config.architecture, state.averaged_weights)
+    entries = [validation_episodes(setup, entry) for entry in range(2)]
     own_ms = np.array([[run_policy(each, policy).job_ms for each in entry] for entry in entries])
     reference_ms = [
         sum(run_heuristic(each, HEURISTICS[BASELINE]).job_ms for each in entry) for entry in entries
     ]
 
-    [validation] = Validator(problem, InProcess(problem))(replace(state, weights=-state.weights)).validations
+    [validation] = Validator(setup, InProcess(setup))(replace(state, weights=-state.weights)).validations
     assert validation.relative_cost == pytest.approx(own_ms.sum(axis=1) / reference_ms @ [0.75, 0.25])
     assert validation.mean_jct_s == pytest.approx(own_ms.mean() / 6 / 1000)
 

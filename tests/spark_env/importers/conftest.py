@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from decima.cli import main
-from spark_env.workload import read_workload
+from spark_env.workload.json_file import read_workload
 
 
 @pytest.fixture

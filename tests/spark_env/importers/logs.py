@@ -3,7 +3,7 @@
 import json
 
 from spark_env.importers.importing import import_paths
-from spark_env.importers.options import ImportFilters
+from spark_env.importers.settings import ImportFilters
 
 
 def imported(*paths, **filters):

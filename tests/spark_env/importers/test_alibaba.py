@@ -6,7 +6,7 @@ import tarfile
 import numpy as np
 import pytest
 
-from spark_env.errors import InputError
+from spark_env.support.errors import InputError
 from tests.spark_env.importers.logs import imported, outline
 
 HEADER = [

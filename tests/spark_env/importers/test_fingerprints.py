@@ -1,9 +1,8 @@
 import pytest
 
-from decima.real_spark.scores import recorded
-from spark_env.workload import read_workload
+from decima.studies.real_spark.scores import recorded
 from spark_env.workload.fingerprints import fingerprint_of
-from spark_env.workload.json_file import workload_text
+from spark_env.workload.json_file import read_workload, workload_text
 from tests.helpers import ROOT
 
 FILTER = ("Filter", "Filter ((price#12L > 5) AND (city#13 = Oslo))", 1)

@@ -8,8 +8,8 @@ from pathlib import Path
 import fsspec
 import pytest
 
-from spark_env.errors import InputError
-from spark_env.urls import parse_url, without_credentials
+from spark_env.support.errors import InputError
+from spark_env.support.urls import parse_url, without_credentials
 from tests.spark_env.importers.logs import TWO_JOBS, imported, outline, two_jobs
 
 A, B, C = ([f"{app}-job-0", f"{app}-job-1"] for app in "abc")

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 import zstandard
 
-from spark_env.errors import InputError
+from spark_env.support.errors import InputError
 from tests.spark_env.importers.logs import Log, imported
 
 DAY_MS = 86_400_000

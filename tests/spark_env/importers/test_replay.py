@@ -8,9 +8,8 @@ import pytest
 
 import decima
 from decima.evaluation.replay import replay
-from spark_env.errors import InputError
-from spark_env.workload import read_workload
-from spark_env.workload.json_file import workload_text
+from spark_env.support.errors import InputError
+from spark_env.workload.json_file import read_workload, workload_text
 from tests.spark_env.importers.logs import Log, imported
 
 CASES = Path(__file__).parent / "cases"

@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 import zstandard
 
-from spark_env.errors import InputError
-from spark_env.workload import Workload
+from spark_env.support.errors import InputError
+from spark_env.workload.jobs import Workload
 from spark_env.workload.json_file import workload_text
 from tests.spark_env.importers.logs import TWO_JOBS, Log, imported, outline, two_jobs
 

@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 import zstandard
 
-from spark_env.errors import InputError
-from spark_env.importers import streams
+from spark_env.importers.storage import streams
+from spark_env.support.errors import InputError
 from tests.spark_env.importers.logs import TWO_JOBS, imported, outline, two_jobs
 
 CONTENT = two_jobs().content()

@@ -4,7 +4,7 @@ import json
 import pytest
 from hypothesis import given
 
-from spark_env.errors import InputError
+from spark_env.support.errors import InputError
 from tests.spark_env.importers.logs import imported
 from tests.strategies import damaged_json
 

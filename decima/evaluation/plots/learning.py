@@ -1,0 +1,149 @@
+"""A run's learning curves."""
+
+import math
+import textwrap
+from collections.abc import Sequence
+from itertools import groupby
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+from decima.evaluation.plots.seeds import curves_over_seeds
+from decima.evaluation.plots.style import (
+    SMALL_PT,
+    add_legend,
+    in_print_style,
+    log_ticks,
+    new_figure,
+    save_unless_others,
+    scheme_colour,
+    tidy,
+)
+from decima.evaluation.settings import PictureOptions
+from decima.training.runs.folder import read_summary
+from decima.training.runs.metrics import read_metrics
+from decima.training.runs.seeds import groups_in
+
+_SMOOTHING, _COLUMNS = 25, 2
+_DIAGNOSTICS = {
+    "approx_kl": "KL of an update (nats)",
+    "gradient_norm": "Gradient norm, before clipping",
+    "policy_gradient_norm": "The policy's part of it",
+    "policy_loss": "Policy loss",
+    "value_loss": "Value loss",
+    "explained_variance": "Explained variance",
+}
+_ON_LOG_SCALE = ("approx_kl", "gradient_norm", "policy_gradient_norm", "value_loss")
+
+
+def draw_learning_curves(folder: Path, formats: Sequence[str] = PictureOptions.picture_formats) -> list[Path]:
+    """Of one run, or of a sweep's groups of seeds."""
+    figure = curves_over_seeds(groups) if (groups := groups_in(folder)) else curves_of_run(folder)
+    return save_unless_others(figure, folder, "learning_curves", formats)
+
+
+def curves_of_run(folder: Path) -> Figure:
+    summary = read_summary(folder)
+    return learning_curves(read_metrics(folder), summary)
+
+
+@in_print_style
+def learning_curves(metrics: list[dict[str, Any]], summary: dict[str, Any]) -> Figure:
+    # A run without a critic lacks some diagnostics, and one of the first release has none.
+    diagnostics = [name for name in _DIAGNOSTICS if any(name in line for line in metrics)]
+    figure, reward_axes, (entropy_axes, *diagnostic_axes) = _panels(1 + len(diagnostics))
+    for name, axes in zip(diagnostics, diagnostic_axes, strict=True):
+        _draw_diagnostic(axes, metrics, name)
+    iterations, rewards, entropies = (
+        np.array([line[name] for line in metrics]) for name in ("iteration", "reward", "entropy")
+    )
+    _draw_noisy(reward_axes, iterations, rewards, "training (exploring)")
+    _draw_noisy(entropy_axes, iterations, entropies, None)
+    validations = np.array(
+        [(line["iteration"], line["validation_reward"]) for line in metrics if "validation_reward" in line]
+    )
+    if len(validations):
+        reward_axes.plot(
+            *validations.T, "o-", color="black", markersize=2.5, linewidth=0.7, label="validation"
+        )
+    reward_axes.axhline(
+        -1, color=scheme_colour("dynamic_partition"), linestyle="--", label="dynamic_partition"
+    )
+    # The first few iterations are far worse than the rest, and would flatten them.
+    lowest, highest = (
+        min(np.percentile(rewards, 4), -1.0),
+        max(rewards.max(), -1.0, *validations.reshape(-1, 2)[:, 1]),
+    )
+    reward_axes.set_ylim(lowest - 0.05, highest + 0.03)
+
+    warm_start_end = max((line["iteration"] for line in metrics if line["phase"] == "warm_start"), default=0)
+    for axes in figure.axes:
+        labelled = axes is reward_axes
+        if warm_start_end:
+            axes.axvspan(0, warm_start_end, color="0.92", zorder=0, label="warm start" if labelled else None)
+        if verdict := summary.get("verdict"):
+            label = f"{verdict.replace('_', ' ')} here" if labelled else None
+            colour = "#CDEBDD" if verdict == "converged" else "#F6D5D5"
+            axes.axvspan(
+                iterations[-1] - summary["convergence_window"],
+                iterations[-1],
+                facecolor=colour,
+                edgecolor="white",
+                hatch="///",
+                linewidth=0,
+                zorder=0,
+                label=label,
+            )
+        tidy(axes)
+    reward_axes.set_ylabel("Reward: \N{MINUS SIGN}cost over\ndynamic_partition's")
+    reward_axes.set_title(
+        f"Stopped: {summary['stop_reason']}" if "stop_reason" in summary else "Run not finished"
+    )
+    reward_axes.set_xlim(0, iterations[-1] * 1.01)
+    _name_panel(entropy_axes, "Entropy (nats a decision)")
+    entropy_axes.set_ylim(0, None)
+    add_legend(figure)
+    return figure
+
+
+def _panels(count: int) -> tuple[Figure, Axes, list[Axes]]:
+    """One wide panel, above `count` small ones."""
+    rows = math.ceil(count / _COLUMNS)
+    columns = math.ceil(count / rows)
+    figure = new_figure(2.2 + 1.05 * rows)
+    grid = figure.add_gridspec(1 + rows, columns, height_ratios=(2.5, *[1] * rows))
+    wide = figure.add_subplot(grid[0, :])
+    small = [figure.add_subplot(grid[columns + index], sharex=wide) for index in range(count)]
+    # The panels share their ticks, so there may be only as many as fit a small one.
+    wide.xaxis.set_major_locator(MaxNLocator(3, steps=[1, 2, 5, 10], integer=True))
+    for axes in small[-columns:]:
+        axes.set_xlabel("Iteration")
+    return figure, wide, small
+
+
+def _name_panel(axes: Axes, title: str) -> None:
+    axes.set_title(textwrap.fill(title, 25), fontsize=SMALL_PT, pad=3)
+
+
+def _draw_diagnostic(axes: Axes, metrics: list[dict[str, Any]], name: str) -> None:
+    # Imitation and RL give figures of different sizes, so they are not smoothed into each other.
+    for _, lines in groupby((line for line in metrics if name in line), key=lambda line: line["phase"]):
+        iterations, values = np.array([(line["iteration"], line[name]) for line in lines]).T
+        _draw_noisy(axes, iterations, values, None)
+    _name_panel(axes, _DIAGNOSTICS[name])
+    if name in _ON_LOG_SCALE and any(line.get(name, 0) > 0 for line in metrics):
+        axes.set_yscale("log", nonpositive="mask")
+        log_ticks(axes.yaxis, is_crowded=True)
+    if name == "explained_variance":
+        axes.set_ylim(max(-1.0, axes.get_ylim()[0]), 1.02)
+
+
+def _draw_noisy(axes: Axes, iterations: np.ndarray, values: np.ndarray, label: str | None) -> None:
+    window = np.ones(min(len(values), max(_SMOOTHING, len(values) // 100), len(values) // 8 + 1))
+    smooth = np.convolve(values, window, "same") / np.convolve(np.ones(len(values)), window, "same")
+    axes.plot(iterations, values, color=scheme_colour("learn"), alpha=0.25, linewidth=0.6)
+    axes.plot(iterations, smooth, color=scheme_colour("learn"), label=label)

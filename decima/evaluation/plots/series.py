@@ -1,0 +1,44 @@
+"""Each scheme's figures against the size of the cluster, or against its load."""
+
+from matplotlib.figure import Figure
+from matplotlib.ticker import NullLocator, PercentFormatter
+
+from decima.evaluation.plots.fonts import with_fonts_for
+from decima.evaluation.plots.style import (
+    add_legend,
+    in_print_style,
+    line_styles,
+    log_ticks,
+    new_figure,
+    plain,
+    tidy,
+)
+from decima.evaluation.series import SIZE, Series
+from decima.evaluation.tables import sweep_columns
+
+_MOST_TICKS = 7
+
+
+@in_print_style
+def sweep_plot(sweep: Series) -> Figure:
+    figure, values = new_figure(3.4), sorted(sweep.figures)
+    styles, panels = line_styles(sweep.figures[values[0]]), figure.subplots(2, sharex=True)
+    for axes, column in zip(panels, sweep_columns(sweep), strict=True):
+        is_time = column.unit == " s"
+        for scheme, style in styles.items():
+            heights = [column.of(sweep.figures[each][scheme]) for each in values]
+            heights = [max(0.001, each) for each in heights] if is_time else heights  # A log axis has no 0.
+            axes.plot(values, heights, label=plain(scheme) if axes is panels[0] else None, **style)
+        axes.set_ylabel(f"Completion time,\n{column.label} (s)" if is_time else plain(column.label))
+        if is_time:
+            axes.set_yscale("log")
+            log_ticks(axes.yaxis)
+        elif column.unit == "%":
+            axes.yaxis.set_major_formatter(PercentFormatter(1))
+        tidy(axes)
+    ticks = values[:: -(-len(values) // _MOST_TICKS)]
+    panels[-1].set(xscale="log" if sweep.axis is SIZE else "linear", xlabel=sweep.axis.column.capitalize())
+    panels[-1].set_xticks(ticks, list(map(sweep.axis.text, ticks)))
+    panels[-1].xaxis.set_minor_locator(NullLocator())
+    add_legend(figure)
+    return with_fonts_for(styles, figure)

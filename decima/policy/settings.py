@@ -1,0 +1,63 @@
+"""The settings that decide the network's shape."""
+
+import operator
+from dataclasses import dataclass
+
+from spark_env.support.errors import InputError
+from spark_env.support.settings import Reasons, Settings, setting
+
+LANES = 16
+"""The compiled actor computes this many outputs of a layer at once."""
+FIRST_BLOCKS = {"feature_blocks": ("base",)}
+"""What a checkpoint or a run means if it lists none."""
+URGENCY_BLOCK = "urgency"
+
+
+@dataclass(frozen=True)
+class Architecture(Settings):
+    """Network"""
+
+    width: int = setting(16, "size of every embedding; a multiple of 16", minimum=LANES, maximum=512)
+    critic_width: int = setting(
+        16, "size of the critic's layers; a multiple of 16", minimum=LANES, maximum=512
+    )
+    hold_back: bool = setting(True, "the policy may decline an offer")
+    parallelism_control: bool = setting(True, "the policy chooses how many; at 0 it gives all that it can")
+    class_choice: bool = setting(
+        False, "the policy sees and chooses executor classes; at 0 it takes the best fit"
+    )
+    stage_timing: bool = setting(False, "adds to the base features when stages will be ready; for long tasks")
+    feature_blocks: tuple[str, ...] = setting(
+        ("relative", "start_up"),
+        "the blocks of features that the policy sees; the two flags above each add one",
+    )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        added = ["timing"] * (self.stage_timing and "base" in self.feature_blocks) + [
+            "classes"
+        ] * self.class_choice
+        object.__setattr__(self, "feature_blocks", tuple(dict.fromkeys([*self.feature_blocks, *added])))
+        if self.width % LANES or self.critic_width % LANES:
+            raise InputError(f"widths must be multiples of {LANES}, not {self.width} and {self.critic_width}")
+
+    def extends(self, other: "Architecture") -> bool:
+        """Whether it is the same network, with at most some more blocks of features."""
+        shape = operator.attrgetter("width", "critic_width", "hold_back", "parallelism_control")
+        keeps_blocks = self.feature_blocks[: len(other.feature_blocks)] == other.feature_blocks
+        return shape(self) == shape(other) and keeps_blocks and self.class_choice >= other.class_choice
+
+    def unused(self) -> Reasons:
+        if not self.hold_back:
+            yield "the policy may not hold back", ["teacher_holds_back"]
+        if self.stage_timing and "timing" not in self.feature_blocks:
+            yield "the relative features already say when stages will be ready", ["stage_timing"]
+
+
+@dataclass(frozen=True)
+class SavedModel(Settings):
+    """Checkpoint"""
+
+    saved_model: str | None = setting(
+        None, "learn's file, run folder or pretrained name; else default, or multi_resource with classes"
+    )

@@ -1,0 +1,1 @@
+"""Schedulers of every kind by name, with their parameters and their tuning."""

@@ -1,0 +1,92 @@
+"""The settings that name schedulers, and give or tune their parameters."""
+
+from dataclasses import dataclass
+
+from decima.policy.settings import SavedModel
+from spark_env.cluster.settings import Cluster
+from spark_env.objectives.objective import Objective
+from spark_env.objectives.registry import objective_class
+from spark_env.objectives.settings import ObjectiveChoice
+from spark_env.support.errors import InputError
+from spark_env.support.settings import Settings, setting
+
+LEARNED = "learn"
+SPARK_FAIR, SPARK_POOLS = "spark_fair", "spark_pools"
+
+
+@dataclass(frozen=True)
+class TuneOptions(ObjectiveChoice):
+    """Tuning"""
+
+    tuning_jobs: int = setting(
+        1500, "jobs that each try of a heuristic's numbers runs", minimum=1, maximum=10**6
+    )
+
+    @property
+    def objective(self) -> Objective:
+        """With times in seconds."""
+        return objective_class(self.learn_obj)(time_unit_ms=1000.0)
+
+
+@dataclass(frozen=True)
+class TunedSchemes(Settings):
+    """What to tune"""
+
+    test_schemes: tuple[str, ...] = setting(
+        (),
+        "heuristics, or module:Class for your own; by default those that suit the cluster and the objective",
+    )
+
+
+@dataclass(frozen=True)
+class OneScheduler(Settings):
+    """Scheduler"""
+
+    scheduler: str = setting(LEARNED, "a scheme's name, or module:Class for your own")
+
+
+@dataclass(frozen=True)
+class SchemeParameters(SavedModel):
+    """Checkpoint and parameters"""
+
+    parameters: tuple[str, ...] = setting((), "any scheme's parameters by name, as srpt.log_cap=3.5")
+
+
+@dataclass(frozen=True, kw_only=True)
+class SchemeOptions(SchemeParameters, TuneOptions):
+    """Schedulers"""
+
+    test_schemes: tuple[str, ...] = setting(
+        ("spark_fifo", "dynamic_partition", "fair", "srpt", LEARNED),
+        "the schedulers to compare: names, label=CHECKPOINT, or module:Class for your own",
+    )
+    pool_file: str | None = setting(None, "spark_pools' fairscheduler.xml, for weights and minShare")
+    fair_alpha: float | None = setting(
+        None, "weighted_fair's exponent; by default it is tuned", minimum=-8, maximum=8
+    )
+    srpt_numbers: tuple[float, ...] = setting(
+        (), "srpt's seven numbers, as tune prints them", minimum=-50, maximum=50
+    )
+    just_in_time_numbers: tuple[float, ...] = setting(
+        (), "just_in_time's own seven; by default srpt's", minimum=-50, maximum=50
+    )
+    graphene_numbers: tuple[float, ...] = setting(
+        (), "graphene's three numbers; by default they are tuned", minimum=-8, maximum=8
+    )
+    tune_srpt: bool = setting(
+        False, "first tune srpt, and every other scheme with parameters, for this setting"
+    )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        for name in ("srpt_numbers", "just_in_time_numbers"):
+            if (numbers := getattr(self, name)) and (len(numbers) != 7 or self.tune_srpt):
+                raise InputError(f"{name} takes exactly seven numbers, and cannot go with tune_srpt")
+        if len(self.graphene_numbers) not in (0, 3):
+            raise InputError("graphene_numbers takes exactly three numbers")
+
+
+def default_schemes(cluster: Cluster, objective: Objective | None = None) -> tuple[str, ...]:
+    fifo, *heuristics, learned = SchemeOptions.test_schemes
+    baselines = objective.baselines if objective else ()
+    return (fifo, *[SPARK_FAIR] * cluster.has_spark_rules, *heuristics, *baselines, learned)

@@ -1,0 +1,1 @@
+"""For real Spark: advice from event logs, and the plug-in that schedules a driver."""

@@ -1,0 +1,128 @@
+"""Makes the Spark settings that switch the plug-in on, and all that they point to."""
+
+import os
+import site
+import sys
+import sysconfig
+from pathlib import Path
+
+import cloudpickle
+
+from decima.schedulers.parameters import unused_by_schemes
+from decima.schedulers.python_scheme import checked_scheduler, import_scheduler
+from decima.schedulers.schemes import PolicyScheme, SchedulerLike
+from decima.schedulers.settings import LEARNED, SchemeOptions
+from decima.spark.plugin.cache import cached
+from decima.spark.plugin.decision_log import check_log
+from decima.spark.plugin.jar import plugin_jar, spark_jars
+from decima.spark.plugin.schedulers import PICKLE_SUFFIX
+from decima.spark.plugin.session import PREFIX, PROPERTIES, planner_of
+from decima.spark.plugin.settings import WITHOUT_PLANNER, PluginOptions
+from spark_env.support.errors import InputError, shown
+from spark_env.support.notices import notice
+from spark_env.support.settings import Reasons
+from spark_env.workload.jobs import Workload
+from spark_env.workload.json_file import workload_text
+from spark_env.workload.settings import JobSource
+from spark_env.workload.sources import load_workload
+
+PLUGIN = "decima.DecimaPlugin"
+
+
+def plugin_conf(
+    scheduler: SchedulerLike, workload: str | Path | Workload | None, options: PluginOptions
+) -> dict[str, str]:
+    jars = spark_jars(options.spark_home)
+    if isinstance(scheduler, str) and scheduler in WITHOUT_PLANNER:
+        own = {"scheduler": scheduler}
+    else:
+        own = (
+            _scheduler_settings(scheduler, options)
+            | _workload_settings(workload)
+            | _planner_settings(scheduler, options)
+        )
+        planner_of(own)  # It finds bad input now, and leaves the kernels in their cache.
+    own["shadow"] = str(options.shadow).lower()
+    jar = plugin_jar(jars)
+    _offer_to_running_jvm(jar)
+    # Those that are not used are empty. A JVM keeps its first session's settings as defaults for later ones.
+    every = {PREFIX + name: own.get(name, "") for name in PROPERTIES}
+    return {"spark.plugins": PLUGIN, "spark.jars": jar.as_uri(), **every}
+
+
+def _scheduler_settings(scheduler: SchedulerLike, options: PluginOptions) -> dict[str, str]:
+    checkpoint = (
+        scheduler if isinstance(scheduler, Path) else options.saved_model if scheduler == LEARNED else None
+    )
+    if checkpoint is not None:
+        return {"scheduler": LEARNED, "savedModel": PolicyScheme.load(checkpoint).absolute_name}
+    if isinstance(scheduler, str):
+        return {"scheduler": scheduler} | (
+            {"parameters": " ".join(options.parameters)} if options.parameters else {}
+        )
+    checked_scheduler(scheduler, repr(scheduler))
+    try:
+        content = cloudpickle.dumps(scheduler)
+    except Exception as error:  # Each kind of object refuses in its own way.
+        raise InputError(f"{shown(scheduler)} cannot be copied to the planner's process: {error}") from None
+    return {"scheduler": str(cached(f"scheduler{PICKLE_SUFFIX}", content, lambda: content))}
+
+
+def _workload_settings(workload: str | Path | Workload | None) -> dict[str, str]:
+    if workload is None:
+        return {}
+    if isinstance(workload, Workload):
+        content = "".join(workload_text(workload)).encode()
+        name = str(cached("workload.json", content, lambda: content))
+    else:
+        source = JobSource(workload=workload)  # type: ignore[arg-type]
+        workload, name = load_workload(source), str(source.workload)
+        name = str(Path(name).absolute()) if Path(name).is_file() else name
+    if any(job.job_attributes for job in workload.jobs):
+        notice(f"{workload.origin}: its weights and deadlines are not used, as live queries have none")
+    if not any(job.spark and job.spark.fingerprint for job in workload.jobs):
+        notice(
+            f"{workload.origin}: no job has the fingerprint of a SQL plan, so every query will be unknown; "
+            "import the event logs with this version"
+        )
+    return {"workload": name}
+
+
+def _planner_settings(scheduler: SchedulerLike, options: PluginOptions) -> dict[str, str]:
+    settings = {"python": sys.executable}
+    if folders := _import_folders(scheduler):
+        settings["pythonPath"] = os.pathsep.join(folders)
+    if options.max_wait is not None:
+        settings["maxWait"] = f"{options.max_wait}ms"
+    if options.decision_log is not None:
+        check_log(Path(options.decision_log))
+        settings["decisionLog"] = str(Path(options.decision_log).absolute())
+    return settings
+
+
+def _import_folders(scheduler: SchedulerLike) -> list[str]:
+    """The planner must find this copy of Decima, and a user's own modules, from any working folder."""
+    folders = [Path(__file__).parents[3]]
+    if isinstance(scheduler, str) and ":" in scheduler:
+        import_scheduler(scheduler)
+    if not isinstance(scheduler, str | Path) or ":" in str(scheduler):
+        folders += [Path(each).absolute() for each in sys.path]
+    installed = [sysconfig.get_path("stdlib"), *site.getsitepackages()]
+    own = [each for each in folders if each.exists() and not any(map(each.is_relative_to, installed))]
+    return list(dict.fromkeys(map(str, own)))
+
+
+def _offer_to_running_jvm(jar: Path) -> None:
+    """pyspark keeps its JVM between sessions, and `spark.jars` reaches a driver only as its JVM starts."""
+    jvm = getattr(getattr(sys.modules.get("pyspark"), "SparkContext", None), "_jvm", None)
+    if jvm is not None:
+        jvm.java.lang.Thread.currentThread().getContextClassLoader().addURL(jvm.java.net.URL(jar.as_uri()))
+        if sys.modules["pyspark"].SparkContext._active_spark_context is not None:
+            notice("a Spark session is running, and the plug-in can join only a new one; stop that one first")
+
+
+def unused_by_plugin(scheduler: SchedulerLike, options: PluginOptions) -> Reasons:
+    name = scheduler if isinstance(scheduler, str) else "a checkpoint or a class"
+    if name in WITHOUT_PLANNER:
+        yield f"{name} makes no plans", ("workload", "max_wait", "decision_log")
+    yield from unused_by_schemes(SchemeOptions(test_schemes=(name,), parameters=options.parameters))

@@ -1,0 +1,75 @@
+"""Compiles the plug-in with the Scala compiler among Spark's own jars, once for each version of Spark."""
+
+import importlib.util
+import os
+import shutil
+import subprocess
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+
+from decima.spark.plugin.cache import cached
+from spark_env.support.errors import InputError, RunError
+from spark_env.support.notices import notice
+from spark_env.support.progress import progress_bar
+
+SOURCES = Path(__file__).parent / "scala"
+_ENTRY = "DecimaPlugin.scala"
+
+
+def spark_jars(spark_home: str | None) -> Path:
+    """Those of the Spark that pyspark would start."""
+    if not (home := spark_home or os.environ.get("SPARK_HOME")):
+        if not ((pyspark := importlib.util.find_spec("pyspark")) and pyspark.origin):
+            raise InputError("found no Spark: install pyspark, or give spark_home or SPARK_HOME")
+        home = str(Path(pyspark.origin).parent)
+    jars = Path(home, "jars").absolute()
+    if not (any(jars.glob("spark-core_*.jar")) and any(jars.glob("scala-compiler*.jar"))):
+        raise InputError(f"{home}: not a Spark installation, whose jars/ has spark-core and scala-compiler")
+    return jars
+
+
+def plugin_jar(jars: Path) -> Path:
+    sources = sorted(SOURCES.glob("*.scala"))
+    recipe = repr([sorted(each.name for each in jars.glob("*.jar")), *map(Path.read_bytes, sources)])
+    return cached("plugin.jar", recipe.encode(), lambda: _jar(jars, sources))
+
+
+def _jar(jars: Path, sources: Sequence[Path]) -> bytes:
+    try:
+        return _compiled(jars, sources)
+    except _DoesNotCompile as error:
+        # The entry alone says the same in the driver's log, each time that it is used.
+        jar = _compiled(jars, [SOURCES / _ENTRY])
+        notice(
+            f"this Spark's internals are not as the plug-in expects, so Spark's own order will hold. {error}"
+        )
+        return jar
+
+
+class _DoesNotCompile(RunError):
+    pass
+
+
+def _compiled(jars: Path, sources: Sequence[Path]) -> bytes:
+    with tempfile.TemporaryDirectory() as folder, progress_bar("compiling the plug-in, once for this Spark"):
+        jar = Path(folder, "plugin.jar")
+        compiler = [_java(), "-XX:TieredStopAtLevel=1", "-cp", str(jars / "*"), "scala.tools.nsc.Main"]
+        flags = ["-usejavacp", "-nowarn", "-d", str(jar), *map(str, sources)]
+        done = subprocess.run(
+            [*compiler, *flags], capture_output=True, text=True, errors="replace", check=False
+        )
+        if done.returncode:
+            output = (done.stdout + done.stderr).strip()
+            kind = _DoesNotCompile if ".scala:" in output and ": error: " in output else RunError
+            raise kind(f"The Scala compiler in {jars} failed: {' '.join(output.splitlines()[:2])}")
+        return jar.read_bytes()
+
+
+def _java() -> str:
+    home = os.environ.get("JAVA_HOME")
+    if not (java := shutil.which(Path(home, "bin", "java") if home else "java")):
+        raise InputError(
+            f"JAVA_HOME is {home}, which has no bin/java" if home else "found no java on the PATH"
+        )
+    return str(java)

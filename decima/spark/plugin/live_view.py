@@ -1,0 +1,118 @@
+"""Builds the view of a live driver, with the simulator's own packing and updates.
+
+A view's jobs never change shape and never leave it, while a live query's expected DAG changes and an
+application may run for months. So each plan gets a new view, from queries that were packed when they changed.
+"""
+
+import functools
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from decima.spark.plugin.earlier_runs import Parents
+from decima.spark.plugin.queries import ExpectedDag, work_of
+from spark_env.cluster.settings import SPARK_RULES, Cluster
+from spark_env.jit import Records, entry_point, kernel, new_record, record
+from spark_env.simulator.catalogue import Catalogue, pack
+from spark_env.simulator.spark.plans import Planning, add_to_plan, open_plan
+from spark_env.simulator.spark.state import SPARK_ENGINE, TASK_SET
+from spark_env.view.layout import FIRST, JOB, NONE, STAGE, STEADY, Answer, ClusterView, empty_view
+from spark_env.view.updates import admit_job, end_job, end_task, resize, start_tasks, submit_stage
+from spark_env.workload.jobs import Job, Stage, Workload
+
+_CLUSTER = Cluster(rules=SPARK_RULES)
+_PROGRESS = record(stage_in_job=np.int64, started=np.int64, ended=np.int64, last_launch_ms=np.int64)
+"""One for each stage, with the submitted ones first."""
+_NOT_SUBMITTED = (NONE, 0, 0, 0)
+_LAYOUTS: tuple[DTypeLike, ...] = (JOB, STAGE, np.int32, _PROGRESS)
+
+
+class PackedQuery(NamedTuple):
+    records: list[bytes]
+    """Its job, stages, children and progress. Bytes can be joined many times faster than record arrays."""
+    work_ms: float
+
+
+def packed(expected_dag: ExpectedDag, arrival_ms: int) -> PackedQuery:
+    shape = _shape(expected_dag.parents)
+    job, stages = np.frombuffer(bytearray(shape.jobs), JOB), np.frombuffer(bytearray(shape.stages), STAGE)
+    tasks, task_ms, task_sets = zip(*expected_dag.stages, strict=True)
+    stages["tasks"] = stages["uncovered"] = tasks
+    stages["nominal_ms"] = stages["mean_ms"].T[:] = task_ms
+    job["arrival_ms"], job["unstarted_tasks"] = arrival_ms, sum(tasks)
+    job["work_ms"] = job["unstarted_work_ms"] = work_ms = work_of(expected_dag.stages)
+    progress = [
+        (each, task_sets[each].started, task_sets[each].ended, task_sets[each].last_launch_ms)
+        for each in expected_dag.submitted
+    ]
+    progress += [_NOT_SUBMITTED] * (len(tasks) - len(progress))
+    arrays = job, stages, shape.children, np.array(progress, _PROGRESS)
+    return PackedQuery([each.tobytes() for each in arrays], work_ms)
+
+
+@functools.lru_cache(maxsize=256)
+def _shape(parents: Parents) -> Catalogue:
+    return pack(Workload([Job("shape", [Stage(1, 1, parents=each) for each in parents])]), _CLUSTER)
+
+
+def opened_plan(
+    queries: Sequence[PackedQuery], slots: int, now_ms: int, time_unit_ms: float, decisions: int
+) -> Planning:
+    """With the whole cluster on offer. `queries` are in arrival order, and may include finished ones."""
+    jobs, stages, children, progress = (
+        np.frombuffer(bytearray().join(parts), layout)
+        for parts, layout in zip(
+            zip(*(each.records for each in queries), strict=True),
+            _LAYOUTS,
+            strict=True,
+        )
+    )
+    view = empty_view(_CLUSTER, time_unit_ms, children, len(jobs), len(stages))
+    view.state["now_ms"], view.state["decisions"] = now_ms, decisions
+    planning = Planning(
+        view, new_record(SPARK_ENGINE), np.zeros(len(stages), TASK_SET), np.empty(len(stages), np.int32)
+    )
+    _fill(planning, jobs, stages, progress, slots)
+    return planning
+
+
+@entry_point
+def _fill(planning: Planning, jobs: Records, stages: Records, progress: Records, slots: int) -> None:
+    view, edges = planning.visible, 0
+    resize(view, slots)
+    for job_id in range(len(jobs)):
+        job, first_row = jobs[job_id], view.state.arrived_stages
+        end_row = first_row + job.unfinished_stages
+        job.first_stage, job.position = first_row, job_id
+        for row in range(first_row, end_row):
+            stages[row].first_child += edges
+            stages[row].end_child += edges
+        edges = stages[end_row - 1].end_child
+        admit_job(view, job, stages)
+        _catch_up(view, first_row, progress[first_row:end_row])
+        if view.jobs[job_id].unfinished_stages == 0:
+            end_job(view, job_id)
+    open_plan(planning)
+
+
+@kernel
+def _catch_up(view: ClusterView, first_row: int, progress: Records) -> None:
+    for each in progress:
+        if each.stage_in_job == NONE:
+            return
+        stage = view.stages[first_row + each.stage_in_job]
+        submit_stage(view, stage)
+        if each.started > 0:
+            start_tasks(view, stage, FIRST if each.ended == 0 else STEADY, each.started)
+            stage.last_start_ms = min(each.last_launch_ms, view.state.now_ms)
+            stage.executors = each.started - each.ended
+        if each.ended > 0:
+            stage.ended = each.ended - 1
+            end_task(view, stage)
+
+
+@entry_point
+def answer_offer(planning: Planning, row: int, executors: int, exec_class: int) -> None:
+    add_to_plan(planning, Answer(row, executors, exec_class))

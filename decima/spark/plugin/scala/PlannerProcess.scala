@@ -1,0 +1,55 @@
+package org.apache.spark.scheduler.decima
+
+import java.io.{BufferedReader, File, InputStream, InputStreamReader, IOException}
+import java.nio.charset.StandardCharsets.UTF_8
+import java.util.concurrent.{CompletableFuture, TimeUnit}
+
+import _root_.decima.Warnings
+
+import org.apache.spark.util.ThreadUtils
+
+/** The Python planner, as a child of the driver. It ends when its standard input does. */
+private final class PlannerProcess(settings: Settings) {
+  import Messages.PlannerFault
+
+  private val process = {
+    val builder = new ProcessBuilder(settings.python, "-P", "-m", "decima.spark.plugin.planner")
+    for (path <- settings.pythonPath) builder.environment.merge("PYTHONPATH", path, _ + File.pathSeparator + _)
+    try builder.start()
+    catch { case error: IOException => throw new PlannerFault(s"could not be started: ${error.getMessage}") }
+  }
+  private val answers = lines(process.getInputStream)
+  @volatile private var lastWords = ""
+  private val threads = ThreadUtils.newDaemonFixedThreadPool(2, "decima-planner-io")
+  private val hasSaidAll = CompletableFuture.runAsync(() => relayStandardError(), threads)
+
+  /** A frozen planner blocks writes as well as reads, so both happen on another thread. */
+  def ask(line: String): CompletableFuture[String] = CompletableFuture.supplyAsync(() => exchange(line), threads)
+
+  def kill(): Unit = {
+    // Through its handle, since the process itself would wait for a write that is blocked.
+    process.toHandle.destroyForcibly()
+    threads.shutdown()
+  }
+
+  private def exchange(line: String): String = {
+    try {
+      process.getOutputStream.write((line + "\n").getBytes(UTF_8))
+      process.getOutputStream.flush()
+    } catch {
+      case _: IOException => // It has ended, but may have said why.
+    }
+    Option(answers.readLine()).getOrElse {
+      hasSaidAll.completeOnTimeout(null, 1, TimeUnit.SECONDS).join()
+      val status = if (process.waitFor(1, TimeUnit.SECONDS)) s" with status ${process.exitValue}" else ""
+      throw new PlannerFault(s"has ended$status. $lastWords".trim)
+    }
+  }
+
+  private def relayStandardError(): Unit = lines(process.getErrorStream).lines.forEach { line =>
+    lastWords = line
+    Warnings.log.info("Planner: {}", line: Any)
+  }
+
+  private def lines(stream: InputStream) = new BufferedReader(new InputStreamReader(stream, UTF_8))
+}

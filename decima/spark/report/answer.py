@@ -1,0 +1,168 @@
+"""The few sentences at the top of a report."""
+
+import textwrap
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from decima.evaluation.replay import POOR_ERROR
+from decima.schedulers.settings import SPARK_POOLS
+from decima.spark.report.causes import main_causes, stage_words, why_slow
+from decima.spark.report.cautions import cautions
+from decima.spark.report.recommendation import Recommendation
+from decima.spark.report.study import Group, Study
+from decima.spark.report.wording import NO_BREAK, amount, cost_movement, counted, percent, sentence, unbroken
+
+GROUPS_IN_FULL = 3
+_MANY_LOST = 0.1
+_TERMINAL_WIDTH = 100
+
+
+class Point(NamedTuple):
+    title: str
+    text: str
+
+
+class Headline(NamedTuple):
+    headline: str
+    warnings: list[str]
+    points: list[Point]
+
+    def __str__(self) -> str:
+        lines = [*self.warnings, *(f"{title}: {text}" for title, text in self.points)]
+        wrapped = (
+            textwrap.fill(unbroken(each), _TERMINAL_WIDTH, initial_indent="- ", subsequent_indent="  ")
+            for each in lines
+        )
+        return "\n".join([self.headline, *wrapped]).replace(NO_BREAK, " ")
+
+
+def application_count(study: Study) -> int:
+    return sum(len(group.applications) for group in study.groups)
+
+
+def has_several_applications(study: Study) -> bool:
+    return application_count(study) > 1
+
+
+def recommendation(study: Study, group: Group) -> Recommendation | None:
+    return group.advice and Recommendation(group, group.advice, study.target, has_several_applications(study))
+
+
+def group_name(group: Group) -> str:
+    others = len(group.applications) - 1
+    return group.applications[0] + f" and {others:,} like it" * bool(others)
+
+
+def answer_to(study: Study) -> Headline:
+    advised = [each for group in study.groups if (each := recommendation(study, group))]
+    if not advised:
+        return _withheld(study)
+    headline, points = _for_one(advised[0]) if len(study.groups) == 1 else _for_several(study, advised)
+    return Headline(headline, _warnings(study), [*points, *_sharing(study, advised), *_causes(study)])
+
+
+def _withheld(study: Study) -> Headline:
+    trust = study.trust
+    warning = (
+        f"Replayed query times are {percent(trust.replay_error)} off the recorded ones, and advice needs "
+        f"{percent(POOR_ERROR)} or less. A prediction for another size or scheduler would be a guess."
+    )
+    lost = (
+        f"The replay lacks {counted(trust.lost_queries, 'query')} that failed or that the log holds only in "
+        "part, and that may have held slots. "
+    ) * bool(trust.lost_queries)
+    pools = (
+        "The applications use FAIR pools, whose weights no log records, so pass your fairscheduler.xml as "
+        "--pool_file. "
+    ) * needs_pool_file(study)
+    retry = "Try a log of a run that ended cleanly, or pick a calm part of this one with --window."
+    return Headline(
+        "No advice: these logs replay too poorly to trust a prediction.",
+        [warning],
+        [Point("What to try", lost + pools + retry), *_causes(study)],
+    )
+
+
+def needs_pool_file(study: Study) -> bool:
+    return not study.has_pool_file and any(
+        group.named_pools and group.today.scheduler == SPARK_POOLS for group in study.groups
+    )
+
+
+def _for_one(advice: Recommendation) -> tuple[str, list[Point]]:
+    name = advice.statistics[0]
+    is_faster = advice.choice.time_s(name) < (1 - advice.margin) * advice.today.time_s(name)
+    texts = {
+        "Gain" if is_faster else "Speed": advice.gain(),
+        "Cost": advice.cost(),
+        "Take care": " ".join(cautions(advice)),
+        "Trade-off": "" if advice.sizing.meets_target else " ".join(advice.trade_offs(only_good_value=True)),
+        "Scheduler": advice.scheduler(),
+    }
+    points = [Point(title, text) for title, text in texts.items() if text]
+    if not (missed := advice.missed_target()):
+        return advice.action(), points
+    points[0] = Point("Best value", f"{advice.action()} {advice.gain()}")
+    return sentence(missed), [Point("The floor", advice.floor()), *points]
+
+
+def _for_several(study: Study, advised: Sequence[Recommendation]) -> tuple[str, list[Point]]:
+    def share_of_all(among: Sequence[Recommendation], word_for_all: str) -> str:
+        count, total = sum(len(each.group.applications) for each in among), application_count(study)
+        return f"{word_for_all if count == total else f'{count:,}'} of the {total:,} applications"
+
+    changed = [each for each in advised if each.is_change]
+    missed = [each for each in advised if each.missed_target()]
+    if missed:
+        headline = f"{missed[0].missed_target()} for {share_of_all(missed, 'any')}."
+    else:
+        headline = (
+            f"{'Change' if changed else 'Keep'} the settings of {share_of_all(changed or advised, 'each')}."
+        )
+    first = list(dict.fromkeys([*missed[:1], *changed, *advised]))[:GROUPS_IN_FULL]
+    points = [
+        Point(group_name(each.group), each.floor() if each in missed else f"{each.action()} {each.gain()}")
+        for each in first
+    ]
+    price = study.price or 1
+    before = price * sum(each.today.slot_hours for each in advised)
+    after = price * sum(each.choice.slot_hours for each in advised)
+    moves = cost_movement(before, after, bool(study.price))
+    rest = " The section on size has every application." * (len(first) < len(study.groups))
+    points.append(Point("Cost", f"In all, {moves}.{rest}"))
+    if all(each.group.is_script for each in advised):
+        points.append(Point("Scheduler", "Each application is a script, so no order of queries can help."))
+    return headline, points
+
+
+def _sharing(study: Study, advised: Sequence[Recommendation]) -> list[Point]:
+    shared, own_hours = study.shared_cluster, sum(each.choice.slot_hours for each in advised)
+    if not shared or shared.slot_hours >= (1 - max(each.margin for each in advised)) * own_hours:
+        return []
+    text = (
+        f"Run through one driver in FAIR mode, all the queries would need {counted(shared.slots, 'slot')} "
+        f"and {amount(shared.slot_hours)} slot-hours, against {amount(own_hours)} on their own clusters."
+    )
+    return [Point("One shared cluster", text)]
+
+
+def _causes(study: Study) -> list[Point]:
+    text, stragglers = why_slow(study.time.spent), study.time.stragglers
+    if stragglers and any(each.key == "stragglers_s" for each in main_causes(study.time.spent)):
+        text += f" The worst straggler is in {stage_words(stragglers[0], has_several_applications(study))}."
+    return [Point("Main causes", text)] if text else []
+
+
+def _warnings(study: Study) -> list[str]:
+    warnings, trust = [], study.trust
+    if poor := [name for group in study.groups if not group.advice for name in group.applications]:
+        warnings.append(
+            f"There is no advice for {counted(len(poor), 'application')} whose replay is over "
+            f"{percent(POOR_ERROR)} off the record, such as {poor[0]}."
+        )
+    if trust.lost_queries > _MANY_LOST * (total := trust.lost_queries + len(trust.queries)):
+        warnings.append(
+            f"The advice leaves out {trust.lost_queries:,} of the {total:,} queries, for failing or being "
+            "incomplete in the log, and allows no slots for that work."
+        )
+    return warnings

@@ -1,0 +1,158 @@
+"""The applications in the logs, and which of them are alike enough to share one piece of advice."""
+
+import math
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from decima.evaluation.replay import recorded_scenario
+from decima.spark.report.target import Times
+from decima.support.text import visible
+from spark_env.scenario.arrivals import offered_load
+from spark_env.scenario.scenario import Scenario
+from spark_env.workload.jobs import Job, Workload
+from spark_env.workload.recording import RecordedApplication, RecordedQuery
+
+_MOST_WORK_RATIO, _MOST_SIZE_RATIO = 2, 1.25
+_FEWEST_IN_A_STREAM = 10
+
+
+@dataclass(frozen=True, eq=False)
+class LoggedQuery:
+    job: Job
+    record: RecordedQuery
+
+    @property
+    def submitted_s(self) -> float:
+        """On the clock of all the logs."""
+        return (self.job.arrival_ms or 0) / 1000
+
+    @property
+    def time_s(self) -> float:
+        return (self.job.recorded_jct_ms or 0) / 1000
+
+    @cached_property
+    def work_s(self) -> float:
+        """Slot time, failed attempts included."""
+        return sum(int(each.task_ms.sum()) * each.task_slots for each in self.record.task_sets) / 1000
+
+    @property
+    def name(self) -> str:
+        """As Spark's UI numbers it: `query 7` is a SQL execution, and `job 7` a Spark job outside any."""
+        return visible(self._name_and_description[0].replace("-", " "))
+
+    @property
+    def description(self) -> str:
+        return visible(self._name_and_description[2])
+
+    @property
+    def application(self) -> str:
+        return visible(self.record.application.name)
+
+    @property
+    def _name_and_description(self) -> tuple[str, str, str]:
+        return self.job.name.removeprefix(f"{self.record.application.name}-".lstrip()).partition(" ")
+
+
+@dataclass(frozen=True, eq=False)
+class LoggedApplication:
+    record: RecordedApplication
+    queries: Sequence[LoggedQuery]
+    """In arrival order."""
+    scenario: Scenario
+
+    @property
+    def is_script(self) -> bool:
+        return bool(self.scenario.recording and self.scenario.recording.scripts[self.record.name])
+
+    @property
+    def is_local(self) -> bool:
+        """Local mode has no executors to add. It grows by a thread at a time."""
+        return self.record.name.startswith("local-")
+
+    @property
+    def executor_slots(self) -> int:
+        return 1 if self.is_local else self.record.executor_slots
+
+    @property
+    def executors(self) -> int:
+        """The most that it had at once."""
+        return math.ceil(self.record.most_slots / self.executor_slots)
+
+    @property
+    def is_dynamic(self) -> bool:
+        return self.record.dynamic_allocation and not self.is_local
+
+    @cached_property
+    def work_s(self) -> float:
+        return sum(query.work_s for query in self.queries)
+
+    @property
+    def has_pool_for_each_query(self) -> bool:
+        return len({query.record.pool for query in self.queries}) == len(self.queries)
+
+    @property
+    def offered_slots(self) -> float | None:
+        """The slots that its arriving work would keep busy. None if it is no stream of queries."""
+        if self.is_script or len(self.queries) < _FEWEST_IN_A_STREAM:
+            return None
+        return offered_load(self.scenario.workload, list(self.scenario.arrivals(1).values()), executors=1)
+
+    @property
+    def work_sized_to_cluster_s(self) -> float:
+        """Of the stages with as many tasks as it had slots, which is how Spark often divides its input."""
+        sets, slots = (
+            (each for query in self.queries for each in query.record.task_sets),
+            self.record.most_slots,
+        )
+        return sum(int(each.task_ms.sum()) for each in sets if len(each.task_ms) == slots > 1) / 1000
+
+    @cached_property
+    def submitted_s(self) -> NDArray[np.float64]:
+        return np.array([query.submitted_s for query in self.queries])
+
+    @cached_property
+    def times(self) -> Times:
+        query_s = np.array([query.time_s for query in self.queries])
+        return Times(query_s, np.array([(self.submitted_s + query_s).max() - self.submitted_s[0]]))
+
+
+def applications_of(workload: Workload, submission: str) -> list[LoggedApplication]:
+    queries = defaultdict(list)
+    for job in workload.jobs:
+        if job.spark:
+            queries[job.spark.application].append(LoggedQuery(job, job.spark))
+    applications = []
+    for record, own in queries.items():
+        cluster = workload.cluster | {"exec_cap": record.most_slots}
+        alone = Workload([query.job for query in own], workload.origin, cluster)
+        applications.append(LoggedApplication(record, own, recorded_scenario(alone, submission)))
+    return applications
+
+
+def alike_groups(applications: Sequence[LoggedApplication]) -> list[list[LoggedApplication]]:
+    """The group with the most work comes first, and so does the application with the most in each."""
+    groups: list[list[LoggedApplication]] = []
+    for application in sorted(applications, key=lambda each: -each.work_s):
+        if group := next((each for each in reversed(groups) if _are_alike(each[0], application)), None):
+            group.append(application)
+        else:
+            groups.append([application])
+    return sorted(groups, key=lambda group: -sum(each.work_s for each in group))
+
+
+def _are_alike(larger: LoggedApplication, other: LoggedApplication) -> bool:
+    kinds = {
+        (each.is_script, each.is_local, each.is_dynamic, each.executor_slots, each.record.mode)
+        for each in (larger, other)
+    }
+    fewer, more = sorted([larger.executors, other.executors])
+    return (
+        len(kinds) == 1
+        and larger.work_s <= _MOST_WORK_RATIO * other.work_s
+        and (larger.is_dynamic or more <= _MOST_SIZE_RATIO * fewer)
+    )

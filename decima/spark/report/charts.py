@@ -1,0 +1,158 @@
+"""Lays out the page's charts in percent, so that each fits any width while its text keeps its size."""
+
+import math
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from matplotlib.ticker import MaxNLocator
+
+from decima.spark.report.recommendation import SCHEDULER_NAMES, cluster_words
+from decima.spark.report.size_search import usual_sizes
+from decima.spark.report.sizing import Sizing
+from decima.spark.report.study import Group
+from decima.spark.report.target import Target, described
+from decima.spark.report.trust import Trust
+from decima.spark.report.usage import Usage
+from decima.spark.report.what_if import SizingOption
+from decima.spark.report.wording import amount, capital, duration, time_unit
+
+_MOST_DOTS = 1500
+_HIGHEST_SLOWDOWN_SHOWN = 3
+_LEAST_TICK_GAP = 9
+
+
+class ChartAxis(NamedTuple):
+    title: str
+    low: float
+    high: float
+    ticks: dict[float, str]
+    is_log: bool = False
+
+    def at(self, value: float) -> float:
+        value, low, high = (math.log(each) if self.is_log else each for each in (value, self.low, self.high))
+        return round(100 * (value - low) / (high - low), 2)
+
+
+class Dot(NamedTuple):
+    x: float
+    y: float
+    tip: str = ""
+
+
+class Layer(NamedTuple):
+    style: str
+    """A class of the style sheet."""
+    label: str
+    line: Sequence[Dot] = ()
+    dots: Sequence[Dot] = ()
+
+
+class Chart(NamedTuple):
+    x: ChartAxis
+    y: ChartAxis
+    layers: list[Layer]
+
+
+def replay_chart(trust: Trust) -> Chart:
+    most_s = max(max(each.recorded_s, each.replayed_s) for each in trust.queries)
+    # Of very many queries, the dots that are left out would lie on the diagonal.
+    dots = [
+        Dot(
+            each.recorded_s,
+            each.replayed_s,
+            f"{each.query}: recorded {duration(each.recorded_s)}, replayed {duration(each.replayed_s)}",
+        )
+        for each in trust.worst_replayed(_MOST_DOTS)
+    ]
+    x, y = _time_axis("Recorded query time", most_s), _time_axis("Replayed query time", most_s)
+    diagonal = Layer("guide", "A perfect replay", line=[Dot(0, 0), Dot(x.high, y.high)])
+    return Chart(x, y, [Layer("query", "A query", dots=dots), diagonal])
+
+
+def usage_charts(usage: Usage) -> list[Chart]:
+    end_s = usage.step_s * len(usage.slots)
+    x = _time_axis("Time since the first query", end_s, steps=8)
+    x = x._replace(high=end_s, ticks={at: label for at, label in x.ticks.items() if at <= end_s})
+
+    def steps(values: Sequence[float]) -> list[Dot]:
+        tops = [
+            Dot((step + side) * usage.step_s, value) for step, value in enumerate(values) for side in (0, 1)
+        ]
+        return [Dot(0, 0), *tops, Dot(end_s, 0)]
+
+    slots = [
+        Layer("held", "Slots held", steps(usage.slots)),
+        Layer("busy", "Slots in use", steps(usage.busy_slots)),
+    ]
+    charts = [Chart(x, _axis("Slots", max(*usage.slots, *usage.busy_slots), whole=True), slots)]
+    if max(usage.running_queries) > 1.05:
+        queries = Layer("running", "Queries in progress", steps(usage.running_queries))
+        charts.append(
+            Chart(x, _axis("Queries in progress", max(usage.running_queries), whole=True), [queries])
+        )
+    return charts
+
+
+def size_charts(group: Group, sizing: Sizing, statistic: str, target: Target | None) -> list[Chart]:
+    """Time and cost against the number of executors."""
+    today, choice = group.today, sizing.recommended
+    series = {
+        ("fixed", "Fixed"): (choice.scheduler, False),
+        ("dynamic", "Dynamic, up to this size"): (choice.scheduler, True),
+    }
+    if choice.scheduler != today.scheduler:
+        series["before", f"Staying with {SCHEDULER_NAMES[today.scheduler]}"] = today.scheduler, today.dynamic
+    curves = {
+        look: [each for each in sizing.options if (each.scheduler, each.dynamic) == kind]
+        for look, kind in series.items()
+    }
+    marks = {("today", "Today"): [today]} | ({("advised", "Advised"): [choice]} if choice != today else {})
+    drawn = [option for options in curves.values() for option in options]
+    x = _size_axis(group, {each.executors for each in drawn}, choice.executors)
+
+    def layers(values: dict[SizingOption, float]) -> list[Layer]:
+        def dots(options: Iterable[SizingOption]) -> list[Dot]:
+            return [Dot(each.executors, values[each], _size_tip(group, each, statistic)) for each in options]
+
+        lines = [Layer(style, label, dots(own), dots(own)) for (style, label), own in curves.items()]
+        return lines + [Layer(style, label, dots=dots(own)) for (style, label), own in marks.items()]
+
+    times_s = {each: each.time_s(statistic) for each in (*drawn, today, choice)}
+    limit_s = target.limit_s if target and target.limit_s < 2 * max(times_s.values()) else 0
+    top_s = min(
+        max(times_s.values()), _HIGHEST_SLOWDOWN_SHOWN * max(times_s[today], times_s[choice], limit_s / 2)
+    )
+    rule = [Layer("target", "Target", [Dot(x.low, limit_s), Dot(x.high, limit_s)])] if limit_s else []
+    time_axis = _time_axis(capital(described(statistic)), max(top_s, limit_s))
+    costs = {each: each.paid for each in times_s}
+    cost_axis = _axis("Cost at your price" if today.cost else "Cost in slot-hours", max(costs.values()))
+    return [Chart(x, time_axis, layers(times_s) + rule), Chart(x, cost_axis, layers(costs))]
+
+
+def _size_tip(group: Group, option: SizingOption, statistic: str) -> str:
+    figures = f"{duration(option.time_s(statistic))}, {amount(option.slot_hours)} slot-hours"
+    return f"{cluster_words(group, option)}: {figures}"
+
+
+def _size_axis(group: Group, sizes: set[int], advised: int) -> ChartAxis:
+    slots = f" of {group.executor_slots:,} slots each" if group.executor_slots > 1 else " of one slot each"
+    axis = ChartAxis(
+        "Cores" if group.is_local else f"Executors{slots}", min(sizes) / 1.12, max(sizes) * 1.12, {}, True
+    )
+    usual = usual_sizes(group.today.executors, max(sizes))
+    for size in (group.today.executors, advised, min(sizes), max(sizes), *usual):
+        if size in sizes and all(
+            abs(axis.at(size) - axis.at(each)) >= _LEAST_TICK_GAP for each in axis.ticks
+        ):
+            axis.ticks[size] = f"{size:,}"
+    return axis
+
+
+def _time_axis(title: str, most_s: float, steps: int = 5) -> ChartAxis:
+    unit, unit_s = time_unit(most_s)
+    return _axis(f"{title} ({unit})", most_s, unit=unit_s, steps=steps)
+
+
+def _axis(title: str, most: float, *, unit: float = 1, steps: int = 5, whole: bool = False) -> ChartAxis:
+    ticks = MaxNLocator(steps, steps=[1, 2, 5, 10], integer=whole).tick_values(0, (most or 1) / unit)
+    return ChartAxis(title, 0, ticks[-1] * unit, {tick * unit: f"{tick:,.6g}" for tick in ticks})

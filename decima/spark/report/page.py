@@ -1,0 +1,76 @@
+"""Fills in the page's templates, which escape all text."""
+
+from typing import NamedTuple
+
+import jinja2
+
+from decima.evaluation.replay import POOR_ERROR
+from decima.spark.report import answer, causes, charts, recommendation, wording
+from decima.spark.report.cautions import cautions
+from decima.spark.report.dag_picture import dag_picture
+from decima.spark.report.report import WRITER
+from decima.spark.report.size_search import usual_sizes
+from decima.spark.report.sizing import Sizing
+from decima.spark.report.study import SRPT_WITHOUT_CAPS, Group, Study
+from decima.spark.report.target import described
+from decima.spark.report.what_if import OURS, SRPT, SizingOption
+from decima.support.version import __version__
+
+_HELPERS = (
+    answer.application_count,
+    answer.group_name,
+    answer.has_several_applications,
+    answer.needs_pool_file,
+    answer.recommendation,
+    causes.shares_of,
+    cautions,
+    charts.replay_chart,
+    charts.size_charts,
+    charts.usage_charts,
+    dag_picture,
+    described,
+    recommendation.cluster_words,
+    wording.change,
+    wording.counted,
+    wording.ratio,
+)
+
+
+class SizeRow(NamedTuple):
+    fixed: SizingOption | None
+    dynamic: SizingOption | None
+
+
+def page_html(study: Study, words: answer.Headline) -> str:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("decima.spark.report"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+    )
+    environment.filters |= {
+        each.__name__: each
+        for each in (wording.amount, wording.duration, wording.percent, wording.capital, wording.unbroken)
+    }
+    environment.filters |= {"whole": "{:,}".format}
+    environment.globals |= {each.__name__: each for each in (*_HELPERS, size_rows)}
+    environment.globals |= {
+        "study": study,
+        "GROUPS_IN_FULL": answer.GROUPS_IN_FULL,
+        "OURS": OURS,
+        "PARAMETERS": {SRPT: SRPT_WITHOUT_CAPS},
+        "POOR_ERROR": POOR_ERROR,
+        "SCHEDULER_IN_PROSE": recommendation.SCHEDULER_IN_PROSE,
+        "SCHEDULER_NAMES": recommendation.SCHEDULER_NAMES,
+    }
+    return environment.get_template("page.html").render(answer=words, writer=WRITER, version=__version__)
+
+
+def size_rows(group: Group, sizing: Sizing) -> dict[int, SizeRow]:
+    """The usual sizes and the advised one, without the many that the search passed through."""
+    choice = sizing.recommended
+    options = {
+        (each.executors, each.dynamic): each for each in sizing.options if each.scheduler == choice.scheduler
+    }
+    sizes = {*usual_sizes(group.today.executors, max(options)[0]), choice.executors - 1, choice.executors}
+    rows = {size: SizeRow(options.get((size, False)), options.get((size, True))) for size in sorted(sizes)}
+    return {size: row for size, row in rows.items() if any(row)}

@@ -1,0 +1,188 @@
+"""Puts the advice for one group of applications into words."""
+
+from decima.schedulers.settings import LEARNED, SPARK_FAIR, SPARK_POOLS
+from decima.spark.report.causes import floor_words
+from decima.spark.report.schedulers import Schedulers, is_better
+from decima.spark.report.study import Advice, Group
+from decima.spark.report.target import MEAN, P95, TOTAL, Target, described
+from decima.spark.report.what_if import SPARK_FIFO, SRPT, SizingOption
+from decima.spark.report.wording import (
+    amount,
+    cost_movement,
+    counted,
+    duration,
+    movement,
+    percent,
+    ratio,
+    sentence,
+)
+
+SCHEDULER_NAMES = {
+    SPARK_FIFO: "FIFO",
+    SPARK_FAIR: "FAIR, a pool for each query",
+    SPARK_POOLS: "FAIR, your pools",
+    SRPT: "Decima's heuristic",
+    LEARNED: "Decima's learned policy",
+}
+SCHEDULER_IN_PROSE = SCHEDULER_NAMES | {SPARK_FAIR: "FAIR", SPARK_POOLS: "your FAIR pools"}
+
+
+def size_words(group: Group, executors: int) -> str:
+    return counted(executors, "core" if group.is_local else "executor")
+
+
+def cluster_words(group: Group, option: SizingOption) -> str:
+    return f"{'up to ' * option.dynamic}{size_words(group, option.executors)}"
+
+
+class Recommendation:
+    def __init__(self, group: Group, advice: Advice, target: Target | None, has_others: bool) -> None:
+        """`has_others` says that the logs hold more applications than one."""
+        self.group, self.target, self.has_others = group, target, has_others
+        self.schedulers, self.sizing, self.margin = advice.schedulers, advice.sizing, advice.margin
+        self.today, self.choice = group.today, advice.sizing.recommended
+        self.is_change = self.choice != self.today
+        usual = [TOTAL] if group.is_script else [MEAN, P95]
+        self.statistics = list(dict.fromkeys([target.statistic, *usual] if target else usual))
+        """Those that matter here, with the one that decides first."""
+
+    @property
+    def other_sizes(self) -> list[SizingOption]:
+        """With the advised scheduler and way of allocating, from the smallest up."""
+        kind = self.choice.scheduler, self.choice.dynamic
+        return [each for each in self.sizing.options if (each.scheduler, each.dynamic) == kind]
+
+    def action(self) -> str:
+        if self.is_change:
+            return sentence(", and ".join(filter(None, [self._scheduler_change(), self._size_change()])))
+        if self.today.dynamic:
+            return "Keep dynamic allocation as it is."
+        return f"Keep the cluster as it is, at {size_words(self.group, self.today.executors)}."
+
+    def gain(self) -> str:
+        name = self.statistics[0]
+        meets = f", which meets the target of {self.target.limit}" if self.target else ""
+        meets *= bool(self.sizing.meets_target)
+        if self.is_change:
+            first, *others = (self._moves(each, self.today, self.choice) for each in self.statistics[:2])
+            return " ".join(map(sentence, [first + meets, *others]))
+        rivals = (
+            f"No other cluster meets it and saves over {percent(self.margin)}."
+            if meets
+            else "No other size saves cost without losing time, or gains enough time to be worth its cost."
+        )
+        return f"The {described(name)} is {duration(self.today.time_s(name))}{meets}. {rivals}"
+
+    def cost(self) -> str:
+        today, choice, runs = self.today, self.choice, len(self.group.applications)
+        words = self._cost_moves(today, choice)
+        if not self.is_change:
+            words = f"the cost is {amount(today.paid)}{'' if today.cost else ' slot-hours'}"
+        words = f"For {'the logged queries' if runs == 1 else f'all {runs:,} runs'}, {words}"
+        if choice.cost:
+            words += " at your price"
+        if choice.cost and runs == 1 and not self.group.is_script:
+            hourly = amount(3600 * ratio(choice.cost, choice.total_s))
+            words += f". The cluster {'then ' * self.is_change}costs {hourly} an hour"
+        return f"{words}. Today the slots are busy {percent(self.group.busy_share)} of the time."
+
+    def missed_target(self) -> str | None:
+        return f"No cluster reaches {self.target}" if self.sizing.meets_target is False else None
+
+    def floor(self) -> str:
+        floor = self.sizing.floor
+        return (
+            f"No number of executors brings the {described(floor.statistic)} below {duration(floor.time_s)}. "
+            + floor_words(floor, self.has_others)
+        )
+
+    def scheduler(self) -> str:
+        if self.schedulers:
+            return f"{self._scheduler_in_spark(self.schedulers)} {self._our_scheduler(self.schedulers)}"
+        if self.group.queries == len(self.group.applications):
+            return "With only one query in an application, no order of queries can help."
+        return "This is a script: each query starts after the last one ends, so no order of queries can help."
+
+    def trade_offs(self, *, only_good_value: bool = False) -> list[str]:
+        """The best value among the clearly cheaper sizes, and among the clearly faster ones."""
+        name, choice, clearly = self.statistics[0], self.choice, 1 - 2 * self.margin
+
+        def time_and_cost(option: SizingOption) -> float:
+            return option.time_s(name) * option.slot_hours
+
+        cheaper = [each for each in self.other_sizes if each.slot_hours < clearly * choice.slot_hours]
+        faster = [each for each in self.other_sizes if each.time_s(name) < clearly * choice.time_s(name)]
+        best = dict.fromkeys(min(options, key=time_and_cost) for options in (cheaper, faster) if options)
+        return [
+            f"With {cluster_words(self.group, option)} instead of {choice.executors:,}, "
+            f"{self._cost_moves(choice, option)}, and {self._moves(name, choice, option)}."
+            for option in best
+            if not only_good_value or time_and_cost(option) < (1 - self.margin) * time_and_cost(choice)
+        ]
+
+    def _moves(self, statistic: str, before: SizingOption, after: SizingOption) -> str:
+        moves = movement(before.time_s(statistic), after.time_s(statistic), self.margin)
+        return f"the {described(statistic)} {moves}"
+
+    def _cost_moves(self, before: SizingOption, after: SizingOption) -> str:
+        return cost_movement(before.paid, after.paid, bool(before.cost))
+
+    def _scheduler_change(self) -> str | None:
+        if self.choice.scheduler == self.today.scheduler:
+            return None
+        if self.choice.scheduler == SPARK_FIFO:
+            return "switch to FIFO scheduling"
+        if self.today.scheduler == SPARK_POOLS:
+            return "give each query its own FAIR pool"
+        return "switch to FAIR with a pool for each query"
+
+    def _size_change(self) -> str | None:
+        today, choice = self.today, self.choice
+        if choice.on_recorded_executors:
+            return None
+        size = size_words(self.group, choice.executors)
+        if choice.dynamic and today.dynamic:
+            grows = choice.executors > today.executors
+            words = f"let dynamic allocation grow to {size}" if grows else f"cap dynamic allocation at {size}"
+        elif choice.dynamic:
+            words = f"turn on dynamic allocation with up to {size}"
+        elif today.dynamic:
+            words = f"replace dynamic allocation with a fixed {size}"
+        elif choice.executors == today.executors:
+            words = f"hold {size} from start to end"
+        else:
+            words = f"run on {size} instead of {today.executors:,}"
+        return words + " in each application" * (len(self.group.applications) > 1)
+
+    def _scheduler_in_spark(self, schedulers: Schedulers) -> str:
+        is_advised = self.choice.scheduler != self.today.scheduler
+        name = self.choice.scheduler if is_advised else schedulers.best_in_spark
+        if name == self.today.scheduler:
+            return self._why_no_other_mode(schedulers)
+        own = schedulers.contender(name)
+        who = f"{counted(own.faster_queries, 'query')} would be faster, and {own.slower_queries:,} slower."
+        if own.option == self.choice:
+            return f"With {SCHEDULER_IN_PROSE[name]}, {who}"
+        words = f"With {SCHEDULER_IN_PROSE[name]} alone, {self._moves(MEAN, self.today, own.option)}: {who}"
+        if is_advised or not self.sizing.meets_target:
+            return words
+        return f"{words} It is not advised here, because it makes the target harder to meet."
+
+    def _why_no_other_mode(self, schedulers: Schedulers) -> str:
+        rivals = (schedulers.contender(each).option for each in schedulers.in_spark[1:])
+        rival = min(rivals, key=lambda each: each.mean_s)
+        if rival.mean_s >= (1 - self.margin) * self.today.mean_s:
+            return "At today's size, no other mode of Spark's brings a clear gain."
+        return (
+            f"With {SCHEDULER_IN_PROSE[rival.scheduler]} alone, {self._moves(MEAN, self.today, rival)}, "
+            f"but {self._moves(P95, self.today, rival)}."
+        )
+
+    def _our_scheduler(self, schedulers: Schedulers) -> str:
+        ours = schedulers.contender(schedulers.best_of_ours).option
+        if not is_better(ours, schedulers.contender(schedulers.best_in_spark).option, self.margin):
+            return "Decima's own schedulers would add nothing clear."
+        return (
+            f"{SCHEDULER_NAMES[ours.scheduler]} would bring the mean to {duration(ours.mean_s)}, "
+            "with the plug-in for Spark 3.5 and 4."
+        )

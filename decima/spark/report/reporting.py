@@ -1,0 +1,28 @@
+"""One report from end to end."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from decima.spark.report.answer import answer_to
+from decima.spark.report.page import page_html
+from decima.spark.report.report import FORMAT, WRITER, Report
+from decima.spark.report.settings import ReportOptions
+from decima.spark.report.study import study_logs
+
+
+def make_report(paths: Sequence[str | Path], options: ReportOptions) -> Report:
+    study = study_logs(paths, options)
+    answer = answer_to(study)
+    figures = {"format": FORMAT, "written_by": WRITER, "answer": answer, **study._asdict()}
+    return Report(str(answer), _plain(figures), page_html(study, answer))
+
+
+def _plain(value: Any) -> Any:
+    """As JSON has it, with objects for named tuples and without the noise of binary fractions."""
+    value = value._asdict() if hasattr(value, "_asdict") else value
+    if isinstance(value, dict):
+        return {key: _plain(each) for key, each in value.items()}
+    if isinstance(value, list):
+        return [_plain(each) for each in value]
+    return float(f"{value:.10g}") if isinstance(value, float) else value

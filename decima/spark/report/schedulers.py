@@ -1,0 +1,88 @@
+"""Compares schedulers on the recorded arrivals and executors, query by query."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from decima.schedulers.settings import SPARK_FAIR
+from decima.spark.report.applications import LoggedQuery
+from decima.spark.report.what_if import OURS, SPARK_FIFO, Setup, SizingOption, WhatIf
+from decima.spark.report.wording import ratio
+
+_SIZE_CLASSES = ("smallest", "middle", "largest")
+
+
+class QueryChange(NamedTuple):
+    application: str
+    query: str
+    before_s: float
+    after_s: float
+
+    @classmethod
+    def of(cls, query: LoggedQuery, before_s: float, after_s: float) -> "QueryChange":
+        return cls(query.application, query.name, float(before_s), float(after_s))
+
+
+class Contender(NamedTuple):
+    """One scheduler, against the recorded one."""
+
+    option: SizingOption
+    faster_queries: int
+    slower_queries: int
+    mean_s_by_size: dict[str, float]
+    """Of the thirds of the queries by their work. Empty if there are too few."""
+    worst_hit: QueryChange | None
+
+
+class Schedulers(NamedTuple):
+    contenders: list[Contender]
+    """The recorded one first."""
+    best_in_spark: str
+    """The recorded one, unless another of Spark's own is clearly better."""
+    best_of_ours: str
+
+    def contender(self, scheduler: str) -> Contender:
+        return next(each for each in self.contenders if each.option.scheduler == scheduler)
+
+    @property
+    def in_spark(self) -> list[str]:
+        """With the best first."""
+        names = (each.option.scheduler for each in self.contenders if each.option.scheduler not in OURS)
+        return list(dict.fromkeys([self.best_in_spark, *names]))
+
+
+def compare_schedulers(what_if: WhatIf, margin: float) -> Schedulers:
+    recorded = what_if.today.scheduler
+    rivals = [name for name in (SPARK_FAIR, SPARK_FIFO) if name != recorded]
+    contenders = {name: _contender(what_if, name, margin) for name in (recorded, *rivals, *OURS)}
+    today = contenders[recorded].option
+    better = [name for name in rivals if is_better(contenders[name].option, today, margin)]
+    best_in_spark, best_of_ours = (
+        min(names, key=lambda name: contenders[name].option.mean_s) for names in (better or [recorded], OURS)
+    )
+    return Schedulers(list(contenders.values()), best_in_spark, best_of_ours)
+
+
+def is_better(option: SizingOption, than: SizingOption, margin: float) -> bool:
+    """The mean must gain more than the margin, and more than the slow queries lose."""
+    gain = ratio(than.mean_s - option.mean_s, than.mean_s)
+    return gain > max(margin, ratio(option.p95_s - than.p95_s, than.p95_s))
+
+
+def _contender(what_if: WhatIf, scheduler: str, margin: float) -> Contender:
+    before_s, after_s = what_if.times(what_if.today).query_s, what_if.times(Setup(scheduler)).query_s
+    is_slower = after_s > (1 + margin) * before_s
+    worst = int(np.argmax((after_s - before_s) * is_slower))
+    by_work = np.argsort([query.work_s for query in what_if.queries], kind="stable")
+    thirds = np.array_split(by_work, len(_SIZE_CLASSES)) if len(by_work) >= len(_SIZE_CLASSES) else []
+    return Contender(
+        what_if.option(Setup(scheduler)),
+        faster_queries=int(np.sum(after_s < (1 - margin) * before_s)),
+        slower_queries=int(is_slower.sum()),
+        mean_s_by_size={
+            name: float(after_s[third].mean()) for name, third in zip(_SIZE_CLASSES, thirds, strict=False)
+        },
+        worst_hit=QueryChange.of(what_if.queries[worst], before_s[worst], after_s[worst])
+        if is_slower.any()
+        else None,
+    )

@@ -1,0 +1,39 @@
+"""The settings of a report."""
+
+from dataclasses import dataclass
+
+from decima.evaluation.settings import PlotOptions
+from decima.schedulers.settings import SchemeOptions
+from spark_env.scenario.settings import AUTO, Replay
+from spark_env.support.settings import Settings, borrowed, check_window, setting
+
+
+@dataclass(frozen=True)
+class ReportOptions(Settings):
+    """Report"""
+
+    output: str = setting("report.html", "the page to write; its figures go beside it, as .json")
+    target: str | None = setting(
+        None, "find the cheapest cluster that meets this, such as p95=30s, mean=10s, max=2min or total=1h"
+    )
+    price: float | None = setting(None, "of one slot for an hour, in any currency", minimum=0, maximum=1e9)
+    keep_names: bool = setting(False, "show descriptions, stage names and file names, which may hold SQL")
+    window: tuple[float, ...] = borrowed(
+        PlotOptions,
+        "window",
+        (),
+        "use only the queries between these two seconds, counted from the first query",
+    )
+    submission: str = borrowed(
+        Replay,
+        "submission",
+        AUTO,
+        "whether a query waits for the one before it, or comes at its recorded time",
+    )
+    pool_file: str | None = borrowed(
+        SchemeOptions, "pool_file", None, "the fairscheduler.xml that the applications ran with"
+    )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        check_window(self.window)

@@ -1,0 +1,163 @@
+"""Decides how many executors to run, fixed or dynamic, and under which of Spark's schedulers."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from decima.spark.report.floor import Floor, floor_of
+from decima.spark.report.size_search import IsGood, Series, SizeSearch
+from decima.spark.report.target import MEAN, P95, TOTAL, Target
+from decima.spark.report.what_if import Setup, SizingOption, WhatIf
+
+TRUSTED_FACTOR = 2
+"""Predictions are checked against real runs on half and on twice as many slots."""
+_LEAST_GAIN_FROM_ALLOCATION, _LEAST_GAIN_FROM_BOLD_CHANGE = 0.1, 0.2
+_MOST_QUERY_SLOWDOWN = 0.25
+"""A notebook's run time is mostly its user's pauses, and would hide that its queries crawl."""
+
+_Measure = Callable[[SizingOption], float]
+
+
+class Sizing(NamedTuple):
+    recommended: SizingOption
+    meets_target: bool | None
+    cheapest_for_target: list[SizingOption]
+    """One for each scheduler and way of allocating that can meet it."""
+    model_of_today: SizingOption
+    """Today's settings, simulated as the other sizes are, and not on the executors' recorded times."""
+    floor: Floor
+    options: list[SizingOption]
+
+
+def choose_size(what_if: WhatIf, schedulers: Sequence[str], margin: float) -> Sizing:
+    """The first scheduler is the one to use if the executors stay as they are."""
+    target, search, judge = what_if.bench.target, SizeSearch(what_if), _Judge(what_if, schedulers, margin)
+    allocations = [False] if what_if.leader.is_local else [judge.today.dynamic, not judge.today.dynamic]
+    simplest_first = [Series(name, dynamic) for dynamic in allocations for name in schedulers]
+    cheapest, choice = [], None
+    if target:
+        meets = judge.meets(target)
+        good = (search.good_options(series, meets) for series in simplest_first)
+        cheapest = [_cheapest(options) for options in good if options]
+        choice = judge.choice_for_target(cheapest, meets)
+    recommended = choice or judge.best_value(
+        [search.good_options(series, judge.is_no_slower) for series in simplest_first]
+    )
+    for series in (Series(recommended.scheduler, dynamic) for dynamic in (False, True)):
+        search.try_usual_sizes(series)
+        search.at(series, recommended.executors)
+        search.at(series, max(1, recommended.executors - 1))
+    return Sizing(
+        recommended,
+        meets_target=bool(choice) if target else None,
+        cheapest_for_target=cheapest,
+        model_of_today=judge.model_of_today,
+        floor=floor_of(what_if, target.statistic if target else what_if.pace),
+        options=sorted(search.tried),
+    )
+
+
+def cheapest_shared(what_if: WhatIf, scheduler: str, margin: float) -> SizingOption | None:
+    """One cluster for all that meets the target, or else is as fast as their own clusters are."""
+    today, target = what_if.option(what_if.today), what_if.bench.target
+
+    def is_good(option: SizingOption) -> bool:
+        if target and target.statistic != TOTAL:
+            return option.time_s(target.statistic) <= target.limit_s
+        return all(option.time_s(each) <= (1 + margin) * today.time_s(each) for each in (MEAN, P95))
+
+    good = SizeSearch(what_if).good_options(Series(scheduler, dynamic=False), is_good)
+    return _cheapest(good) if good else None
+
+
+def _cheapest(options: Sequence[SizingOption]) -> SizingOption:
+    return min(options, key=lambda each: (round(each.slot_hours, 12), each.executors))
+
+
+def _cost(option: SizingOption) -> float:
+    return option.slot_hours
+
+
+class _Judge:
+    """Weighs options against leaving the executors as they are."""
+
+    def __init__(self, what_if: WhatIf, schedulers: Sequence[str], margin: float) -> None:
+        self.what_if, self.margin = what_if, margin
+        self.today = what_if.option(what_if.today)
+        self.kept = [what_if.option(Setup(name)) for name in schedulers]
+        modelled = Setup(self.today.scheduler, what_if.executors, self.today.dynamic)
+        self.model_of_today = what_if.option(modelled)
+        # A gain must show against both, or it comes only from how the model starts and stops executors.
+        self.baselines = self.kept[0], what_if.option(modelled._replace(scheduler=schedulers[0]))
+
+    def meets(self, target: Target) -> IsGood:
+        """The real run met the target or missed it, whatever the model says, and the limit follows that."""
+        name, limit_s = target
+        recorded_s, replayed_s = self.what_if.recorded.statistic(name), self.today.time_s(name)
+        modelled_s = min(replayed_s, self.model_of_today.time_s(name))
+        is_hopeful = modelled_s <= limit_s < recorded_s
+        # Executors that came later than the model's do would be late under any ceiling.
+        is_allocation_hopeful = self.today.dynamic and modelled_s < (1 - self.margin) * recorded_s
+
+        def is_good(option: SizingOption) -> bool:
+            if option == self.today:
+                return recorded_s <= limit_s
+            is_corrected = is_hopeful or (is_allocation_hopeful and option.dynamic)
+            return option.time_s(name) <= (limit_s * modelled_s / recorded_s if is_corrected else limit_s)
+
+        return is_good
+
+    def is_no_slower(self, option: SizingOption) -> bool:
+        slack = {MEAN: self.margin, P95: self.margin}
+        if self.what_if.is_script:
+            slack = {TOTAL: self.margin, MEAN: _MOST_QUERY_SLOWDOWN}
+        return all(
+            option.time_s(name) <= (1 + share) * each.time_s(name)
+            for name, share in slack.items()
+            for each in self.baselines
+        )
+
+    def choice_for_target(self, cheapest: Sequence[SizingOption], meets: IsGood) -> SizingOption | None:
+        """The executors stay as they are if they meet the target, unless others do so for clearly less."""
+        choice = self._simplest(cheapest, _cost) if cheapest else None
+        if choice and all(self._gains(choice, each, _cost) for each in self.baselines):
+            return choice
+        return next(filter(meets, self.kept), choice)
+
+    def best_value(self, no_slower: Sequence[Sequence[SizingOption]]) -> SizingOption:
+        """A change that loses nothing, or else one that gains far more than it costs."""
+        most = TRUSTED_FACTOR * self.what_if.executors
+        near = [[each for each in series if each.executors <= most] for series in no_slower]
+        free = [[each for each in series if not self._costs_more(each)] for series in near]
+        for choices in (free, near):
+            best = (min(series, key=self._time_and_cost) for series in choices if series)
+            if worthwhile := list(filter(self._is_worthwhile, best)):
+                return self._simplest(worthwhile, self._time_and_cost)
+        return self.kept[0]
+
+    def _costs_more(self, option: SizingOption) -> bool:
+        return option.slot_hours > (1 + self.margin) * self.kept[0].slot_hours
+
+    def _is_worthwhile(self, option: SizingOption) -> bool:
+        is_bold = self._costs_more(option) or option.dynamic != self.today.dynamic
+        least = _LEAST_GAIN_FROM_BOLD_CHANGE if is_bold else 0
+        if not any(self._gains(option, self.kept[0], measure) for measure in (self._time, _cost)):
+            return False
+        return all(self._gains(option, each, self._time_and_cost, least) for each in self.baselines)
+
+    def _time(self, option: SizingOption) -> float:
+        return option.time_s(self.what_if.pace)
+
+    def _time_and_cost(self, option: SizingOption) -> float:
+        return self._time(option) * option.slot_hours
+
+    def _gains(self, option: SizingOption, over: SizingOption, measure: _Measure, least: float = 0) -> bool:
+        least = max(least, self.margin, _LEAST_GAIN_FROM_ALLOCATION * (option.dynamic != over.dynamic))
+        return measure(option) < (1 - least) * measure(over)
+
+    def _simplest(self, options: Sequence[SizingOption], measure: _Measure) -> SizingOption:
+        """Later options ask for more changes, so they have to be clearly better."""
+        choice = options[0]
+        for option in options[1:]:
+            if self._gains(option, choice, measure):
+                choice = option
+        return choice

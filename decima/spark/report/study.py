@@ -1,0 +1,160 @@
+"""Works out every figure of a report."""
+
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from decima.evaluation.replay import POOR_ERROR, ReplayedLog, recorded_scenario, replay
+from decima.schedulers.schemes import load_scheme
+from decima.schedulers.settings import SPARK_FAIR, SchemeOptions
+from decima.spark.report.applications import LoggedApplication, alike_groups, applications_of
+from decima.spark.report.logs import Logs, read_logs
+from decima.spark.report.queries import WhereTimeWent, where_time_went
+from decima.spark.report.schedulers import Schedulers, compare_schedulers
+from decima.spark.report.settings import ReportOptions
+from decima.spark.report.sizing import Sizing, cheapest_shared, choose_size
+from decima.spark.report.spark_settings import spark_settings
+from decima.spark.report.start_up import executor_startup_ms
+from decima.spark.report.target import Target, read_target
+from decima.spark.report.trust import LEAST_MARGIN, Trust, replay_error, trust_in
+from decima.spark.report.usage import Usage, usage_of
+from decima.spark.report.what_if import SCHEDULERS, Bench, SizingOption, WhatIf
+from decima.spark.report.wording import ratio
+from spark_env.cluster.allocation import read_allocation
+from spark_env.heuristics.srpt import UNCAPPED
+from spark_env.support.notices import notice
+from spark_env.support.progress import progress_bar
+from spark_env.workload.recording import DEFAULT_POOL, FAIR
+
+# srpt's default caps are for executors that travel. Under Spark's rules they only hold short queries back.
+SRPT_WITHOUT_CAPS = f"srpt.log_cap={UNCAPPED.log_cap}"
+
+
+class Advice(NamedTuple):
+    margin: float
+    """A smaller change than this share is not counted as one."""
+    schedulers: Schedulers | None
+    """None for a script."""
+    sizing: Sizing
+    settings: dict[str, str]
+
+
+class Group(NamedTuple):
+    """One application, or several that are alike."""
+
+    applications: list[str]
+    queries: int
+    is_script: bool
+    is_local: bool
+    executor_slots: int
+    executor_startup_s: float
+    is_startup_recorded: bool
+    recorded_max_executors: int
+    named_pools: int
+    replay_error: float
+    busy_share: float
+    offered_slots: float | None
+    work_sized_to_cluster: float
+    """The share that is in stages with exactly one task for each slot."""
+    today: SizingOption
+    """The replay."""
+    advice: Advice | None
+    """None if the replay is poor."""
+
+
+class Study(NamedTuple):
+    target: Target | None
+    price: float | None
+    has_pool_file: bool
+    trust: Trust
+    time: WhereTimeWent
+    usage: Usage
+    groups: list[Group]
+    """The costliest first."""
+    shared_cluster: SizingOption | None
+    """In place of the applications' own, if they ran at the same time."""
+
+
+def study_logs(paths: Sequence[str | Path], options: ReportOptions) -> Study:
+    target = None if options.target is None else read_target(options.target)
+    scheme_options = SchemeOptions(pool_file=options.pool_file, parameters=(SRPT_WITHOUT_CAPS,))
+    schemes = {name: load_scheme(name, scheme_options) for name in SCHEDULERS}
+    logs = read_logs(paths, options)
+    applications = applications_of(logs.workload, options.submission)
+    replays = _replays(applications, options.pool_file)
+    trust, has_pool_file = trust_in(logs, replays), options.pool_file is not None
+    alike = alike_groups(applications)
+    with progress_bar("Trying other clusters", unit="simulation") as bar:
+        bar.bar_format = "{desc}: {n} simulations in {elapsed}"
+        bench = Bench(schemes, target, options.price, has_pool_file, bar.update)
+        groups = [_group(WhatIf(each, bench), [replays[own] for own in each], trust) for each in alike]
+        shared = _shared_cluster(logs, applications, bench, groups, options.submission)
+        time = where_time_went(alike)
+    usage = usage_of(applications, [each.outcome for each in replays.values()])
+    groups.sort(key=lambda each: -each.today.slot_hours)
+    return Study(target, options.price, has_pool_file, trust, time, usage, groups, shared)
+
+
+def _replays(
+    applications: Sequence[LoggedApplication], pool_file: str | None
+) -> dict[LoggedApplication, ReplayedLog]:
+    if pool_file is not None and all(each.record.mode != FAIR for each in applications):
+        notice("--pool_file has no effect, as no application ran in FAIR mode")
+    replays = {}
+    with progress_bar("Replaying", len(applications), "application") as bar:
+        for each in applications:
+            own_file = pool_file if each.record.mode == FAIR else None
+            replays[each] = replay(each.scenario, own_file, record_spans=True)
+            bar.update()
+    return replays
+
+
+def _group(what_if: WhatIf, replays: Sequence[ReplayedLog], trust: Trust) -> Group:
+    leader, error = what_if.leader, replay_error(replays)
+    limit = leader.record.allocation_settings.get("maxExecutors")
+    return Group(
+        applications=[each.queries[0].application for each in what_if.group],
+        queries=len(what_if.queries),
+        is_script=what_if.is_script,
+        is_local=leader.is_local,
+        executor_slots=leader.executor_slots,
+        executor_startup_s=executor_startup_ms(leader) / 1000,
+        is_startup_recorded=leader.record.executor_startup_ms is not None,
+        recorded_max_executors=read_allocation([f"maxExecutors={limit}"] if limit else []).max_executors,
+        named_pools=len({query.record.pool for query in what_if.queries} - {DEFAULT_POOL}),
+        replay_error=error,
+        busy_share=ratio(
+            sum(each.outcome.busy_ms for each in replays), sum(each.outcome.slot_ms or 0 for each in replays)
+        ),
+        offered_slots=max(filter(None, (each.offered_slots for each in what_if.group)), default=None),
+        work_sized_to_cluster=ratio(
+            sum(each.work_sized_to_cluster_s for each in what_if.group),
+            sum(each.work_s for each in what_if.group),
+        ),
+        today=what_if.option(what_if.today),
+        advice=None if trust.is_poor or error > POOR_ERROR else _advice(what_if, max(error, LEAST_MARGIN)),
+    )
+
+
+def _advice(what_if: WhatIf, margin: float) -> Advice:
+    schedulers = None if what_if.is_script else compare_schedulers(what_if, margin)
+    sizing = choose_size(what_if, schedulers.in_spark if schedulers else [what_if.today.scheduler], margin)
+    return Advice(margin, schedulers, sizing, spark_settings(what_if, sizing.recommended))
+
+
+def _shared_cluster(
+    logs: Logs,
+    applications: Sequence[LoggedApplication],
+    bench: Bench,
+    groups: Sequence[Group],
+    submission: str,
+) -> SizingOption | None:
+    ran_together = logs.workload.cluster["exec_cap"] > max(each.record.most_slots for each in applications)
+    margins = [each.advice.margin for each in groups if each.advice]
+    if not ran_together or len(margins) < len(groups):
+        return None
+    usual_slots = Counter(each.executor_slots for each in applications)
+    usual_first = sorted(applications, key=lambda each: -usual_slots[each.executor_slots])
+    scenario = recorded_scenario(logs.workload, submission)
+    return cheapest_shared(WhatIf(usual_first, bench, scenario), SPARK_FAIR, max(margins))

@@ -1,0 +1,76 @@
+"""The statistics of query times that a report gives, and the one that `--target` limits."""
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from decima.spark.report.wording import duration
+from spark_env.objectives.outcome import Outcome
+from spark_env.support.errors import InputError, shown
+
+_FORM = re.compile(r"(mean|median|max|total|p\d{1,3}(?:\.\d{1,4})?)<?=(\d{0,9}\.?\d{1,9})(ms|s|min|m|h|)")
+_UNITS_S = {"ms": 0.001, "s": 1, "": 1, "m": 60, "min": 60, "h": 3600}
+_NAMED_PERCENTILES = {"median": 50.0, "max": 100.0}
+_DESCRIPTIONS = {"total": "run time", "max": "longest query time"}
+TOTAL, MEAN, P95 = "total", "mean", "p95"
+
+
+class Times(NamedTuple):
+    query_s: NDArray[np.float64]
+    """From each query's submission to its end."""
+    run_s: NDArray[np.float64]
+    """From each application's first submission to its last query's end."""
+
+    @classmethod
+    def of(cls, outcomes: Sequence[Outcome]) -> "Times":
+        """Each outcome is one application's."""
+        query_ms = np.concatenate([each.completion_ms - each.arrival_ms for each in outcomes])
+        run_ms = np.array([each.completion_ms.max() - each.arrival_ms.min() for each in outcomes])
+        return cls(query_ms / 1000, run_ms / 1000)
+
+    @classmethod
+    def joined(cls, parts: Sequence["Times"]) -> "Times":
+        return cls(*map(np.concatenate, zip(*parts, strict=True)))
+
+    def statistic(self, name: str) -> float:
+        """Of several applications, the total is the longest."""
+        if name == TOTAL:
+            return float(self.run_s.max())
+        return float(self.query_s.mean() if name == MEAN else np.percentile(self.query_s, percentile(name)))
+
+
+class Target(NamedTuple):
+    statistic: str
+    limit_s: float
+
+    def __str__(self) -> str:
+        return f"a {described(self.statistic)} of {self.limit}"
+
+    @property
+    def limit(self) -> str:
+        return f"{self.limit_s:g} s" if self.limit_s < 100 else duration(self.limit_s)
+
+
+def percentile(statistic: str) -> float:
+    return _NAMED_PERCENTILES.get(statistic) or float(statistic.removeprefix("p"))
+
+
+def described(statistic: str) -> str:
+    return _DESCRIPTIONS.get(statistic, f"{statistic} query time")
+
+
+def read_target(text: str) -> Target:
+    if not (match := _FORM.fullmatch("".join(text.lower().split()))):
+        raise InputError(
+            f"target must be like p95=30s, not {shown(text)}: a percentile, mean, median, max or total, "
+            "and a time in ms, s, min or h"
+        )
+    statistic, limit_s = match[1], float(match[2]) * _UNITS_S[match[3]]
+    if statistic.startswith("p") and not 0 < percentile(statistic) <= 100:
+        raise InputError(f"target's percentile must be above 0 and at most 100, not {shown(statistic)}")
+    if not limit_s:
+        raise InputError(f"target's time must be above 0, not {shown(text)}")
+    return Target(statistic, limit_s)

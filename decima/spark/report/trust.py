@@ -1,0 +1,67 @@
+"""How close the replay comes to the record."""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from decima.evaluation.replay import POOR_ERROR, ReplayedLog
+from decima.spark.report.applications import LoggedApplication
+from decima.spark.report.logs import LeftOut, Logs
+from decima.spark.report.target import MEAN, P95, TOTAL, Times
+
+LEAST_MARGIN = 0.05
+"""Two real runs of the same queries differ by about this much."""
+
+
+class ReplayedQuery(NamedTuple):
+    application: str
+    query: str
+    recorded_s: float
+    replayed_s: float
+
+
+class Compared(NamedTuple):
+    statistic: str
+    recorded_s: float
+    replayed_s: float
+
+
+class Trust(NamedTuple):
+    replay_error: float
+    is_poor: bool
+    statistics: list[Compared]
+    left_out: list[LeftOut]
+    lost_queries: int
+    notes: list[str]
+    queries: list[ReplayedQuery]
+
+    def worst_replayed(self, count: int) -> list[ReplayedQuery]:
+        return sorted(self.queries, key=lambda each: -abs(each.replayed_s - each.recorded_s))[:count]
+
+
+def replay_error(replays: Sequence[ReplayedLog]) -> float:
+    weights = [max(1, each.recorded_ms.sum()) for each in replays]
+    return float(np.average([each.error for each in replays], weights=weights))
+
+
+def trust_in(logs: Logs, replays: Mapping[LoggedApplication, ReplayedLog]) -> Trust:
+    queries = [query for application in replays for query in application.queries]
+    recorded = Times.joined([application.times for application in replays])
+    replayed = Times.of([each.outcome for each in replays.values()])
+    error = replay_error(list(replays.values()))
+    return Trust(
+        error,
+        error > POOR_ERROR,
+        [
+            Compared(name, recorded.statistic(name), replayed.statistic(name))
+            for name in (MEAN, "median", P95, "max", TOTAL)
+        ],
+        logs.left_out,
+        logs.lost_queries,
+        logs.notes,
+        [
+            ReplayedQuery(query.application, query.name, query.time_s, time_s)
+            for query, time_s in zip(queries, replayed.query_s.tolist(), strict=True)
+        ],
+    )

@@ -1,0 +1,185 @@
+"""Simulates a group of applications under another scheduler or on other executors."""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property
+from itertools import accumulate
+from typing import NamedTuple
+
+from decima.schedulers.schemes import Scheme
+from decima.schedulers.settings import LEARNED, SPARK_FAIR, SPARK_POOLS
+from decima.spark.report.applications import LoggedApplication, LoggedQuery
+from decima.spark.report.start_up import executor_startup_ms, first_executors, on_fixed_executors
+from decima.spark.report.target import MEAN, P95, TOTAL, Target, Times
+from spark_env.cluster.allocation import read_allocation
+from spark_env.objectives.outcome import Outcome
+from spark_env.scenario.scenario import Scenario
+from spark_env.support.limits import MAX_EXECUTORS
+from spark_env.workload.recording import FIFO
+
+SPARK_FIFO, SRPT = "spark_fifo", "srpt"
+OURS = (SRPT, LEARNED)
+SCHEDULERS = (SPARK_FIFO, SPARK_FAIR, SPARK_POOLS, *OURS)
+_HOUR_MS = 3_600_000
+
+
+class Setup(NamedTuple):
+    scheduler: str
+    executors: int | None = None
+    """For each application: None for the recorded ones, and the ceiling under dynamic allocation."""
+    dynamic: bool = False
+
+
+class SizingOption(NamedTuple):
+    """A setup and what it gives. Of several applications, `total_s` is the longest and the cost the sum."""
+
+    scheduler: str
+    executors: int
+    slots: int
+    dynamic: bool
+    on_recorded_executors: bool
+    mean_s: float
+    median_s: float
+    p95_s: float
+    max_s: float
+    total_s: float
+    slot_hours: float
+    cost: float | None
+    target_s: float | None
+    """The figure that the target is about."""
+
+    @property
+    def paid(self) -> float:
+        """In money if there is a price, and else in slot-hours."""
+        return self.cost or self.slot_hours
+
+    def time_s(self, statistic: str) -> float:
+        return {MEAN: self.mean_s, P95: self.p95_s, TOTAL: self.total_s}.get(statistic, self.target_s or 0.0)
+
+
+class Bench(NamedTuple):
+    """What all of one report's simulations share."""
+
+    schemes: Mapping[str, Scheme]
+    target: Target | None
+    price: float | None
+    has_pool_file: bool
+    on_simulation: Callable[[], object]
+
+    def simulate(self, scenario: Scenario, scheduler: str) -> Outcome:
+        [episode] = scenario.episodes(scenario.arrivals(1))
+        outcome = self.schemes[scheduler](episode)
+        self.on_simulation()
+        return outcome
+
+
+class WhatIf:
+    """Each application runs on executors of its own, unless they are given a scenario to share."""
+
+    def __init__(
+        self, group: Sequence[LoggedApplication], bench: Bench, shared: Scenario | None = None
+    ) -> None:
+        self.group, self.bench, self.leader = group, bench, group[0]
+        self.queries = [query for each in group for query in each.queries]
+        self.is_script = all(each.is_script for each in group)
+        self.pace = TOTAL if self.is_script else MEAN
+        """The statistic that says how fast these applications are."""
+        self.today = Setup(_recorded_scheduler(group, bench.has_pool_file))
+        self.executors = max(each.executors for each in group)
+        if shared:
+            self.executors = math.ceil(shared.cluster.exec_cap / self.leader.executor_slots)
+        self.recorded = Times.joined([each.times for each in group])
+        self._shared = shared
+        self._runs: dict[Setup, tuple[Times, float]] = {}
+
+    @cached_property
+    def endless_executors(self) -> int:
+        """So many that no task waits for a slot."""
+        sharing = [self.queries] if self._shared else [each.queries for each in self.group]
+        slots, each_has = max(map(_most_slots_wanted, sharing)), self.leader.executor_slots
+        return min(max(math.ceil(slots / each_has), self.executors), MAX_EXECUTORS // each_has)
+
+    def times(self, setup: Setup) -> Times:
+        return self._run(setup)[0]
+
+    def option(self, setup: Setup) -> SizingOption:
+        times, slot_hours = self._run(setup)
+        target, price = self.bench.target, self.bench.price
+        executors, is_recorded = setup.executors or self.executors, setup.executors is None
+        return SizingOption(
+            setup.scheduler,
+            executors,
+            slots=executors * self.leader.executor_slots,
+            dynamic=self.leader.is_dynamic if is_recorded else setup.dynamic,
+            on_recorded_executors=is_recorded,
+            mean_s=times.statistic(MEAN),
+            median_s=times.statistic("median"),
+            p95_s=times.statistic(P95),
+            max_s=times.statistic("max"),
+            total_s=times.statistic(TOTAL),
+            slot_hours=slot_hours,
+            cost=None if price is None else price * slot_hours,
+            target_s=times.statistic(target.statistic) if target else None,
+        )
+
+    def allocation(self, ceiling: int) -> dict[str, int]:
+        """The `spark.dynamicAllocation` counts that are simulated, and so the ones to paste."""
+        given = read_allocation([f"{name}={value}" for name, value in self._allocation_settings.items()])
+        fewest, initial = given.min_executors, given.initial_executors
+        if not self.leader.is_dynamic:  # It starts as it does today, so that its first query is no slower.
+            initial = first_executors(self.leader)
+            fewest = min(1, initial)
+        return {
+            "minExecutors": min(fewest, ceiling),
+            "initialExecutors": min(initial, ceiling),
+            "maxExecutors": ceiling,
+        }
+
+    @property
+    def _allocation_settings(self) -> Mapping[str, str]:
+        return self.leader.record.allocation_settings
+
+    def _run(self, setup: Setup) -> tuple[Times, float]:
+        if setup not in self._runs:
+            outcomes = [self.bench.simulate(each, setup.scheduler) for each in self._scenarios(setup)]
+            slot_hours = sum(each.slot_ms or 0 for each in outcomes) / _HOUR_MS
+            self._runs[setup] = Times.of(outcomes), slot_hours
+        return self._runs[setup]
+
+    def _scenarios(self, setup: Setup) -> list[Scenario]:
+        executors, slots = setup.executors, self.leader.executor_slots
+        if self._shared:
+            return [self._shared.resized(executors * slots) if executors else self._shared]
+        if executors is None:
+            return [each.scenario for each in self.group]
+        if setup.dynamic:
+            return [self._dynamic(each.scenario.resized(executors * slots), executors) for each in self.group]
+        return [on_fixed_executors(each, executors, slots) for each in self.group]
+
+    def _dynamic(self, scenario: Scenario, ceiling: int) -> Scenario:
+        settings = {**self._allocation_settings, **self.allocation(ceiling)}
+        cluster = replace(
+            scenario.cluster,
+            dynamic_allocation=True,
+            allocation_settings=tuple(f"{name}={value}" for name, value in settings.items()),
+            executor_slots=self.leader.executor_slots,
+            executor_startup=executor_startup_ms(self.leader),
+        )
+        return replace(scenario, spec=replace(scenario.spec, cluster=cluster))
+
+
+def _recorded_scheduler(group: Sequence[LoggedApplication], has_pool_file: bool) -> str:
+    if all(each.record.mode == FIFO for each in group):
+        return SPARK_FIFO
+    is_plain = all(each.record.mode != FIFO and each.has_pool_for_each_query for each in group)
+    return SPARK_FAIR if is_plain and not has_pool_file else SPARK_POOLS
+
+
+def _most_slots_wanted(queries: Sequence[LoggedQuery]) -> int:
+    """By all the tasks of the queries that were running at one time."""
+    changes = []
+    for query in queries:
+        slots = sum(len(each.task_ms) * each.task_slots for each in query.record.task_sets)
+        changes += [(query.submitted_s, slots), (query.submitted_s + query.time_s + 0.001, -slots)]
+    return max(accumulate(change for _, change in sorted(changes)))

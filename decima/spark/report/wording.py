@@ -1,0 +1,84 @@
+"""Times, shares, costs and counts as the report writes them."""
+
+import math
+import re
+from collections.abc import Callable, Sequence
+
+from decima.support.text import seconds
+
+NO_BREAK = "\N{NO-BREAK SPACE}"
+_COST_MARGIN = 0.01
+"""One more executor costs more for certain, however small the rise."""
+_MINUS = "\N{MINUS SIGN}"
+
+
+def time_unit(time_s: float) -> tuple[str, int]:
+    """The unit that suits this time, and its length in seconds."""
+    return ("s", 1) if time_s < 180 else ("min", 60) if time_s < 10_800 else ("h", 3600)
+
+
+def duration(time_s: float) -> str:
+    if time_s < 99.95:
+        return f"{seconds(time_s)} s" if time_s >= 0.0005 else "0 s"
+    units, count = (("min", "s"), round(time_s)) if time_s < 3599.5 else (("h", "min"), round(time_s / 60))
+    return " ".join(f"{part:,} {unit}" for part, unit in zip(divmod(count, 60), units, strict=True) if part)
+
+
+def amount(value: float) -> str:
+    """Three significant digits, or more for a whole number."""
+    return f"{value:,.{max(0, 2 - math.floor(math.log10(value))) if value > 0 else 0}f}"
+
+
+def percent(share: float) -> str:
+    if 0 < share < 0.0005:
+        return "under 0.1%"
+    return f"{share:,.1%}" if 0 < share < 0.0095 else f"{share:,.0%}"
+
+
+def ratio(part: float, whole: float) -> float:
+    """A log's clock counts milliseconds, so a very short query takes no time at all."""
+    return part / whole if whole else 1.0 if part else 0.0
+
+
+def change(before: float, after: float) -> str:
+    share = round(ratio(after - before, before), 2)
+    return f"{share:+,.0%}".replace("-", _MINUS) if share else "0%"
+
+
+def movement(
+    before: float, after: float, margin: float, shown: Callable[[float], str] = duration, unit: str = ""
+) -> str:
+    """The end of a sentence about a figure. A change within the margin is not called one."""
+    if shown(before) == shown(after):
+        return f"stays at {shown(after)}{unit}"
+    if abs(after - before) <= margin * before:
+        return f"stays about the same ({shown(after)}{unit} against {shown(before)})"
+    verb = "falls" if after < before else "rises"
+    return f"{verb} from {shown(before)} to {shown(after)}{unit} ({change(before, after)})"
+
+
+def cost_movement(before: float, after: float, is_money: bool) -> str:
+    return f"the cost {movement(before, after, _COST_MARGIN, amount, ' slot-hours' * (not is_money))}"
+
+
+def unbroken(text: str) -> str:
+    """No line ends inside a time."""
+    return re.sub(r"(?<=\d) (?=(s|min|h)\b)|(?<=\d min) (?=\d)|(?<=\d h) (?=\d)", NO_BREAK, text)
+
+
+def counted(count: int, noun: str) -> str:
+    plural = f"{noun[:-1]}ies" if noun.endswith("y") else f"{noun}s"
+    return f"{count:,} {noun if count == 1 else plural}"
+
+
+def listed(items: Sequence[str]) -> str:
+    return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
+
+
+def capital(text: str) -> str:
+    """A name such as p95 keeps its case."""
+    return text if text[1:2].isdigit() else text[:1].upper() + text[1:]
+
+
+def sentence(text: str) -> str:
+    return f"{capital(text)}."

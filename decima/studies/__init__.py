@@ -1,0 +1,1 @@
+"""Measurements of Decima itself: its speed, its accuracy on real Spark, and the paper's experiments."""

@@ -1,0 +1,109 @@
+"""How long whole commands take, and how soon training reaches a given quality."""
+
+import json
+import os
+import shlex
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+from decima.evaluation.results.results_file import RESULTS
+from decima.studies.benchmark.figure import CLUSTER, STREAM, Measured
+from decima.support.flag_text import as_flags
+from decima.training.runs.folder import SUMMARY
+from decima.training.runs.metrics import read_metrics
+from spark_env.scenario.scenario import Scenario
+from spark_env.scenario.settings import Traffic
+from spark_env.support.errors import RunError
+from spark_env.support.settings import Settings
+
+_REPEATS = 7
+_MAIN_JOB = Traffic(num_init_dags=5, num_stream_dags=10)
+_QUALITIES = (0.85, 0.82, 0.80, 0.79, 0.78)
+
+
+def start_up(_: Scenario) -> Iterator[Measured]:
+    with tempfile.TemporaryDirectory() as folder:
+        small = (
+            "--num_exp",
+            "2",
+            "--canvs_visualization",
+            "0",
+            "--result_folder",
+            folder,
+            *_flags(_MAIN_JOB),
+        )
+        for name, arguments, target in (
+            ("--help", ("train", "--help"), "0.5"),
+            ("A small evaluation", ("evaluate", *small), "3"),
+        ):
+            _wall_s(*arguments)
+            yield Measured(name, statistics.median(_wall_s(*arguments) for _ in range(_REPEATS)), "s", target)
+
+
+def first_evaluation(_: Scenario) -> Iterator[Measured]:
+    with tempfile.TemporaryDirectory() as folder, tempfile.TemporaryDirectory() as empty_cache:
+        wall_s = _wall_s("evaluate", "--result_folder", folder, NUMBA_CACHE_DIR=empty_cache)
+        yield Measured("The first evaluation, compiling included", wall_s, "s", "30")
+
+
+def main_job(scenario: Scenario) -> Iterator[Measured]:
+    with tempfile.TemporaryDirectory() as folder, tempfile.TemporaryDirectory() as empty_cache:
+        flags = _flags(scenario.spec.source, _MAIN_JOB)
+        wall_s = _wall_s("train", "--model_folder", folder, *flags, NUMBA_CACHE_DIR=empty_cache)
+        summary = json.loads(Path(folder, SUMMARY).read_text())
+        yield Measured("Main job, first compile included", wall_s, "s", "300")
+        yield Measured("Main job's stop reason", summary["stop_reason"], "", "converged")
+        yield Measured("Main job's validation after the warm start", summary["warm_start_jct_s"], "s")
+        yield Measured("Main job's best validation", summary["best_jct_s"], "s", "lower")
+        _wall_s(
+            "evaluate",
+            "--saved_model",
+            folder,
+            "--result_folder",
+            folder,
+            "--num_exp",
+            "200",
+            "--seed",
+            "1000",
+            *flags,
+        )
+        schemes = json.loads(Path(folder, RESULTS).read_text())["schemes"]
+        share = schemes["learn"]["mean_jct_s"] / schemes["dynamic_partition"]["mean_jct_s"]
+        yield Measured("Main job's best.npz on an unseen seed", share, "of dynamic_partition", "0.95")
+
+
+def time_to_quality(scenario: Scenario) -> Iterator[Measured]:
+    """By the clock and by jobs seen: a change that only trades sampling for training moves them apart."""
+    with tempfile.TemporaryDirectory() as folder:
+        _wall_s(
+            "train",
+            "--model_folder",
+            folder,
+            "--time_budget",
+            "600",
+            *_flags(scenario.spec.source, CLUSTER, STREAM),
+        )
+        validations = [line for line in read_metrics(Path(folder)) if "validation_reward" in line]
+    for quality in _QUALITIES:
+        name = f"Stream validation at {quality:.2f} of dynamic_partition"
+        reached = next((line for line in validations if -line["validation_reward"] <= quality), None)
+        yield Measured(f"{name}, by the clock", reached["wall_s"] if reached else "not reached", "s")
+        yield Measured(f"{name}, by jobs in RL", reached["jobs"] if reached else "not reached", "jobs")
+
+
+def _flags(*sections: Settings | None) -> list[str]:
+    return shlex.split(" ".join(as_flags(*filter(None, sections))))
+
+
+def _wall_s(*arguments: str, **environment: str) -> float:
+    started = time.perf_counter()
+    command = [sys.executable, "-m", "decima", *arguments]
+    done = subprocess.run(command, env=os.environ | environment, capture_output=True, text=True, check=False)
+    if done.returncode:
+        raise RunError(f"decima {shlex.join(arguments)} failed: {done.stderr.strip()}")
+    return time.perf_counter() - started

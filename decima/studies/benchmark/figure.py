@@ -1,0 +1,52 @@
+"""What every part of the benchmark shares."""
+
+import statistics
+import time
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+from decima.schedulers.schemes import Scheme
+from spark_env.cluster.settings import Cluster
+from spark_env.scenario.scenario import Scenario
+from spark_env.scenario.settings import ScenarioSpec, Traffic
+from spark_env.simulator.episode import Episode
+from spark_env.workload.settings import JobSource
+from spark_env.workload.sources import load_workload
+
+CLUSTER = Cluster(exec_cap=50, level_mixing="reference")
+STREAM = Traffic(num_init_dags=1, num_stream_dags=200)
+
+
+def stream_scenario(source: JobSource) -> Scenario:
+    """The setting that every part starts from."""
+    return Scenario.of(ScenarioSpec(source, CLUSTER, STREAM), load_workload(source))
+
+
+def varied(scenario: Scenario, **changes: Any) -> Scenario:
+    """With another cluster or other traffic."""
+    return replace(scenario, spec=replace(scenario.spec, **changes))
+
+
+def cpu_s(scheme: Scheme, episodes: Sequence[Episode], repeats: int) -> float:
+    """The median over the repeats, of all the episodes together."""
+    scheme(episodes[0]._replace(horizon_ms=0))  # Loads the compiled code.
+    times = []
+    for _ in range(repeats):
+        started = time.process_time()
+        for each in episodes:
+            scheme(each)
+        times.append(time.process_time() - started)
+    return statistics.median(times)
+
+
+class Measured(NamedTuple):
+    name: str
+    value: float | str
+    unit: str = ""
+    target: str = ""
+
+
+class MeasuredTable(NamedTuple):
+    name: str
+    rows: list[list[str]]

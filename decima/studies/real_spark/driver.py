@@ -1,0 +1,105 @@
+"""The process that drives Spark through one launch. Everything listens on loopback."""
+
+import os
+import pickle
+import sys
+import time
+from collections.abc import Callable, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any
+
+import pyspark
+from pyspark.sql import SparkSession
+
+from decima.studies.real_spark.made_folders import making
+from decima.studies.real_spark.plugged_in import MemorySampler, is_plugged_in, plugin_settings
+from decima.studies.real_spark.runs import DECISIONS, TABLES, Launch, Run, Submission
+from spark_env.support.errors import RunError
+
+_LOOPBACK = "127.0.0.1"
+SETTINGS = {
+    "spark.driver.bindAddress": _LOOPBACK,
+    "spark.driver.host": _LOOPBACK,
+    "spark.driver.memory": "4g",
+    "spark.log.level": "ERROR",
+    "spark.ui.enabled": "false",
+    "spark.ui.showConsoleProgress": "false",
+    "spark.sql.codegen.cache.maxEntries": "5000",
+}
+
+
+def drive(launch: Launch, folder: Path, staging: Path, scratch: Path) -> None:
+    os.chdir(scratch)
+    os.environ.update(environment(scratch))
+    if launch.warm_up:
+        _run(launch.runs[0]._replace(groups=launch.warm_up, plugin=None), folder, {})
+    for run in launch.runs:
+        with making(folder / run.name, run, staging) as logs:
+            settings = plugin_settings(run.plugin, folder, logs) if run.plugin else {}
+            if launch.samples_memory:
+                _run(run, folder, settings, MemorySampler(logs, len(run.groups)))
+            else:
+                _run(
+                    run,
+                    folder,
+                    settings | {"spark.eventLog.enabled": "true", "spark.eventLog.dir": logs.as_uri()},
+                )
+            if run.plugin and not ((logs / DECISIONS).is_file() and (logs / DECISIONS).stat().st_size):
+                raise RunError(
+                    f"{run.name}: the planner made no plan, so the run would measure Spark's order"
+                )
+
+
+def environment(scratch: Path) -> dict[str, str]:
+    # A local cluster's workers write under SPARK_HOME, which would be the installed package.
+    home, installed = scratch / "home", Path(pyspark.__file__).parent
+    home.mkdir()
+    for name in ("bin", "jars", "python"):
+        (home / name).symlink_to(installed / name)
+    [core] = (installed / "jars").glob("spark-core_*.jar")
+    return {
+        "SPARK_HOME": str(home),
+        "SPARK_SCALA_VERSION": core.name.removeprefix("spark-core_").partition("-")[0],
+        "SPARK_LOCAL_DIRS": str(scratch),
+        "SPARK_LOCAL_IP": _LOOPBACK,
+    }
+
+
+def _run(
+    run: Run,
+    folder: Path,
+    more_settings: Mapping[str, str],
+    after_group: Callable[[Any], None] = lambda _: None,
+) -> None:
+    settings = {**SETTINGS, **run.settings, **more_settings}
+    spark = SparkSession.builder.appName(run.name).config(map=settings).getOrCreate()
+    try:
+        if run.tpch_scale is not None:
+            for table in sorted((folder / TABLES).glob("*.parquet")):
+                spark.read.parquet(str(table)).createOrReplaceTempView(table.stem)
+        with ThreadPoolExecutor(max(map(len, run.groups))) as threads:
+            for group in run.groups:
+                start_s = time.monotonic()
+                running = []
+                for query in group:
+                    time.sleep(max(0, start_s + query.delay_s - time.monotonic()))
+                    running.append(threads.submit(_ask, spark, query))
+                for each in running:
+                    each.result()
+                after_group(spark)
+        if run.plugin and not is_plugged_in(spark):
+            raise RunError("the plug-in gave way to Spark's own order during the run")
+    finally:
+        spark.stop()
+
+
+def _ask(spark: Any, query: Submission) -> None:
+    # FAIR shares slots between pools, so each query gets its own.
+    spark.sparkContext.setLocalProperty("spark.scheduler.pool", query.label)
+    spark.sparkContext.setJobDescription(query.label)
+    spark.sql(query.sql).collect()
+
+
+if __name__ == "__main__":
+    drive(*pickle.load(sys.stdin.buffer))

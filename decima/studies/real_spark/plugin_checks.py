@@ -1,0 +1,131 @@
+"""The runs that measure the plug-in. Each is named after its check, its scheme and its repeat."""
+
+from collections.abc import Callable, Mapping, Sequence
+
+import numpy as np
+
+from decima.schedulers.schemes import PolicyScheme
+from decima.schedulers.settings import LEARNED
+from decima.studies.real_spark import traffic
+from decima.studies.real_spark.checks import WARM_UP_QUERIES, scaled_count, sleeping_settings
+from decima.studies.real_spark.runs import Groups, Launch, Plugin, Run, Submission, local_settings
+from decima.studies.real_spark.settings import SparkCheckOptions
+from decima.studies.real_spark.tpch import SHARED_GAP_S, SMALL_TABLES, tpch_queries
+
+FIFO, FAIR, SRPT, NO_WORKLOAD, STOCK = "fifo", "fair", "srpt", "no_workload", "stock"
+LOAD, CROWD, QUERIES_IN_A_GROUP = 0.85, 100, 8
+_STREAM_QUERIES, _MEMORY_QUERIES = 60, 10_000
+_SHORT_QUERIES, _SHORT_TASKS, _SHORT_ROUNDS = 4, 500, 5
+_LEAD_IN_S = 5
+"""A session in a warm JVM starts at once. This gives the planner the time that a first session takes."""
+_CROWD_BEYOND = 1.6
+"""Some queries end while others are still arriving."""
+# Spark keeps this much history, which would hide our own memory until it was full.
+_SHORT_HISTORY = dict.fromkeys(
+    ("spark.ui.retainedJobs", "spark.ui.retainedStages", "spark.sql.ui.retainedExecutions"), "50"
+)
+
+
+def run_name(check: str, scheme: str, repeat: int) -> str:
+    return f"{check}_{scheme}_{repeat + 1}"
+
+
+def plugin_launch(check: str, options: SparkCheckOptions) -> Launch:
+    return _LAUNCHES[check](check, options, np.random.default_rng([options.seed, *check.encode()]))
+
+
+def _stream(check: str, options: SparkCheckOptions, random: np.random.Generator) -> Launch:
+    slots, earlier = options.sleeping_slots, f"{check}_earlier"
+    warm_up = traffic.warm_up(scaled_count(WARM_UP_QUERIES, options), random)
+    count = scaled_count(_STREAM_QUERIES, options)
+    streams = traffic.streams_of_same_queries(1 + options.repeats, count, slots, LOAD, random)
+    plugins = {LEARNED: _learned(options, earlier), NO_WORKLOAD: _learned(options, None), FAIR: None}
+    return Launch(_runs(check, sleeping_settings(slots, options.adaptive), plugins, streams), warm_up)
+
+
+def _tpch(check: str, options: SparkCheckOptions, random: np.random.Generator) -> Launch:
+    queries, earlier = tpch_queries(options.queries), f"{check}_earlier"
+    orders = [random.permutation(len(queries)) for _ in range(1 + options.repeats)]
+    streams = [
+        [[queries[each]._replace(delay_s=place * SHARED_GAP_S) for place, each in enumerate(order)]]
+        for order in orders
+    ]
+    uncapped = Plugin(SRPT, earlier, {"parameters": ["srpt.log_cap=20"]})
+    plugins = {LEARNED: _learned(options, earlier), SRPT: uncapped, FAIR: None, FIFO: None}
+    settings = local_settings(options.slots, adaptive=options.adaptive) | SMALL_TABLES
+    runs = [each._replace(tpch_scale=options.scale) for each in _runs(check, settings, plugins, streams)]
+    return Launch(runs, [queries])
+
+
+def _plan_time(check: str, options: SparkCheckOptions, random: np.random.Generator) -> Launch:
+    warm_up = traffic.warm_up(scaled_count(WARM_UP_QUERIES, options), random)
+    streams = traffic.crowds(1 + options.repeats, round(_CROWD_BEYOND * CROWD), random)
+    settings = sleeping_settings(options.sleeping_slots, options.adaptive)
+    return Launch(_runs(check, settings, {LEARNED: _learned(options, f"{check}_earlier")}, streams), warm_up)
+
+
+def _throughput(check: str, options: SparkCheckOptions, _: np.random.Generator) -> Launch:
+    """Several queries compete, so that the planner has work to do."""
+    tasks = scaled_count(_SHORT_TASKS, options)
+    groups = [[_short_query(number, tasks) for number in range(_SHORT_QUERIES)]] * _SHORT_ROUNDS
+    settings, runs = sleeping_settings(options.slots, options.adaptive), []
+    for repeat in range(options.repeats):
+        pair = _in_turn([(LEARNED, _learned(options, None)), (STOCK, None)], repeat)
+        runs += [
+            Run(run_name(check, name, repeat), settings, _led_in(groups), plugin=each) for name, each in pair
+        ]
+    return Launch(runs, groups)
+
+
+def _memory(check: str, options: SparkCheckOptions, _: np.random.Generator) -> Launch:
+    group = [_short_query(number, 3) for number in range(QUERIES_IN_A_GROUP)]
+    groups = [group] * scaled_count(_MEMORY_QUERIES // QUERIES_IN_A_GROUP, options)
+    settings = sleeping_settings(options.slots, options.adaptive) | _SHORT_HISTORY
+    run = Run(run_name(check, LEARNED, 0), settings, _led_in(groups), plugin=_learned(options, None))
+    return Launch([run], samples_memory=True)
+
+
+def _runs(
+    check: str, settings: Mapping[str, str], plugins: Mapping[str, Plugin | None], streams: Sequence[Groups]
+) -> list[Run]:
+    """The first stream is the earlier run's."""
+    fair = {**settings, "spark.scheduler.mode": "FAIR"}
+    return [Run(f"{check}_earlier", fair, streams[0])] + [
+        Run(
+            run_name(check, scheme, repeat),
+            fair if scheme == FAIR else settings,
+            _led_in(groups) if plugin else groups,
+            plugin=plugin,
+        )
+        for repeat, groups in enumerate(streams[1:])
+        for scheme, plugin in _in_turn(list(plugins.items()), repeat)
+    ]
+
+
+def _in_turn(schemes: list[tuple[str, Plugin | None]], repeat: int) -> list[tuple[str, Plugin | None]]:
+    """The JVM goes on getting faster, so every other repeat runs the schemes in the opposite order."""
+    return schemes[::-1] if repeat % 2 else schemes
+
+
+def _learned(options: SparkCheckOptions, earlier_run: str | None) -> Plugin:
+    scheme = PolicyScheme.load(options.saved_model)
+    return Plugin(
+        LEARNED, earlier_run, {"saved_model": scheme.absolute_name}, scheme.provenance()["fingerprint"]
+    )
+
+
+def _short_query(number: int, tasks: int) -> Submission:
+    return Submission(f"short-{number}", f"SELECT id FROM range(0, {tasks}, 1, {tasks})")
+
+
+def _led_in(groups: Groups) -> Groups:
+    return [[each._replace(delay_s=each.delay_s + _LEAD_IN_S) for each in groups[0]], *groups[1:]]
+
+
+_LAUNCHES: dict[str, Callable[[str, SparkCheckOptions, np.random.Generator], Launch]] = {
+    "plugin_stream": _stream,
+    "plugin_tpch": _tpch,
+    "plugin_plan_time": _plan_time,
+    "plugin_throughput": _throughput,
+    "plugin_memory": _memory,
+}

@@ -1,0 +1,63 @@
+"""Makes the runs whose logs are not there yet."""
+
+import importlib.util
+import os
+import pickle
+import shutil
+import subprocess
+import sys
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+
+from decima.studies.real_spark.made_folders import is_made, making
+from decima.studies.real_spark.runs import TABLES, Launch
+from decima.studies.real_spark.tpch import MISSING, make_tables
+from spark_env.support.errors import InputError, RunError
+
+_QUOTED_LINES, _QUOTED_WIDTH = 5, 300
+
+
+def has_spark() -> bool:
+    has_java = bool(shutil.which("java")) or "JAVA_HOME" in os.environ
+    return has_java and importlib.util.find_spec("pyspark") is not None
+
+
+def record(launches: Sequence[Launch], folder: Path) -> None:
+    """Leave each run's event log in a folder of its name."""
+    remaining = [
+        launch._replace(runs=runs)
+        for launch in launches
+        if (runs := [run for run in launch.runs if not is_made(folder / run.name, run)])
+    ]
+    if remaining and not has_spark():
+        raise InputError(MISSING)
+    # This process removes it, since a driver that is interrupted cannot.
+    with tempfile.TemporaryDirectory(prefix=".running-", dir=folder, ignore_cleanup_errors=True) as staging:
+        for scale in {run.tpch_scale for launch in remaining for run in launch.runs}:
+            if scale is not None and not is_made(folder / TABLES, scale):
+                with making(folder / TABLES, scale, Path(staging)) as tables:
+                    make_tables(scale, tables)
+        for launch in remaining:
+            _launch(launch, folder, Path(staging))
+
+
+def _launch(launch: Launch, folder: Path, staging: Path) -> None:
+    """In a process of its own, since pyspark keeps its JVM for as long as the interpreter lives."""
+    names = ", ".join(run.name for run in launch.runs)
+    print(f"Running on Spark: {names}", flush=True)
+    with tempfile.TemporaryDirectory(prefix="decima-spark-", ignore_cleanup_errors=True) as scratch:
+        output = Path(scratch, "output")
+        with output.open("wb") as file:
+            done = subprocess.run(
+                [sys.executable, "-m", "decima.studies.real_spark.driver"],
+                input=pickle.dumps((launch, folder.resolve(), staging.resolve(), Path(scratch))),
+                stdout=file,
+                stderr=file,
+                check=False,
+            )
+        if done.returncode:
+            lines = output.read_text(errors="replace").splitlines()
+            # Stack frames are indented.
+            causes = [line[:_QUOTED_WIDTH] for line in lines if line and not line[0].isspace()]
+            raise RunError("\n".join([f"Spark failed in {names}:", *causes[-_QUOTED_LINES:]]))

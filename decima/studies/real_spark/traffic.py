@@ -1,0 +1,123 @@
+"""Streams and scripts of sleeping queries, drawn from a seed."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from decima.studies.real_spark import sleeping
+from decima.studies.real_spark.runs import Groups, Submission
+from decima.studies.real_spark.sleeping import QueryShape, Size, SleepingStage, draw_stage
+
+STREAM_LOAD = 0.8
+_MIXED_SIZES = (
+    Size("small", 0.6, 2, 6, 300),
+    Size("medium", 0.3, 6, 18, 450),
+    Size("large", 0.1, 20, 44, 750),
+)
+_MIXED_SHAPES = (
+    sleeping.TWO_STAGES,
+    sleeping.CHAIN,
+    sleeping.JOIN,
+    sleeping.JOIN_THEN_SHUFFLE,
+    sleeping.TWO_JOINS,
+    sleeping.BROADCAST,
+)
+_SHORT_SIZES = (Size("tiny", 0.6, 1, 2, 20), Size("narrow", 0.28, 2, 8, 50), Size("wide", 0.12, 12, 40, 120))
+_SHORT_SHAPES = (
+    sleeping.SCAN,
+    sleeping.TWO_STAGES,
+    sleeping.JOIN,
+    sleeping.BROADCAST,
+    sleeping.JOIN_THEN_BROADCAST,
+    sleeping.SUBQUERY,
+)
+# These add stages that do not sleep, and whose widths Spark chooses.
+_SHORT_ENDINGS = (
+    "{}",
+    "SELECT count(*) FROM ({})",
+    "SELECT id % 10, sum(id) FROM ({}) GROUP BY 1",
+    "SELECT id % 10, count(*) FROM ({}) GROUP BY 1 ORDER BY 2",
+)
+_BURSTS, _QUIET_S = 3, 25
+_CROWD_GAP_S = 0.07
+
+
+def stream(count: int, slots: int, random: np.random.Generator) -> Groups:
+    """Poisson arrivals, over the time in which their sleep is STREAM_LOAD of what the slots can do."""
+    stages = _draw(count, _MIXED_SIZES, _MIXED_SHAPES, random)
+    return [_arriving(stages, slots, STREAM_LOAD, random)]
+
+
+def streams_of_same_queries(
+    streams: int, count: int, slots: int, load: float, random: np.random.Generator
+) -> list[Groups]:
+    """Each has its own order and its own arrival times."""
+    stages = _draw(count, _MIXED_SIZES, _MIXED_SHAPES, random)
+    return [[_arriving(_shuffled(stages, random), slots, load, random)] for _ in range(streams)]
+
+
+def crowds(orders: int, count: int, random: np.random.Generator) -> list[Groups]:
+    """Queries that come far faster than they end, and whose few long tasks leave the processor free."""
+    stages = _draw(count, [Size("crowd", 1, 1, 2, 1000)], (sleeping.TWO_STAGES, sleeping.JOIN), random)
+    return [[_queries(_shuffled(stages, random), np.arange(count) * _CROWD_GAP_S)] for _ in range(orders)]
+
+
+def bursts(count: int, slots: int, random: np.random.Generator) -> Groups:
+    """A stream with pauses that are long enough for idle executors to be released."""
+    [queries] = stream(count, slots, random)
+    return [
+        [
+            each._replace(delay_s=each.delay_s + _QUIET_S * (number * _BURSTS // count))
+            for number, each in enumerate(queries)
+        ]
+    ]
+
+
+def script(count: int, random: np.random.Generator) -> Groups:
+    stages = _draw(count, _MIXED_SIZES, _MIXED_SHAPES, random)
+    return [[each] for each in _queries(stages, random.exponential(0.5, count))]
+
+
+def production_script(count: int, random: np.random.Generator) -> Groups:
+    stages = _draw(count, _SHORT_SIZES, _SHORT_SHAPES, random)
+    return [
+        [each._replace(sql=random.choice(_SHORT_ENDINGS).format(each.sql))]
+        for each in _queries(stages, random.exponential(0.05, count))
+    ]
+
+
+def warm_up(count: int, random: np.random.Generator) -> Groups:
+    stages = _draw(count, [Size("warm-up", 1, 4, 12, 1)], _MIXED_SHAPES, random)
+    return [[each] for each in _queries(stages, np.zeros(count))]
+
+
+def _draw(
+    count: int, sizes: Sequence[Size], shapes: Sequence[QueryShape], random: np.random.Generator
+) -> dict[str, SleepingStage]:
+    """By label. Each size gets its exact share, so that no seed lacks the large queries."""
+    places = (random.permutation(count) + 0.5) / count
+    drawn = [sizes[each] for each in np.searchsorted(np.cumsum([size.share for size in sizes]), places)]
+    return {
+        f"q{number}-{size.name}": draw_stage(shapes[int(random.integers(len(shapes)))], size, random)
+        for number, size in enumerate(drawn, 1)
+    }
+
+
+def _shuffled(stages: dict[str, SleepingStage], random: np.random.Generator) -> dict[str, SleepingStage]:
+    labels = list(stages)
+    return {labels[each]: stages[labels[each]] for each in random.permutation(len(labels))}
+
+
+def _arriving(
+    stages: dict[str, SleepingStage], slots: int, load: float, random: np.random.Generator
+) -> list[Submission]:
+    window_s = sum(each.work_ms for each in stages.values()) / 1000 / slots / load
+    arrivals_s = np.sort(random.uniform(0, window_s, len(stages)))
+    return _queries(stages, arrivals_s - arrivals_s[0])
+
+
+def _queries(stages: dict[str, SleepingStage], delays_s: np.ndarray) -> list[Submission]:
+    return [
+        Submission(label, stage.sql, round(float(delay_s), 3))
+        for (label, stage), delay_s in zip(stages.items(), delays_s, strict=True)
+    ]

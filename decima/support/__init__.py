@@ -1,0 +1,1 @@
+"""What any part may need: writing files, text, threads and the size of this machine."""

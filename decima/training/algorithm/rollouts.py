@@ -1,0 +1,112 @@
+"""Plays an episode several times with the exploring policy, and records it for the gradient."""
+
+from collections.abc import Iterable, Iterator
+from itertools import starmap
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from decima.policy.actor import ActingMode, Actor
+from decima.policy.batch import Batch, to_batch
+from decima.policy.playing import play
+from decima.policy.tape import TAPE_SLOTS, Tape
+from decima.policy.weights import Policy
+from decima.training.algorithm.sampling import Sample, sample
+from spark_env.jit import Records
+from spark_env.objectives.outcome import Outcome
+from spark_env.simulator.episode import Episode, outcome, start
+from spark_env.support.randomness import generator
+
+KEPT_BATCH_BYTES = 256 * 2**20
+"""Beyond this, no batches are kept, and the rollouts are played again when they are needed."""
+
+JOB_VALUE = np.dtype([("job", np.int32), ("decision", np.int32), ("value", np.float32)])
+
+
+class Rollout(NamedTuple):
+    outcome: Outcome
+    times_ms: NDArray[np.int64]
+    """[decisions + 1]: of each decision, and then of the episode's end."""
+    values: NDArray[np.float64]
+    """[decisions]: the critic's estimates, or 0 without a critic."""
+    job_slots: Records
+    """A JOB_VALUE for each job in the system at each decision, if they were asked for."""
+
+
+def play_rollouts(
+    episode: Episode,
+    policy: Policy,
+    mode: ActingMode,
+    count: int,
+    *,
+    keep_job_slots: bool,
+    least_keep_chance: float = 1.0,
+) -> tuple[list[Rollout], Iterable[Sample]]:
+    """The samples are of the same decisions in the same order, cut wherever the tape was full."""
+
+    def sampled(number: int, tape: Tape) -> Sample:
+        return sample(tape, least_keep_chance, generator(*episode.key, "sample", number))
+
+    def numbered_tapes(endings: list[_Ending]) -> Iterator[tuple[int, Tape]]:
+        return enumerate(_tapes(episode, Actor(policy, mode, TAPE_SLOTS), count, endings))
+
+    endings: list[_Ending] = []
+    times_ms, values, job_slots = [], [], [np.empty(0, JOB_VALUE)]
+    samples: list[Sample] = []
+    decisions_so_far = batch_bytes = 0
+    for number, tape in numbered_tapes(endings):
+        decisions = tape.decisions[: tape.used["decisions"]]
+        times_ms.append(decisions["time_ms"].copy())
+        values.append(decisions["value"].copy())
+        if keep_job_slots:
+            job_slots.append(tape.jobs[: tape.used["jobs"]][list(JOB_VALUE.names or ())].astype(JOB_VALUE))
+            job_slots[-1]["decision"] += decisions_so_far
+        decisions_so_far += len(decisions)
+        if batch_bytes <= KEPT_BATCH_BYTES:
+            samples.append(sampled(number, tape))
+            batch_bytes += samples[-1].bytes
+        if batch_bytes > KEPT_BATCH_BYTES:
+            samples.clear()
+    rollouts = _by_rollout(endings, *map(np.concatenate, (times_ms, values, job_slots)))
+    return rollouts, samples or starmap(sampled, numbered_tapes([]))
+
+
+def opening_batch(episode: Episode, policy: Policy, tape_slots: int) -> Batch:
+    """The first decisions of the episode's first rollout: as many as fill a tape of this size."""
+    return to_batch(
+        next(_tapes(episode, Actor(policy, ActingMode(explore=True, record=True), tape_slots), 1, []))
+    )
+
+
+class _Ending(NamedTuple):
+    outcome: Outcome
+    decisions: int
+    """Of this rollout and all before it."""
+
+
+def _tapes(episode: Episode, actor: Actor, count: int, endings: list[_Ending]) -> Iterator[Tape]:
+    """Yield the actor's tape whenever it is full, and at the end. Each rollout adds its ending."""
+    earlier_decisions = 0
+    for rollout in range(count):
+        sim = start(episode)
+        for tape in play(actor, sim, episode.action_seed(rollout)):
+            earlier_decisions += tape.used["decisions"]
+            yield tape
+        endings.append(_Ending(outcome(sim), int(earlier_decisions + actor.tape.used["decisions"])))
+    if actor.tape.used["decisions"]:
+        yield actor.tape
+
+
+def _by_rollout(
+    endings: list[_Ending], times_ms: NDArray[np.int64], values: NDArray[np.float64], job_slots: Records
+) -> list[Rollout]:
+    rollouts, first = [], 0
+    own_slots = np.split(job_slots, np.searchsorted(job_slots["decision"], [end for _, end in endings[:-1]]))
+    for (result, end), slots in zip(endings, own_slots, strict=True):
+        slots["decision"] -= first
+        rollouts.append(
+            Rollout(result, np.append(times_ms[first:end], result.end_ms), values[first:end], slots)
+        )
+        first = end
+    return rollouts

@@ -1,0 +1,52 @@
+"""What local agents and a Dask cluster have in common."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, Protocol, TypeVar
+
+from spark_env.support.errors import RunError
+
+Argument = TypeVar("Argument")
+Result = TypeVar("Result")
+
+POLL_S = 0.05
+"""How often a pool that is waiting looks at its stop event."""
+
+
+class Interrupted(Exception):
+    """The run was asked to stop."""
+
+
+class AgentsFailed(RunError):
+    """The work cannot be done: it killed every agent that tried it, or there is none left."""
+
+
+class UnitFailed(RunError):
+    """A unit of work raised an unexpected exception. The message holds the agent's traceback."""
+
+
+class WorkerPool(Protocol):
+    """Holds a setup, which travels to each agent once. Lost work is simply done again."""
+
+    def map(
+        self,
+        function: Callable[[Any, Argument], Result],
+        arguments: Sequence[Argument],
+        size: Callable[[Argument], float] = ...,
+    ) -> list[Result]:
+        """`function(setup, argument)` for each argument, in order. `size` helps to start the largest first.
+
+        The first exception ends the map and all its other work. An `InputError` or a `RunError` is raised as
+        it was, and any other as `UnitFailed`.
+        """
+
+
+def largest_first(arguments: Sequence[Argument], size: Callable[[Argument], float]) -> list[int]:
+    """The order in which to start them, so that agents finish together."""
+    return sorted(range(len(arguments)), key=lambda index: -size(arguments[index]))
+
+
+def run_in_turn(
+    setup: Any, hand: tuple[Callable[[Any, Argument], Result], Sequence[Argument]]
+) -> list[Result]:
+    function, arguments = hand
+    return [function(setup, each) for each in arguments]

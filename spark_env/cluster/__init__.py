@@ -1,0 +1,1 @@
+"""The cluster that jobs run on: its executors, its rule set and its dynamic allocation."""

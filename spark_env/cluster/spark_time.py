@@ -1,0 +1,15 @@
+"""Times as Spark's properties spell them, such as 60s or 2min."""
+
+import re
+
+from spark_env.support.limits import MAX_DURATION_MS
+
+_UNITS_MS = {"us": 0.001, "ms": 1, "s": 1000, "m": 60_000, "min": 60_000, "h": 3_600_000, "d": 86_400_000}
+
+
+def spark_time_ms(text: str, default_unit: str) -> int | None:
+    """None if it is no such time."""
+    match = re.fullmatch(r"(\d{1,18})\s*([a-z]*)", text.strip().lower())
+    if not match or (unit := match[2] or default_unit) not in _UNITS_MS:
+        return None
+    return min(round(int(match[1]) * _UNITS_MS[unit]), MAX_DURATION_MS)

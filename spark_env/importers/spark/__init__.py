@@ -1,0 +1,1 @@
+"""Turns Spark event logs into jobs."""

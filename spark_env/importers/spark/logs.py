@@ -1,0 +1,92 @@
+"""Reads Spark event logs into applications, one for each that ran."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from functools import partial
+from typing import Any
+
+from spark_env.importers.findings import Findings
+from spark_env.importers.spark.events import Application
+from spark_env.importers.spark.lines import events_in
+from spark_env.importers.spark.parts import Log
+from spark_env.importers.storage.files import File
+from spark_env.importers.storage.streams import Progress
+from spark_env.support.errors import InputError, located
+
+
+def read_applications(
+    logs: Sequence[Log], findings: Findings, progress: Progress
+) -> Iterator[tuple[str, Application]]:
+    """Each application with its name."""
+    uses: Counter[str] = Counter()
+    for number, log in enumerate(logs):
+        try:
+            application, cut_files = _read(log, progress)
+        except InputError as error:
+            if len(logs) == 1:
+                raise
+            findings.left_out["could not be read"].append(str(error))
+            continue
+        findings.notes += [
+            f"{file} stops in the middle of a line, as a running application's log does" for file in cut_files
+        ]
+        name = "-".join(
+            map(str, filter(None, (application.id or f"application-{number}", application.attempt)))
+        )
+        uses[name] += 1
+        yield name if uses[name] == 1 else f"{name}-run-{uses[name]}", application
+
+
+def _read(log: Log, progress: Progress) -> tuple[Application, list[File]]:
+    application = Application()
+    gaps = _Gaps(application)
+    cut_files: list[File] = []
+    for file in log.files:
+        if file in log.after_gaps:
+            gaps.cross()
+        with located(file):
+            for number, event in events_in(file, progress, if_cut=partial(cut_files.append, file)):
+                with located(f"line {number}"):
+                    _take(application, event)
+                gaps.check_new_query()
+    gaps.check_jobs()
+    return application, cut_files
+
+
+class _Gaps:
+    """Marks the queries that may have lost stages with a missing part, and would pass for smaller ones."""
+
+    def __init__(self, application: Application) -> None:
+        self._application = application
+        self._known_queries: int | None = None
+        self._with_running_jobs: set[str] = set()
+
+    def cross(self) -> None:
+        self._known_queries = len(self._application.queries)
+        for query in self._application.queries.values():
+            query.ran_in_missing_part |= query.sql_is_open
+            if query.running_jobs:
+                self._with_running_jobs.add(query.label)
+
+    def check_new_query(self) -> None:
+        """A SQL query that first appears in any event but its own start began in the gap."""
+        queries = self._application.queries
+        if self._known_queries is not None and len(queries) > self._known_queries:
+            self._known_queries, query = len(queries), next(reversed(queries.values()))
+            query.ran_in_missing_part = query.label.startswith("query-") and not query.sql_is_open
+
+    def check_jobs(self) -> None:
+        """A Spark job lists its stages, so it is whole if each of them is seen to its end."""
+        for stage in self._application.stages.values():
+            if stage.query and stage.query.label in self._with_running_jobs:
+                has_ended = stage.has_run and stage.stated_tasks >= (stage.first_attempt_tasks or 0)
+                stage.query.ran_in_missing_part |= not has_ended
+
+
+def _take(application: Application, event: Any) -> None:
+    try:
+        application.take(event)
+    except InputError:
+        raise
+    except (AttributeError, KeyError, OverflowError, TypeError, ValueError) as error:
+        raise InputError(f"not an event as Spark writes them ({type(error).__name__}: {error})") from None

@@ -1,0 +1,162 @@
+"""Puts an application's tasks on slots, which logs do not name, and reads off what each slot did."""
+
+import heapq
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from spark_env.importers.spark.events import Application
+from spark_env.importers.spark.records import TASK_COLUMNS, TaskAttempt
+from spark_env.importers.spark.resources import Stay, share_of, slots_of, tasks_that_fit
+from spark_env.importers.spark.stays import Wait, gone_ms, stage_waits, usable_ms
+from spark_env.view.layout import COLD, FIRST, STEADY
+
+LONGEST_PAUSE_MS = 1000
+"""A slot that has been idle for longer is cold."""
+# Spark launches a slot's next task before it has fetched the last one's result and logged its finish.
+_LONGEST_OVERLAP_MS = 50
+
+
+class StageTasks(NamedTuple):
+    """The successful tasks of one stage."""
+
+    samples: tuple[list[int], ...]
+    """By kind."""
+    start_ms: int
+    end_ms: int
+    attempts: set[int]
+    """The stage's attempts that they ran in."""
+
+    @property
+    def tasks(self) -> int:
+        return sum(map(len, self.samples))
+
+
+def place_tasks(application: Application) -> tuple[list[TaskAttempt], list[Stay]]:
+    """Every attempt at a task in launch order, and each executor's slots."""
+    rows = np.frombuffer(application.tasks, np.int64).reshape(-1, len(TASK_COLUMNS))
+    # The rows are in the order of the tasks' ends, which must not decide between launches of one millisecond.
+    order = np.lexsort([rows[:, TASK_COLUMNS.index(name)] for name in ("index", "stage", "launch_ms")])
+    tasks = [TaskAttempt(*rows[row].tolist()) for row in order]
+    by_executor: dict[int, list[TaskAttempt]] = defaultdict(list)
+    for task in tasks:
+        by_executor[task.executor].append(task)
+    used = application.executors if tasks else ()
+    waits = stage_waits(application, tasks)
+    return tasks, [_place_on(application, number, by_executor[number], tasks[0], waits) for number in used]
+
+
+def _place_on(
+    application: Application, number: int, tasks: list[TaskAttempt], first: TaskAttempt, waits: list[Wait]
+) -> Stay:
+    executor = application.executors[number]
+    profiles = {application.stages[task.stage].profile for task in tasks}
+    stated_slots = slots_of(application, executor, profiles)
+    fitting = {profile: tasks_that_fit(application, executor, profile) for profile in profiles}
+    added_ms = usable_ms(application, executor, tasks, first)
+    latest_by_slot: list[TaskAttempt] = []
+    for task in tasks:
+        most_tasks = fitting[application.stages[task.stage].profile]
+        before = _take_slot(latest_by_slot, task, most_tasks)
+        task.kind = _kind(application, task, before)
+        task.slots = (stated_slots or 1) // most_tasks if most_tasks else 1
+    slots = stated_slots or len(latest_by_slot)
+    if stated_slots and len(profiles) > 1 and _mixes_widths(tasks):
+        # What one kind of task leaves over of an executor was then not lost: another kind used it.
+        for task in tasks:
+            task.slots = max(
+                1, int(slots * share_of(application, executor, application.stages[task.stage].profile))
+            )
+    _find_releases(tasks, slots)
+    # A slot that was never used may not exist, and a wait beside it would then be a wait for a slot.
+    proven_slots = min(slots, len(latest_by_slot) * max((task.slots for task in tasks), default=0))
+    _find_room(tasks, proven_slots, added_ms)
+    startup_ms = executor.startup_ms and executor.startup_ms + added_ms - executor.added_ms
+    return Stay(added_ms, gone_ms(executor, tasks, waits), slots, startup_ms)
+
+
+def _mixes_widths(tasks: list[TaskAttempt]) -> bool:
+    busy_until_ms: dict[int, int] = defaultdict(int)
+    for task in tasks:
+        if any(task.launch_ms < end_ms for width, end_ms in busy_until_ms.items() if width != task.slots):
+            return True
+        busy_until_ms[task.slots] = max(busy_until_ms[task.slots], task.finish_ms - _LONGEST_OVERLAP_MS)
+    return False
+
+
+def _take_slot(slots: list[TaskAttempt], task: TaskAttempt, most_slots: int | None) -> TaskAttempt | None:
+    """Put the task on the slot freed last, and return what that ran."""
+
+    def is_free(before: TaskAttempt) -> bool:
+        overlap_ms = min(_LONGEST_OVERLAP_MS, (before.finish_ms - before.launch_ms) // 2)
+        return before.finish_ms - overlap_ms <= task.launch_ms
+
+    if free := [each for each in slots if is_free(each)]:
+        before = max(free, key=lambda each: each.finish_ms)
+    elif most_slots and len(slots) >= most_slots:
+        before = min(slots, key=lambda each: each.finish_ms)
+    else:
+        slots.append(task)
+        return None
+    slots[slots.index(before)] = task
+    return before
+
+
+def _kind(application: Application, task: TaskAttempt, before: TaskAttempt | None) -> int:
+    if before is None or task.launch_ms - before.finish_ms > LONGEST_PAUSE_MS:
+        return COLD
+    if before.stage == task.stage:
+        return STEADY
+    return FIRST if application.stages[before.stage].query is application.stages[task.stage].query else COLD
+
+
+def _find_releases(tasks: list[TaskAttempt], slots: int) -> None:
+    """A launch on a full executor shows that the next task to finish there had already given up its slot."""
+    running: list[tuple[int, int]] = []
+    in_use = 0
+    for position, task in enumerate(tasks):
+        while running and (running[0][0] <= task.launch_ms or in_use + task.slots > slots):
+            earlier = tasks[heapq.heappop(running)[1]]
+            earlier.release_ms = min(earlier.finish_ms, task.launch_ms)
+            in_use -= earlier.slots
+        task.release_ms = task.finish_ms
+        heapq.heappush(running, (task.finish_ms, position))
+        in_use += task.slots
+
+
+def _find_room(tasks: list[TaskAttempt], slots: int, added_ms: int) -> None:
+    running: list[tuple[int, int]] = []
+    in_use, room_since_ms = 0, dict.fromkeys({task.slots for task in tasks}, added_ms)
+    for task in tasks:
+        while running and running[0][0] <= task.launch_ms:
+            release_ms, released = heapq.heappop(running)
+            for width in room_since_ms:
+                if in_use + width > slots:
+                    room_since_ms[width] = release_ms
+            in_use -= released
+        task.room_since_ms = task.launch_ms if in_use + task.slots > slots else room_since_ms[task.slots]
+        heapq.heappush(running, (task.release_ms, task.slots))
+        in_use += task.slots
+
+
+def stage_runs(application: Application, tasks: Sequence[TaskAttempt]) -> dict[int, StageTasks]:
+    """The stages in which a task succeeded."""
+    first_successes: dict[int, dict[object, TaskAttempt]] = defaultdict(dict)
+    for task in sorted((each for each in tasks if each.succeeded), key=lambda each: each.finish_ms):
+        # A retried stage numbers its tasks afresh, so only a partition names a task across attempts.
+        name = task.partition if task.partition >= 0 else (task.stage_attempt, task.index)
+        found, most = first_successes[task.stage], application.stages[task.stage].first_attempt_tasks
+        if task.partition >= 0 or task.stage_attempt == 0 or most is None or len(found) < most:
+            found.setdefault(name, task)
+    return {stage: _run_of(list(found.values())) for stage, found in first_successes.items() if found}
+
+
+def _run_of(successes: list[TaskAttempt]) -> StageTasks:
+    successes.sort(key=lambda task: task.launch_ms)
+    samples: tuple[list[int], ...] = ([], [], [])
+    for task in successes:
+        samples[task.kind].append(task.finish_ms - task.launch_ms)
+    end_ms = max(task.finish_ms for task in successes)
+    return StageTasks(samples, successes[0].launch_ms, end_ms, {task.stage_attempt for task in successes})

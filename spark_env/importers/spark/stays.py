@@ -1,0 +1,78 @@
+"""When each executor could really run tasks, which is not quite when the log adds and removes it."""
+
+from bisect import bisect_left
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from spark_env.cluster.spark_time import spark_time_ms
+from spark_env.importers.spark.events import Application
+from spark_env.importers.spark.records import Executor, TaskAttempt
+
+# Under the 3 s that Spark waits for locality, which must not pass for starting up.
+_LONGEST_REGISTRATION_MS = 2000
+_LONGEST_LOSS_REPORT_MS, _LONGEST_SHUTDOWN_MS = 2000, 5000
+_LOCALITY_LEVELS, _DEFAULT_LOCALITY_WAIT_MS, _REVIVE_INTERVAL_MS = ("process", "node", "rack"), 3000, 1000
+
+
+class Wait(NamedTuple):
+    """The time for which an attempt at a stage had tasks to launch."""
+
+    submitted_ms: int
+    last_launch_ms: int
+
+
+def usable_ms(
+    application: Application, executor: Executor, own: Sequence[TaskAttempt], first: TaskAttempt
+) -> int:
+    """`own` are its tasks, and `first` is the application's. A task that waited shows that it was not up."""
+    since_ms, patience_ms = executor.added_ms, _longest_locality_wait_ms(application.properties)
+    for task in (first, *own[:1]):
+        submitted_ms = application.stage_attempts[task.stage, task.stage_attempt].submitted_ms
+        if submitted_ms is None:
+            continue
+        wait_ms = task.launch_ms - max(submitted_ms, executor.added_ms)
+        # Spark logs an executor a moment before it offers its slots, and its plug-ins may take much longer.
+        was_registering = (
+            task in own[:1] and submitted_ms < executor.added_ms and wait_ms <= _LONGEST_REGISTRATION_MS
+        )
+        if was_registering or wait_ms > patience_ms:
+            since_ms = max(since_ms, task.launch_ms)
+    return min([since_ms, *(task.launch_ms for task in own[:1])])
+
+
+def stage_waits(application: Application, tasks: Sequence[TaskAttempt]) -> list[Wait]:
+    """In order of submission, from the application's tasks in launch order."""
+    last_launch_ms = {(task.stage, task.stage_attempt): task.launch_ms for task in tasks}
+    return sorted(
+        Wait(submitted_ms, launch_ms)
+        for attempt, launch_ms in last_launch_ms.items()
+        if (submitted_ms := application.stage_attempts[attempt].submitted_ms) is not None
+    )
+
+
+def gone_ms(executor: Executor, own: Sequence[TaskAttempt], waits: Sequence[Wait]) -> int | None:
+    """An idle executor that is being shut down takes no tasks, so it goes when one begins to wait beside it.
+
+    A lost one goes just before its tasks fail, so that no retry can get their slots.
+    """
+    if executor.removed_ms is None:
+        return None
+    idle_ms = max(
+        [executor.added_ms, executor.removed_ms - _LONGEST_SHUTDOWN_MS, *(task.finish_ms for task in own)]
+    )
+    for wait in waits[bisect_left(waits, (idle_ms + 1,)) : bisect_left(waits, (executor.removed_ms,))]:
+        if wait.last_launch_ms > executor.removed_ms:
+            return wait.submitted_ms - 1
+    alive_ms = max((task.finish_ms if task.succeeded else task.launch_ms for task in own), default=0)
+    earliest_ms = max(alive_ms, executor.removed_ms - _LONGEST_LOSS_REPORT_MS)
+    return min([executor.removed_ms, *(task.finish_ms - 1 for task in own if task.finish_ms > earliest_ms)])
+
+
+def _longest_locality_wait_ms(properties: Mapping[str, str]) -> int:
+    def wait_ms(name: str, otherwise_ms: int) -> int:
+        given_ms = spark_time_ms(properties.get(name, ""), "ms")
+        return otherwise_ms if given_ms is None else given_ms
+
+    usual_ms = wait_ms("spark.locality.wait", _DEFAULT_LOCALITY_WAIT_MS)
+    waits_ms = (wait_ms(f"spark.locality.wait.{level}", usual_ms) for level in _LOCALITY_LEVELS)
+    return sum(waits_ms) + _REVIVE_INTERVAL_MS

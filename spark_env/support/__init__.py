@@ -1,0 +1,1 @@
+"""What any part may need: errors, limits, notes, settings, keyed randomness and reading text."""

@@ -1,0 +1,210 @@
+"""The plug-in's order on real Spark. Only the first test and the tutorial's are part of every run."""
+
+import json
+import os
+import re
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+
+import decima
+from decima.cli import main
+from decima.studies.real_spark.plugged_in import is_plugged_in, planners
+from decima.studies.real_spark.scores import recorded
+from tests.decima.spark.plugin.live import (
+    UNCAPPED,
+    Queries,
+    decisions,
+    in_full_set,
+    needs_spark,
+    race,
+    sleeping,
+    wait_until,
+)
+from tests.helpers import ROOT
+from tests.manual import commands_in, files_in
+
+pytestmark = needs_spark
+
+
+def logging_to(folder):
+    folder.mkdir()
+    return {"spark.eventLog.enabled": "true", "spark.eventLog.dir": folder.as_uri()}
+
+
+class NewestFirst:
+    def schedule(self, snapshot):
+        print("This must not end up among the answers.")
+        return snapshot.candidates[-1], snapshot.offer
+
+
+class OldestFirst:
+    def schedule(self, snapshot):
+        return snapshot.candidates[0], snapshot.offer
+
+
+def test_a_shadow_run_changes_nothing_and_its_log_lets_the_small_query_overtake(jvm, tmp_path):
+    shadow_log, log = tmp_path / "shadow.jsonl", tmp_path / "decisions.jsonl"
+    conf = decima.spark_conf("srpt", shadow=True, decision_log=shadow_log, **UNCAPPED)
+    with jvm.session(conf | logging_to(tmp_path / "events")) as spark:
+        assert race(spark) == "large"
+    assert {(each["shadow"], each["first"]["like"]) for each in decisions(shadow_log)} == {(True, None)}
+
+    workload = recorded(tmp_path / "events")
+    large, small = workload.jobs
+    assert large.spark.fingerprint == small.spark.fingerprint
+    with jvm.session(decima.spark_conf("srpt", workload, decision_log=log, **UNCAPPED)) as spark:
+        assert race(spark) == "small"
+        [planner] = planners(spark)
+        assert planner.net_connections("all") == []
+        assert not any("tensorflow" in each.path for each in planner.memory_maps())
+    assert small.name in {each["first"]["like"] for each in decisions(log)}
+    assert jvm.warnings == []
+    wait_until(lambda: not planner.is_running(), "the planner's end")
+
+
+@in_full_set
+@pytest.mark.parametrize(
+    ("scheduler", "first"),
+    [
+        ("learn", "small"),
+        (NewestFirst, "small"),
+        (OldestFirst(), "large"),
+        ("spark_fair", "small"),
+        ("spark_fifo", "large"),
+    ],
+    ids=["learn", "class", "instance", "spark_fair", "spark_fifo"],
+)
+def test_every_kind_of_scheme_decides_the_order(jvm, scheduler, first):
+    with jvm.session(decima.spark_conf(scheduler)) as spark:
+        assert (race(spark), is_plugged_in(spark), jvm.warnings) == (first, True, [])
+
+
+@in_full_set
+def test_rdd_jobs_are_ordered_too(jvm, tmp_path):
+    def job(tasks):
+        pairs = spark.sparkContext.range(0, tasks, 1, tasks).map(
+            lambda each: (time.sleep(0.2) or each % 2, 1)
+        )
+        assert pairs.reduceByKey(int.__add__, 2).collectAsMap() == {0: tasks // 2, 1: tasks // 2}
+
+    with jvm.session(decima.spark_conf("srpt", decision_log=tmp_path / "log", **UNCAPPED)) as spark:
+        queries = Queries(spark)
+        queries.start("large", lambda: job(60))
+        queries.start("small", lambda: job(4))
+        assert (queries.order(), jvm.warnings) == (["small", "large"], [])
+    assert "job-1" in {each["first"]["query"] for each in decisions(tmp_path / "log")}
+
+
+@in_full_set
+@pytest.mark.parametrize("adaptive", ["true", "false"])
+def test_results_are_the_same_and_queries_are_known_again_with_other_literals(jvm, tmp_path, adaptive):
+    def results(spark, least):
+        join = (
+            "SELECT a.id % 7 AS k, count(*) AS n, sum(b.id) AS s "
+            f"FROM ({sleeping(8, 6)}) a JOIN ({sleeping(5)}) b ON a.id = b.id "
+            f"WHERE a.id > {least} AND a.id < (SELECT max(id) FROM ({sleeping(3)})) GROUP BY 1"
+        )
+        found, queries = {}, Queries(spark)
+        queries.start(
+            "write", lambda: spark.sql(join).write.mode("overwrite").parquet(str(tmp_path / "table"))
+        )
+        queries.start("sort", lambda: found.update(sort=spark.sql(f"{join} ORDER BY 1").collect()))
+        queries.start("chain", sleeping(30, 9, 7))
+        queries.order()
+        return found | {"write": sorted(spark.read.parquet(str(tmp_path / "table")).collect())}
+
+    settings = {"spark.sql.adaptive.enabled": adaptive, "spark.sql.shuffle.partitions": "4"}
+    with jvm.session(settings | logging_to(tmp_path / "events")) as spark:
+        results(spark, 500)
+    with jvm.session(settings) as spark:
+        expected = results(spark, 10)
+    assert len(expected["sort"]) == 7
+    conf = decima.spark_conf("learn", recorded(tmp_path / "events"), decision_log=tmp_path / "log")
+    with jvm.session(settings | conf) as spark:
+        assert (results(spark, 10), is_plugged_in(spark), jvm.warnings) == (expected, True, [])
+    firsts = [each["first"] for each in decisions(tmp_path / "log")]
+    known = {each["query"] for each in firsts if each["like"]}
+    assert len(known) >= 2
+    assert known == {each["query"] for each in firsts}
+
+
+@in_full_set
+@pytest.mark.parametrize(("max_wait", "times_out"), [(None, False), (0, True)])
+def test_the_bound_on_waiting_keeps_a_broadcast_from_timing_out(jvm, max_wait, times_out):
+    settings = {"spark.sql.adaptive.enabled": "false", "spark.sql.broadcastTimeout": "10"}
+    broadcast = f"SELECT /*+ BROADCAST(b) */ id FROM range(0, 1000, 1, 2) a JOIN ({sleeping(8)}) b USING (id)"
+    with jvm.session(decima.spark_conf(OldestFirst, max_wait=max_wait) | settings) as spark:
+        queries = Queries(spark)
+        large = queries.start("large", sleeping(60, task_ms=500))
+        error = queries.start("broadcast", broadcast).exception()
+        assert "Could not execute broadcast in 10" in str(error) if times_out else error is None
+        large.result()
+        assert queries.ended == ["broadcast"] * (not times_out) + ["large"]
+
+
+@in_full_set
+def test_declared_pools_keep_their_shares_and_all_else_is_ours_to_order(jvm, tmp_path):
+    pools = tmp_path / "pools.xml"
+    pools.write_text('<allocations><pool name="etl"><weight>6</weight></pool></allocations>')
+    settings = {
+        "spark.master": "local[8]",
+        "spark.scheduler.mode": "FAIR",
+        "spark.scheduler.allocation.file": pools.as_uri(),
+    }
+    with jvm.session(decima.spark_conf(NewestFirst) | settings) as spark:
+        queries, tracker = Queries(spark), spark.sparkContext.statusTracker()
+        for name, pool in (("old etl", "etl"), ("new etl", "etl"), ("old", "one"), ("new", "another")):
+            queries.start(name, sleeping(400, task_ms=400), pool)
+
+        def running(name):
+            [job] = tracker.getJobIdsForGroup(name)
+            return tracker.getStageInfo(tracker.getJobInfo(job).stageIds[0]).numActiveTasks
+
+        # FAIR itself would give 6, 0, 1 and 1.
+        wait_until(
+            lambda: list(map(running, ("old etl", "new etl", "old", "new"))) == [0, 6, 0, 2], "the shares"
+        )
+        names = {
+            each.name()
+            for each in spark._jvm.scala.collection.JavaConverters.seqAsJavaList(
+                spark._jsc.sc().getAllPools()
+            )
+        }
+        assert (names, jvm.warnings) == ({"etl", "default", "one", "another"}, [])
+        spark.sparkContext.cancelAllJobs()
+
+
+@in_full_set
+def test_pools_made_on_the_fly_are_ours_to_order(jvm):
+    with jvm.session(decima.spark_conf(OldestFirst) | {"spark.scheduler.mode": "FAIR"}) as spark:
+        queries = Queries(spark)
+        queries.start("large", sleeping(60), "one")
+        queries.start("small", sleeping(8, task_ms=200), "another")
+        assert queries.order() == ["large", "small"]
+
+
+def test_the_tutorial_for_spark_engineers(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+    def app(*arguments):
+        path = os.pathsep.join([str(ROOT), *sys.path])
+        environment = os.environ | {"PYTHONPATH": path, "SPARK_LOCAL_IP": "127.0.0.1"}
+        return subprocess.check_output([sys.executable, "app.py", *arguments], env=environment, text=True)
+
+    def shortened(code):
+        root_pool = "print(spark._jsc.sc().taskScheduler().rootPool().getClass().getName())\n"
+        return code.replace("TASK_MS = 1000", "TASK_MS = 20").replace(
+            "spark.stop()", f"{root_pool}spark.stop()"
+        )
+
+    Path("app.py").write_text(shortened(files_in("tutorial_spark")["app.py"]))
+    assert "decima" not in app()
+    for command in commands_in("tutorial_spark"):
+        assert main(command) == 0
+    assert len(json.loads(Path("jobs.json").read_text())["jobs"]) == 15
+    assert Path("report.html").is_file()
+    assert re.search(r"Mean query time .*\n.*decima\.OrderedRoot", app("jobs.json"))

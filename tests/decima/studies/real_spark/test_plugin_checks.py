@@ -1,0 +1,62 @@
+"""What the plug-in's checks ask of Spark, and their figures from logs whose right answers are known."""
+
+import json
+
+import pytest
+
+from decima.cli import main
+from decima.studies.real_spark.plugin_checks import plugin_launch
+from decima.studies.real_spark.runs import Run
+from decima.studies.real_spark.settings import SparkCheckOptions
+from tests.decima.cli.test_check_against_spark import rows_of, write_script
+from tests.decima.studies.real_spark.test_checks import sleep_s
+
+REUSE = "check_against_spark --reuse_logs --result_folder . --checks"
+
+
+@pytest.fixture(autouse=True)
+def _in_an_empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def test_schemes_meet_the_same_stream_and_the_workload_comes_from_other_arrivals():
+    runs = plugin_launch("plugin_stream", SparkCheckOptions()).runs
+    runs = {run.name.removeprefix("plugin_stream_"): run for run in runs}
+    [earlier], [fair], [learn] = (runs[name].groups for name in ("earlier", "fair_2", "learn_2"))
+    assert [each.delay_s - learn[0].delay_s for each in learn] == pytest.approx(
+        [each.delay_s for each in fair]
+    )
+    assert [each.sql for each in learn] == [each.sql for each in fair] != [each.sql for each in earlier]
+    assert {each.sql for each in fair} == {each.sql for each in earlier}
+    assert 0.85 <= sum(map(sleep_s, fair)) / 12 / fair[-1].delay_s < 0.95
+    assert (runs["fair_2"].settings["spark.scheduler.mode"], runs["fair_2"].plugin) == ("FAIR", None)
+    assert [runs[name].plugin.earlier_run for name in ("learn_2", "no_workload_2")] == [
+        "plugin_stream_earlier",
+        None,
+    ]
+
+
+def test_folders_from_before_the_plugin_can_still_be_resumed():
+    assert repr(Run("a", {}, [])) == "Run(name='a', settings={}, groups=[], tpch_scale=None)"
+
+
+def test_each_figure_is_the_median_of_its_runs_and_a_miss_is_marked(capsys):
+    for repeat, learn_ms in enumerate((500, 700, 2000), 1):
+        for scheme, task_ms in (("fair", 1000), ("learn", learn_ms), ("no_workload", 1100)):
+            write_script(f"plugin_stream_{scheme}_{repeat}", 6, task_ms)
+    rows = rows_of(f"{REUSE} plugin_stream", capsys)
+    assert "mean of learn over fair's 0.5 0.7 2 0.7 at most 0.75 met" in rows
+    assert "mean of no_workload over fair's 1.1 1.1 1.1 1.1 at most 1.05 MISSED" in rows
+    assert "foretold mean of learn over the real one 2 1.429 0.5 1.429 0.85 to 1.15 MISSED" in rows
+
+
+def test_only_plans_for_a_hundred_queries_are_timed(tmp_path, capsys):
+    (folder := tmp_path / "plugin_plan_time_learn_1").mkdir()
+    plans = [
+        json.dumps({"queries": queries, "plan_ms": ms, "lag_ms": 50}) for queries, ms in ((99, 90), (100, 4))
+    ]
+    (folder / "decisions.jsonl").write_text("\n".join(plans))
+    assert "their p99, ms 4 4 at most 15 met" in rows_of(f"{REUSE} plugin_plan_time --repeats 1", capsys)
+    (folder / "decisions.jsonl").write_text(plans[0])
+    assert main(f"{REUSE} plugin_plan_time --repeats 1".split()) == 2
+    assert "100 queries never ran at once" in capsys.readouterr().err
