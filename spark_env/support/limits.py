@@ -11,4 +11,4 @@ MAX_EPISODE_STAGES = 20_000_000
 MAX_EVALUATION_JOBS = 10_000_000
 MAX_EPISODE_TASKS = 2_000_000_000
 MAX_SPANS = 1_000_000
-"""Recorded for the Gantt chart of one episode: enough for about 10,000 TPC-H jobs."""
+"""The most spans that one episode records for its Gantt chart: enough for about 10,000 TPC-H jobs."""

@@ -11,4 +11,4 @@ def notice(message: str) -> None:
 
 
 notice_once = functools.cache(notice)
-"""For what one command may come across several times."""
+"""Print a note only the first time, as one command may come across its cause again and again."""

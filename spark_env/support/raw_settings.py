@@ -2,23 +2,20 @@
 
 from collections.abc import Collection, Iterable, Mapping
 from itertools import chain
-from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
+from typing import Any, TypeAlias, TypeVar
 
 from spark_env.support.notices import notice
 from spark_env.support.settings import Settings, names_in
 
-if TYPE_CHECKING:
-    pass
-
 FOREIGN_FLAGS = "foreign_flags"
 """Under this name, a command's flags list those of decima-sim's that were given and mean nothing to it."""
-
 
 RawSettings: TypeAlias = Mapping[str, Any]
 _Section = TypeVar("_Section", bound=Settings)
 
 
 def section_from(section: type[_Section], given: RawSettings) -> _Section:
+    """Build a section from those of the given settings that it declares."""
     return section(**{name: given[name] for name in names_in(section) if name in given})
 
 
@@ -27,8 +24,8 @@ def note_unused(given: RawSettings, *reasons: Iterable[tuple[str, Collection[str
     foreign = given.get(FOREIGN_FLAGS, ())
     unnamed, parts = {name for name, value in given.items() if value is not None} | set(foreign), []
     for reason, names in chain(*reasons, [("only decima-sim uses such a flag here", foreign)]):
-        if own := [name for name in names if name in unnamed]:
-            unnamed -= set(own)
-            parts.append(f"--{', --'.join(own)} can have no effect ({reason})")
+        if unused := [name for name in names if name in unnamed]:
+            unnamed -= set(unused)
+            parts.append(f"--{', --'.join(unused)} can have no effect ({reason})")
     if parts:
         notice("; ".join(parts))

@@ -9,7 +9,7 @@ import typing
 from collections.abc import Collection, Iterable, Iterator
 from typing import Any, TypeAlias, TypeVar
 
-from spark_env.support.errors import InputError, shown
+from spark_env.support.errors import InputError, refuse_credentials, shown
 
 Reasons: TypeAlias = Iterator[tuple[str, Collection[str]]]
 """What a section's `unused` yields: each reason that applies, and the settings that it leaves idle."""
@@ -27,7 +27,7 @@ def setting(
     choices: Collection[object] | None = None,
     word: str | None = None,
 ) -> _T:
-    """`word` is a piece of text that the setting takes in place of a number."""
+    """Declare a field of a section. `word` is a piece of text that it takes in place of a number."""
     metadata = {"description": description, "minimum": minimum, "maximum": maximum, "choices": choices}
     return dataclasses.field(default=default, metadata=metadata | {"word": word})
 
@@ -41,6 +41,8 @@ def borrowed(section: type["Settings"], name: str, default: _T, description: str
 
 
 class ValueType(typing.NamedTuple):
+    """What a setting holds: the type of one value, whether it takes several, and whether it may be None."""
+
     scalar: type
     many: bool
     optional: bool
@@ -55,7 +57,7 @@ def value_type(field: dataclasses.Field[Any]) -> ValueType:
 
 @dataclasses.dataclass(frozen=True)
 class Settings:
-    """Base of dataclasses whose fields are made with `setting`."""
+    """A section: a dataclass whose fields are made with `setting`, and checked as it is built."""
 
     def __post_init__(self) -> None:
         for field in dataclasses.fields(self):
@@ -84,7 +86,7 @@ def _checked(field: dataclasses.Field[Any], value: Any) -> Any:
     values = value if isinstance(value, list | tuple) else [value]
     if not values and field.default:
         raise InputError(f"{field.name} needs at least one value")
-    return tuple(_checked_scalar(field, scalar, each) for each in values)
+    return tuple(_checked_scalar(field, scalar, element) for element in values)
 
 
 def _checked_scalar(field: dataclasses.Field[Any], scalar: type, value: Any) -> Any:
@@ -97,6 +99,7 @@ def _checked_scalar(field: dataclasses.Field[Any], scalar: type, value: Any) -> 
         expected = _KIND_NAMES[scalar] + (f" or {word}" if word else "")
         raise InputError(f"{field.name} must be {expected}, not {shown(value)}")
     value = scalar(value)
+    refuse_credentials(field.name, value)
     minimum, maximum, choices = (field.metadata[name] for name in ("minimum", "maximum", "choices"))
     if choices is not None and value.strip().lower() in choices:
         return value.strip().lower()

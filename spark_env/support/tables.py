@@ -16,7 +16,7 @@ from spark_env.support.text_files import plain_key
 
 _DELIMITERS = ",;\t|"
 _MAX_LINES_ABOVE_HEADER = 20
-_PLAIN_NUMBER = re.compile(r"[+-]?(\d+([.,]\d*)?|\.\d+)(e[+-]?\d+)?", re.IGNORECASE | re.ASCII)
+_NUMBER = re.compile(r"[+-]?(\d+([.,]\d*)?|\.\d+)(e[+-]?\d+)?", re.IGNORECASE | re.ASCII)
 _THOUSANDS_OR_DECIMALS = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
 _SPREADSHEETS_ROUND_FROM = 1e11
 _LONGEST_HEADER, _LONGEST_CELL = 2**17, 2**26
@@ -26,11 +26,13 @@ csv.field_size_limit(max(csv.field_size_limit(), _LONGEST_CELL))
 
 
 class Row(NamedTuple):
+    """A row of a table. `cells` holds the columns that were asked for, by name."""
+
     line: int
     cells: dict[str, str]
     header: list[str]
     all_cells: list[str]
-    """There may be fewer than the header has names."""
+    """Every cell in the order of the header, which may have more names than the row has cells."""
 
 
 class Headerless(NamedTuple):
@@ -42,6 +44,7 @@ class Headerless(NamedTuple):
 
 @contextmanager
 def decoded(stream: io.BufferedReader) -> Iterator[io.TextIOWrapper]:
+    """The stream as text, in the encoding that its first bytes show."""
     try:
         yield io.TextIOWrapper(stream, json.detect_encoding(stream.peek(4)[:4]), newline="")
     except UnicodeError:
@@ -117,14 +120,15 @@ def _rows(
 
 
 def parse_number(name: str, text: str, *, whole: bool = True, unit_ms: int = 1) -> float:
-    """A number with a decimal point or comma. For a time, `unit_ms` is the length of the column's unit."""
-    if not _PLAIN_NUMBER.fullmatch(text):
+    """Read a number with a decimal point or comma. For a time, `unit_ms` is the length of its unit."""
+    if not _NUMBER.fullmatch(text):
         raise InputError(f"{name} must be a plain number, with no unit or separator, not {shown(text)}")
     if whole and _THOUSANDS_OR_DECIMALS.fullmatch(text):
         raise InputError(f"{name} {shown(text)} may have thousands or decimals; write a plain whole number")
     number = float(with_point := text.replace(",", "."))
     if abs(number) > 2**53 or (whole and not number.is_integer()):
-        raise InputError(f"{name} must be a {'whole ' * whole}number of at most 15 digits, not {text[:40]}")
+        kind = "whole number" if whole else "number"
+        raise InputError(f"{name} must be a {kind} of at most 15 digits, not {text[:40]}")
     is_large = abs(number) * unit_ms >= _SPREADSHEETS_ROUND_FROM
     if whole and is_large and "e" in text.lower() and int(Decimal(with_point).as_tuple().exponent) > 0:
         raise InputError(

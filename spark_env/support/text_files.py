@@ -57,7 +57,7 @@ def check_format(document: Any, newest: int) -> None:
 
 
 def one_spelling(name: str) -> str:
-    """Unicode writes a letter such as é either whole or as e and an accent. This gives it whole."""
+    """The name with its letters composed, as Unicode writes é either whole or as e and an accent."""
     return unicodedata.normalize("NFC", name)
 
 

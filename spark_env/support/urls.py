@@ -1,34 +1,36 @@
-"""Splits a URL from its credentials, so that messages can name it without them."""
+"""Splits a URL from its credentials, so that messages can name it without them, however it was mistyped."""
 
+import os
 import re
 from dataclasses import dataclass, field
 from urllib.parse import quote, unquote
 
-# One slash is enough: Hadoop writes file:/path, and pathlib folds two slashes into one.
-_SCHEME = r"([A-Za-z][A-Za-z0-9+]+)://?"
-_HOST_AND_PORT = re.compile(r"(\[[^\]]*\]|[^:]*)(:\d*)?")
-_AZURE_CONTAINER = re.compile(r"[a-z0-9$-]+@[\w-]+\.(dfs|blob)\.[\w.-]+")
 _HIDDEN = "***"
+# One slash is enough: Hadoop writes file:/path, and pathlib folds two slashes into one.
+_SCHEME = re.compile(r"([A-Za-z][A-Za-z0-9+]+)://?")
+_HOST_AND_PORT = re.compile(r"(\[[^\]@]*\]|[^:@]*)(:\d+)?")
+_AZURE_CONTAINER = re.compile(r"[a-z0-9$-]+@[\w-]+\.(dfs|blob)\.[\w.-]+")
+_QUERY = re.compile(r"[?#][\w.%-]+=")
+_WORD = re.compile(r"[^\s'\"(]\S*[^\s:.;,'\")]")
 
 
 @dataclass(frozen=True)
 class Url:
-    """Prints as scheme://host/path."""
+    """A URL that prints as scheme://host/path."""
 
     scheme: str
-    host: str
-    path: str
+    host: str = _HIDDEN
+    path: str = ""
     user_info: str = field(default="", repr=False)
     query: str = field(default="", repr=False)
 
     def __str__(self) -> str:
-        return f"{self.scheme}://{_HIDDEN if self.is_ambiguous else self.host + self.path}"
+        return f"{self.scheme}://{self.host}{self.path}"
 
     @property
     def is_ambiguous(self) -> bool:
-        """Whether what looks like a port may be a password, or the start of one."""
-        has_at_after_port = ":" in self.host and "@" in self.path and self.scheme != "hdfs"
-        return has_at_after_port or not _HOST_AND_PORT.fullmatch(self.host)
+        """Whether the password could not be told from the host, so that only the scheme was kept."""
+        return self.host == _HIDDEN
 
     @property
     def login(self) -> tuple[str, str]:
@@ -39,39 +41,74 @@ class Url:
         """A library's message about this URL, without the credentials in any spelling."""
         values = [pair.rpartition("=")[2] for pair in self.query.split("&")]
         # A query's short values are page numbers and switches, which also occur as ordinary words.
-        secrets = {self.query, *self.user_info.split(":", 1), *(each for each in values if len(each) > 5)}
+        secrets = {self.query, *self.user_info.split(":", 1), *(value for value in values if len(value) > 5)}
         spellings = {
-            form for each in secrets for form in (each, unquote(each), quote(unquote(each), safe=""))
+            form for secret in secrets for form in (secret, unquote(secret), quote(unquote(secret), safe=""))
         }
-        text = without_credentials(str(message))
-        for secret in sorted(filter(None, spellings), key=len, reverse=True):
-            text = re.sub(rf"(?<![A-Za-z0-9]){re.escape(secret)}(?![A-Za-z0-9])", _HIDDEN, text)
-        return text
+        text = str(message)
+        for spelling in sorted(filter(None, spellings), key=len, reverse=True):
+            text = re.sub(rf"(?<![A-Za-z0-9]){re.escape(spelling)}(?![A-Za-z0-9])", _HIDDEN, text)
+        return without_credentials(text)
 
 
 def parse_url(text: str) -> Url | None:
-    """Unlike urllib, this copes with the bare slashes that are pasted in with a secret key."""
-    if not (match := re.match(_SCHEME, text)):
+    """The URL, if the text starts with a scheme. Unlike urllib's, its password may hold a bare / ? # or @."""
+    if not (match := _SCHEME.match(text)):
         return None
-    scheme, rest, user_info = match[1].lower(), text[match.end() :], ""
+    scheme, rest = match[1].lower(), text[match.end() :]
     if scheme in ("file", "hdfs") and not match[0].endswith("//"):
         rest = f"/{rest}"
-    authority = re.split("[/?#]", rest)[0]
-    host = authority.rpartition("@")[2]
-    is_host = ":" not in host or (_HOST_AND_PORT.fullmatch(host) and not scheme.startswith("s3"))
-    if not is_host and "@" in rest[len(authority) :]:
-        end = rest.index("@", len(authority))
-        authority = rest[:end] + re.split("[/?#]", rest[end:])[0]
-    path, _, query = rest[len(authority) :].partition("#")[0].partition("?")
-    if not _AZURE_CONTAINER.fullmatch(authority):
-        user_info, _, authority = authority.rpartition("@")
-    return Url(scheme, authority, path, user_info, query)
+    starts = _possible_starts_of_host(scheme, rest)
+    if len(starts) != 1:
+        return Url(scheme)
+    user_info, rest = rest[: starts[0]].removesuffix("@"), rest[starts[0] :]
+    host = _authority(rest)
+    path, _, query = rest[len(host) :].partition("#")[0].partition("?")
+    return Url(scheme, host, path, user_info, query)
 
 
-def without_credentials(text: str) -> str:
-    """The text, with no user info or query in its URLs."""
+def _possible_starts_of_host(scheme: str, rest: str) -> list[int]:
+    def is_host(text: str) -> bool:
+        return bool(_HOST_AND_PORT.fullmatch(text)) and not (scheme.startswith("s3") and ":" in text)
 
-    def cleaned(match: re.Match[str]) -> str:
-        return str(parse_url(match[0])) if re.search("[@?]", match[0]) else match[0]
+    first = _authority(rest)
+    if _AZURE_CONTAINER.fullmatch(first) or (scheme == "hdfs" and is_host(first)):
+        return [0]
+    # Only a password, which follows a colon, can reach beyond the first slash.
+    reach = rest if ":" in first else first
+    starts = [0, *(at.end() for at in re.finditer("@", reach))]
+    return [start for start in starts if is_host(_authority(rest[start:]))]
 
-    return re.sub(rf"(?<![A-Za-z0-9+]){_SCHEME}(?:(?!::\w+:/)\S)*[^\s:.;,'\")]", cleaned, text)
+
+def _authority(text: str) -> str:
+    return re.split("[/?#]", text, maxsplit=1)[0]
+
+
+def public_part(text: str) -> str:
+    """One whole value without its login and query. A value that has neither comes back as it is."""
+    if "@" not in text and "?" not in text and "#" not in text:
+        return text
+    if url := parse_url(text):
+        return str(url) if url.user_info or url.query or url.is_ambiguous else text
+    if _is_local(text):
+        return text
+    login, at, place = text.rpartition("@")
+    if at and (":" in login or "//" in login):
+        mistyped_scheme = re.match(r"[^:@]*/|", login)
+        assert mistyped_scheme
+        # After a query has begun, the @ may be a token's.
+        text = mistyped_scheme[0] + _HIDDEN + ("" if _QUERY.search(login) else f"@{place}")
+    return _QUERY.split(text)[0]
+
+
+def _is_local(text: str) -> bool:
+    """Whether this is a path on this machine, and no URL with a mistyped or missing scheme."""
+    folder = re.split("[:?#]", text)[0].rpartition("/")[0]
+    if os.path.lexists(text) or re.match(r"[A-Z]:[/\\]", text):
+        return True
+    return "//" not in text and bool(folder) and (folder[0] in "/.~" or os.path.lexists(folder))
+
+
+def without_credentials(message: str) -> str:
+    """Running text without the credentials of its URLs. Only `public_part` finds those that hold a space."""
+    return _WORD.sub(lambda word: public_part(word[0]), message)

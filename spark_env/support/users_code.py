@@ -7,7 +7,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
 
-from spark_env.support.errors import InputError, RunError, shown
+from spark_env.support.errors import InputError, RunError, refuse_credentials, shown
 
 _Result = TypeVar("_Result")
 
@@ -19,7 +19,7 @@ class UsersCodeFailed(RunError):
 def call_users_code(
     when: str, function: Callable[..., _Result], *arguments: Any, role: str = "scheduler"
 ) -> _Result:
-    """Whatever it raises must stop the run. A loop would take StopIteration for its own end."""
+    """Call a user's function, and wrap whatever it raises: a loop would take StopIteration for its end."""
     try:
         return function(*arguments)
     except (Exception, SystemExit) as error:
@@ -30,7 +30,8 @@ def call_users_code(
 
 
 def import_users_class(name: str, role: str) -> Any:
-    """From `module:Class`. The module may be in the current folder."""
+    """Import the class that `module:Class` names. The module may be in the current folder."""
+    refuse_credentials(role, name)
     module_name, _, attribute = name.rpartition(":")
     if not all(part.isidentifier() for part in module_name.split(".")) or module_name.endswith(".py"):
         raise InputError(f"{name}: expected module:Class, with dots between folders and no .py")

@@ -230,7 +230,7 @@ def test_a_killed_trainer_leaves_nothing_behind(cluster, tmp_path):
     cluster.add_worker()
     code = f"""
 from decima.workers.connect import AgentOptions, connect
-from tests.decima.agents.units import unit
+from tests.decima.workers.units import unit
 connect({str(tmp_path / "log")!r}, AgentOptions({cluster.address!r}), print).map(unit, ["endless"] * 5)
 """
     with subprocess.Popen([sys.executable, "-c", code], cwd=ROOT) as trainer:

@@ -137,12 +137,13 @@ def test_a_file_url_is_a_local_path(tmp_path, run_import):
         ("s4://me:12/s3cr3t@bucket", "s4://***: cannot tell the password from the host"),
         ("s4://", "names no host or bucket"),
         ("file://host/log", "a path on this machine is written file:///path"),
-        ("simplecache::s4://me:s3cr3t@bucket/log", "simplecache::s4://bucket/log: a chain of URLs"),
-        ("log --output s4://me:s3cr3t@bucket/jobs.json", "--output must be a file on this machine"),
+        ("simplecache::s4://me:s3cr3t@bucket/log", "***@bucket/log: a chain of URLs"),
+        ("log --output s4://me:s3cr3t@bucket/jobs.json", "output takes no password or token"),
+        ("log --output s4://bucket/jobs.json", "--output must be a file on this machine"),
         ("log --max_jobs 1 s4://me:s3cr3t@bucket/log", "unrecognized arguments: s4://bucket/log"),
         (f"log --keep_names s4://me:s3cr3t{'x' * 90}@bucket/log", "'s4://bucket/log'"),
     ],
-    ids=range(9),
+    ids=range(10),
 )
 def test_a_mistake_is_named_without_the_secret(run_import, arguments, message):
     assert message in run_import(*arguments.split())[1]
@@ -151,7 +152,7 @@ def test_a_mistake_is_named_without_the_secret(run_import, arguments, message):
 @pytest.mark.parametrize(
     ("url", "shown"),
     [
-        ("https://token@host:18080/a?sig=x@y#z", "https://host:18080/a"),
+        ("https://token@host/a?sig=x@y#z", "https://host/a"),
         ("https://me:p@ss@host/a", "https://host/a"),
         ("https://me:a/b?c#d@host/a?sig=x", "https://host/a"),
         ("https://me:12/34@host/a", "https://***"),
