@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from decima.policy.actor_memory import EMBEDDED_JOB, OPTIONS, ActorMemory
+from decima.policy.actor_memory import ACTOR_OPTIONS, EMBEDDED_JOB, ActorMemory
 from decima.policy.choice import TAPE_IS_FULL, decide
 from decima.policy.features.memory import new_feature_memory
 from decima.policy.features.registry import needs_time_unit
@@ -21,7 +21,7 @@ _slots_needed = entry_point(slots_needed)
 
 
 class ActingMode(NamedTuple):
-    """By default the actor takes the likeliest stage and the median count, and keeps no record."""
+    """How an actor decides. By default it takes the likeliest stage and median count, and records nothing."""
 
     explore: bool = False
     record: bool = False
@@ -33,16 +33,16 @@ class ActingMode(NamedTuple):
     """Act as usual, but put this heuristic's choices on the tape."""
     teacher_holds_back: float = 0.0
     explore_chance: float = 1.0
-    """The other decisions neither explore nor go on the tape."""
+    """The share of decisions that may explore and go on the tape."""
 
 
 class Probabilities(NamedTuple):
-    """Of one decision."""
+    """The probabilities that the policy gave to its options in one decision."""
 
     options: list[float]
-    """Each candidate's, in the order of their rows, and then that of declining."""
+    """That of each candidate, in the order of their rows, and then that of declining."""
     of_count: float | None
-    """Of the class and the count that were chosen, given the stage. None if the offer was declined."""
+    """That of the chosen class and count, given the stage. None if the offer was declined."""
 
 
 class Actor:
@@ -54,11 +54,11 @@ class Actor:
         self.tape, self.activations = new_tape(self.architecture, self._slots, self._decisions)
 
     def new_memory(self, view: ClusterView, seed: int) -> ActorMemory:
-        """For one episode."""
+        """A blank memory for one episode, which writes to this actor's tape."""
         teacher = self.mode.teacher
         teacher_memory = new_memory(view, teacher.parameters if teacher else (), seed)
         options = new_record(
-            OPTIONS,
+            ACTOR_OPTIONS,
             hold_back=self.architecture.hold_back,
             parallelism_control=self.architecture.parallelism_control,
             class_choice=self.architecture.class_choice,
@@ -95,7 +95,7 @@ class Actor:
         return memory._replace(tape=self.tape, activations=self.activations)
 
     def decider(self, view: ClusterView, seed: int) -> Callable[[], Answer]:
-        """Gives its answer to whatever offer the view shows, over one episode."""
+        """A function that answers whatever offer the view shows when it is called, over one episode."""
         memory = self.new_memory(view, seed)
 
         def answer() -> Answer:
@@ -107,7 +107,7 @@ class Actor:
         return answer
 
     def latest_probabilities(self) -> Probabilities:
-        """Of an actor that keeps no record, so that its tape holds one decision."""
+        """The last decision's probabilities. The actor must not record, so that its tape holds only that."""
         decision, candidates = self.tape.decisions[0], int(self.tape.used["candidates"])
         by_stage, by_count = self.activations.stage_probabilities, self.activations.count_probabilities
         return Probabilities(

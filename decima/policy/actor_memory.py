@@ -11,7 +11,7 @@ from decima.policy.weights import Layers
 from spark_env.heuristics.memory import Memory
 from spark_env.jit import Record, Records, record
 
-OPTIONS = record(
+ACTOR_OPTIONS = record(
     hold_back=np.bool_,
     parallelism_control=np.bool_,
     class_choice=np.bool_,
@@ -25,18 +25,21 @@ OPTIONS = record(
 )
 EMBEDDED_JOB = record(
     dag=np.int64,  # Its latest slot, or NONE if none of its stages is on this tape.
-    decisions=np.int64,  # The state's, when it was embedded.
+    decisions=np.int64,  # The view's count of decisions when it was embedded.
     embedded_at_ms=np.int64,
 )
 
 
 class ActorMemory(NamedTuple):
+    """All that the actor reads and writes in one episode, beside the view."""
+
     options: Record
     layers: Layers
     tape: Tape
     activations: Activations
     features: FeatureMemory
     jobs: Records
+    """An EMBEDDED_JOB for each job of the view."""
     stage_slots: NDArray[np.int32]
-    """By row."""
+    """The slot of each stage's latest embedding, by the stage's row."""
     teacher: Memory

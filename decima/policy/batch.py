@@ -10,9 +10,10 @@ from spark_env.view.layout import NONE
 
 
 class Batch(NamedTuple):
-    """numpy arrays, or tensors of them. A field named `a_b` gives, for each a, the index of its b.
+    """A tape's decisions as flat numpy arrays, or as tensors of them.
 
-    One named `as_by_b` gives the order that sorts the a's by their b.
+    A field named `a_b` gives, for each a, the index of its b. One named `as_by_b` gives the order that
+    sorts the a's by their b.
     """
 
     # Stages are sorted by height, so that each level needs only those before it. So are edges, by parent.
@@ -59,7 +60,7 @@ class Batch(NamedTuple):
 
 
 def to_batch(tape: Tape) -> Batch:
-    """A copy of what the tape holds."""
+    """Copy the tape's decisions into a batch, so that the tape can be used again."""
     used = tape.used
     jobs, decisions = tape.jobs[: used["jobs"]], tape.decisions[: used["decisions"]]
     stages, edges = tape.stages[: used["stages"]], tape.edges[: used["edges"]]

@@ -1,4 +1,4 @@
-"""Checkpoints: plain arrays and JSON metadata in an .npz file (docs/formats.md)."""
+"""Checkpoints: arrays and JSON metadata in an .npz file (docs/formats.md)."""
 
 import dataclasses
 import json
@@ -9,8 +9,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from decima.policy.settings import FIRST_BLOCKS, Architecture
-from decima.policy.weights import Layers, Policy, as_layers, layer_shapes
+from decima.policy.settings import Architecture
+from decima.policy.weights import Policy, as_layers, layer_shapes
+from decima.policy.without_feature_blocks import with_implied_blocks
 from decima.support.arrays import read_arrays, write_arrays
 from decima.support.files import shipped_folder
 from spark_env.support.errors import InputError, located, shown
@@ -19,10 +20,12 @@ from spark_env.support.text_files import check_format, read_json
 
 FORMAT = 1
 FEATURES_VERSION = 1
-"""Of the way that blocks of features reach the network. A new block needs no new version."""
+"""The version of the way that blocks of features reach the network. A new block does not raise it."""
 
 
 class Checkpoint(NamedTuple):
+    """A policy, and what its file holds beside it."""
+
     policy: Policy
     metadata: dict[str, Any]
     arrays: dict[str, NDArray[Any]]
@@ -55,16 +58,16 @@ def load_checkpoint(path: Path) -> Checkpoint:
                 f"trained on features of version {found}, not {FEATURES_VERSION}; upgrade Decima"
             )
         try:
-            architecture = Architecture(**FIRST_BLOCKS | metadata["architecture"])
+            architecture = Architecture(**with_implied_blocks(metadata["architecture"]))
         except (KeyError, TypeError):
             raise InputError(f"unknown architecture {shown(metadata.get('architecture'))}") from None
         layers = [
-            _layer(arrays, *each) for each in zip(Layers._fields, layer_shapes(architecture), strict=True)
+            _pop_layer(arrays, name, shape) for name, shape in layer_shapes(architecture)._asdict().items()
         ]
         return Checkpoint(Policy(architecture, np.concatenate(layers, axis=None)), metadata, arrays)
 
 
-def _layer(arrays: dict[str, NDArray[Any]], name: str, shape: tuple[int, int]) -> NDArray[np.float32]:
+def _pop_layer(arrays: dict[str, NDArray[Any]], name: str, shape: tuple[int, int]) -> NDArray[np.float32]:
     if name not in arrays:
         raise InputError(f"the layer {name} is missing")
     layer = arrays.pop(name)
@@ -78,7 +81,7 @@ def _layer(arrays: dict[str, NDArray[Any]], name: str, shape: tuple[int, int]) -
 
 
 def find_checkpoint(file_or_name: str) -> Path:
-    """A file, with or without its .npz; a run folder's best; or the name of a pretrained model."""
+    """Find a checkpoint from its path, with or without .npz, its run folder, or a pretrained name."""
     path, pretrained = Path(file_or_name), shipped_folder("pretrained")
     for found in (path, Path(f"{path}.npz"), path / "best.npz", pretrained / f"{file_or_name}.npz"):
         if found.is_file():
@@ -86,13 +89,13 @@ def find_checkpoint(file_or_name: str) -> Path:
     if (final := _final_policy_for(path.absolute())) is not None:
         return final
     folder = path if path.is_dir() else path.parent
-    nearby = ", ".join(each.name for each in sorted(folder.glob("*.npz"))) or "none"
-    names = ", ".join(sorted(each.stem for each in pretrained.glob("*.npz")))
+    nearby = ", ".join(file.name for file in sorted(folder.glob("*.npz"))) or "none"
+    names = ", ".join(sorted(file.stem for file in pretrained.glob("*.npz")))
     raise InputError(f"{file_or_name}: no such checkpoint. In {folder}/: {nearby}. Pretrained: {names}")
 
 
 def _final_policy_for(path: Path) -> Path | None:
-    """For `model_ep_N` of a run that ended by itself before iteration N."""
+    """The run's best.npz, if the path names `model_ep_N` of a run that ended by itself before N."""
     asked, best = re.fullmatch(r"model_ep_([0-9]{1,15})(\.npz)?", path.name), path.parent / "best.npz"
     if not (asked and best.is_file()):
         return None

@@ -23,6 +23,7 @@ _EXPLORE_DRAW = _TEACHER_DRAW  # A pupil explores at every decision, so no episo
 
 @kernel
 def decide(view: ClusterView, memory: ActorMemory) -> Answer:
+    """Answer the open offer, or give TAPE_IS_FULL."""
     tape, used = memory.tape, memory.tape.used
     if not memory.options.record:  # Only the embeddings are worth keeping.
         used.edges = used.members = used.jobs = used.candidates = used.counts = used.decisions = 0
@@ -70,21 +71,17 @@ def _no_job_is_starved(view: ClusterView) -> bool:
 
 @inlined_kernel
 def _choose(view: ClusterView, memory: ActorMemory, explores: bool) -> Answer:
+    """Choose a stage, and then its class and count."""
     tape, probabilities = memory.tape, memory.activations.stage_probabilities
-    decision, first_candidate, first_count = (
-        tape.decisions[tape.used.decisions],
-        tape.used.candidates,
-        tape.used.counts,
-    )
+    decision = tape.decisions[tape.used.decisions]
+    first_candidate, first_count = tape.used.candidates, tape.used.counts
     option = _choose_stage(view, memory, probabilities[: score_candidates(view, memory)], explores)
     decision.probability, decision.candidate, decision.count = probabilities[option], NONE, NONE
     if option == view.state.candidates:
         return Answer(NONE, view.state.offer, NONE)
     decision.candidate = first_candidate + option
-    counts, probabilities = (
-        score_counts(view, memory, decision.candidate),
-        memory.activations.count_probabilities,
-    )
+    counts = score_counts(view, memory, decision.candidate)
+    probabilities = memory.activations.count_probabilities
     if explores:
         option = quantile(probabilities[:counts], _draw(view, memory, _COUNT_DRAW))
     else:
@@ -99,7 +96,7 @@ def _choose(view: ClusterView, memory: ActorMemory, explores: bool) -> Answer:
 def _choose_stage(
     view: ClusterView, memory: ActorMemory, probabilities: NDArray[np.float64], explores: bool
 ) -> int:
-    """A candidate's position or, one beyond the last, holding back."""
+    """The chosen candidate's position. One beyond the last stands for holding back."""
     candidates = view.state.candidates
     if explores:
         return quantile(probabilities, _draw(view, memory, _STAGE_DRAW))
@@ -124,6 +121,7 @@ def _median_of_likeliest_class(counts: Records, probabilities: NDArray[np.float6
 
 @inlined_kernel
 def _record_teacher(view: ClusterView, memory: ActorMemory) -> None:
+    """Put the teacher's stage on the tape in place of the policy's, with the nearest count on offer."""
     tape, used = memory.tape, memory.tape.used
     decision = tape.decisions[used.decisions]
     decision.candidate = decision.count = NONE

@@ -14,22 +14,16 @@ def estimate_value(view: ClusterView, memory: ActorMemory, arrivals: Records, hi
     layers, tape, activations = memory.layers, memory.tape, memory.activations
     scratch, unit_ms = activations.critic_scratch, memory.options.critic_unit_ms
     mean_job, cluster, hidden = scratch[MEAN_JOB], scratch[SUMMARY], scratch[HIDDEN]
-    decision, job_slots = (
-        tape.used.decisions - 1,
-        range(tape.used.jobs - view.state.active_jobs, tape.used.jobs),
-    )
+    decision = tape.used.decisions - 1
+    job_slots = range(tape.used.jobs - view.state.active_jobs, tape.used.jobs)
     clear(mean_job)
     for slot in job_slots:
         entry, hindsight, embedding = tape.jobs[slot], tape.job_hindsight[slot], activations.critic_jobs[slot]
-        entry.value_scale = job_value_scale(
-            view, view.jobs[entry.job], memory.features.jobs[entry.job], unit_ms
-        )
-        store(hindsight, job_hindsight(view, hidden_state, view.jobs[entry.job], unit_ms))
-        dense(
-            layers.critic_job_input,
-            (activations.dags[entry.dag], tape.job_features[slot], hindsight),
-            embedding,
-        )
+        job = view.jobs[entry.job]
+        entry.value_scale = job_value_scale(view, job, memory.features.jobs[entry.job], unit_ms)
+        store(hindsight, job_hindsight(view, hidden_state, job, unit_ms))
+        inputs = (activations.dags[entry.dag], tape.job_features[slot], hindsight)
+        dense(layers.critic_job_input, inputs, embedding)
         add_scaled(mean_job, embedding, 1.0 / view.state.active_jobs)
     coming = tape.coming_arrivals[decision]
     store(coming, coming_arrivals(view, arrivals, unit_ms))
@@ -37,9 +31,8 @@ def estimate_value(view: ClusterView, memory: ActorMemory, arrivals: Records, hi
     time_units = unit_ms / view.state.time_unit_ms
     value = -time_units * CLUSTER_VALUE_SCALE * output(layers.critic_cluster_value, cluster)
     for slot in job_slots:
+        entry = tape.jobs[slot]
         dense(layers.critic_job_hidden, (activations.critic_jobs[slot], cluster), hidden)
-        tape.jobs[slot].value = (
-            -time_units * tape.jobs[slot].value_scale * output(layers.critic_job_value, hidden)
-        )
-        value += tape.jobs[slot].value
+        entry.value = -time_units * entry.value_scale * output(layers.critic_job_value, hidden)
+        value += entry.value
     tape.decisions[decision].value = value

@@ -30,9 +30,7 @@ def _dense(_typing_context: Any, layer: Any, inputs: Any, out: Any) -> tuple[Any
             return context.make_array(kind)(context, builder, value)
 
         matrix, result = opened(layer, arguments[0]), opened(out, arguments[2])
-        vectors = [
-            opened(*each) for each in zip(inputs, cgutils.unpack_tuple(builder, arguments[1]), strict=True)
-        ]
+        vectors = list(map(opened, inputs, cgutils.unpack_tuple(builder, arguments[1])))
         # Each sum waits for the one before it, so twice the lanes take hardly longer.
         in_pairs = builder.and_(result.nitems, cgutils.intp_t(-2 * LANES))
         _emit_columns(builder, matrix, vectors, result, (cgutils.intp_t(0), in_pairs), 2 * LANES)
@@ -44,6 +42,7 @@ def _dense(_typing_context: Any, layer: Any, inputs: Any, out: Any) -> tuple[Any
 def _emit_columns(
     builder: Any, matrix: Any, vectors: list[Any], result: Any, first_and_end: tuple[Any, Any], lanes: int
 ) -> None:
+    """Emit the loop that computes a range of the layer's outputs, `lanes` at a time."""
     vector_type, width = ir.VectorType(ir.FloatType(), lanes), result.nitems
 
     def lanes_at(array: Any, offset: Any) -> Any:

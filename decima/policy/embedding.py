@@ -71,18 +71,16 @@ def _update_dag(view: ClusterView, memory: ActorMemory, job_id: int) -> None:
         member.dag, member.stage = used.dags, memory.stage_slots[stage.row]
         add_scaled(dag, memory.activations.stages[member.stage], 1.0 / job.unfinished_stages)
         add_to_summary(summary, stage)
-    embedded.dag, embedded.decisions, embedded.embedded_at_ms = (
-        used.dags,
-        view.state.decisions,
-        view.state.now_ms,
-    )
+    embedded.dag, embedded.decisions = used.dags, view.state.decisions
+    embedded.embedded_at_ms = view.state.now_ms
     used.dags += 1
 
 
 @inlined_kernel
 def _embed_stage(view: ClusterView, memory: ActorMemory, stage: Record) -> None:
+    """Embed the stage in a new slot, from its features and its children's embeddings."""
     tape, embeddings, scratch = memory.tape, memory.activations.stages, memory.activations.scratch
-    slot, own, mean_child = tape.used.stages, scratch[HIDDEN], scratch[MEAN_CHILD]
+    slot, hidden, mean_child = tape.used.stages, scratch[HIDDEN], scratch[MEAN_CHILD]
     tape.used.stages += 1
     memory.stage_slots[stage.row], tape.stages[slot].height = slot, stage.height
     clear(mean_child)
@@ -92,5 +90,5 @@ def _embed_stage(view: ClusterView, memory: ActorMemory, stage: Record) -> None:
         edge.parent, edge.child = slot, memory.stage_slots[view.jobs[stage.job].first_stage + stage_in_job]
         add_scaled(mean_child, embeddings[edge.child], 1.0 / (stage.end_child - stage.first_child))
     write_stage_features(tape.stage_features[slot], view, memory.features, stage)
-    dense(memory.layers.stage_input, (tape.stage_features[slot],), own)
-    dense(memory.layers.stage_merge, (own, mean_child), embeddings[slot])
+    dense(memory.layers.stage_input, (tape.stage_features[slot],), hidden)
+    dense(memory.layers.stage_merge, (hidden, mean_child), embeddings[slot])

@@ -48,8 +48,9 @@ def score_counts(view: ClusterView, memory: ActorMemory, candidate_slot: int) ->
     layers, tape, activations = memory.layers, memory.tape, memory.activations
     scratch = activations.scratch
     first, second, context = scratch[HIDDEN], scratch[SECOND_HIDDEN], scratch[COUNT_CONTEXT]
-    candidate, own = tape.candidates[candidate_slot], tape.candidate_features[candidate_slot]
-    inputs = (activations.stages[candidate.stage], activations.jobs[candidate.job], scratch[SUMMARY], own)
+    candidate, features = tape.candidates[candidate_slot], tape.candidate_features[candidate_slot]
+    summary = scratch[SUMMARY]
+    inputs = (activations.stages[candidate.stage], activations.jobs[candidate.job], summary, features)
     dense(layers.count_context, inputs, context)
     stage, may, options = view.stages[candidate.row], memory.options, 0
     classes = open_classes(view, stage) if may.class_choice else 1 << best_fit(view, candidate.row)

@@ -19,11 +19,15 @@ CLUSTER_VALUE_SCALE = 50.0
 
 
 class JobHindsight(NamedTuple):
+    """What is really left of a job's running tasks."""
+
     longest_tail: float
     running_work: float
 
 
 class ComingArrivals(NamedTuple):
+    """The next job, and two sums over the jobs to come, which fade fast and slowly with the wait."""
+
     next_closeness: float
     next_work: float
     jobs_soon: float

@@ -19,14 +19,14 @@ class Embeddings(NamedTuple):
 
 
 class Choices(NamedTuple):
-    """By decision, for the stage, the class and the count together."""
+    """Each decision's log-probability and entropy, for the stage, the class and the count together."""
 
     log_probability: tf.Tensor
     entropy: tf.Tensor
 
 
 class Values(NamedTuple):
-    """A decision's value is its cluster term plus the sum over its jobs."""
+    """The critic's estimates. A decision's value is its cluster term plus the sum over its jobs."""
 
     jobs: tf.Tensor
     cluster: tf.Tensor
@@ -40,10 +40,8 @@ def split_layers(architecture: Architecture, weights: tf.Tensor) -> Layers:
 def embed(layers: Layers, batch: Batch) -> Embeddings:
     stages = _embed_stages(layers, batch)
     dags = mean_of(Rows(stages, batch.member_stage, batch.members_by_stage), batch.member_dag)
-    own_and_cluster = tf.concat(
-        [batch.job_features, tf.gather(batch.cluster_features, batch.job_decision)], 1
-    )
-    hidden = _dense(layers.job_input, Rows(dags, batch.job_dag, batch.jobs_by_dag), own_and_cluster)
+    features = tf.concat([batch.job_features, tf.gather(batch.cluster_features, batch.job_decision)], 1)
+    hidden = _dense(layers.job_input, Rows(dags, batch.job_dag, batch.jobs_by_dag), features)
     jobs = _dense(layers.job_summary, hidden)
     mean_job = mean_by(jobs, batch.job_decision)
     home_job = tf.math.segment_sum(jobs * batch.job_is_home[:, None], batch.job_decision)
@@ -54,12 +52,12 @@ def embed(layers: Layers, batch: Batch) -> Embeddings:
 
 def _embed_stages(layers: Layers, batch: Batch) -> tf.Tensor:
     """Pass embeddings from children to parents, a level of all jobs at a time."""
-    own = _dense(layers.stage_input, batch.stage_features)
-    width = own.shape[1]
-    own_weights, child_weights, bias = tf.split(layers.stage_merge, [width, width, 1])
+    hidden = _dense(layers.stage_input, batch.stage_features)
+    width = hidden.shape[1]
+    stage_weights, child_weights, bias = tf.split(layers.stage_merge, [width, width, 1])
     levels = tf.size(batch.level_stages)
-    own_part = tf.TensorArray(tf.float32, levels, infer_shape=False, element_shape=[None, width]).split(
-        tf.nn.bias_add(own @ own_weights, bias[0]), batch.level_stages
+    stage_part = tf.TensorArray(tf.float32, levels, infer_shape=False, element_shape=[None, width]).split(
+        tf.nn.bias_add(hidden @ stage_weights, bias[0]), batch.level_stages
     )
     edge_ends = tf.cumsum(batch.level_edges)
 
@@ -68,10 +66,10 @@ def _embed_stages(layers: Layers, batch: Batch) -> tf.Tensor:
         children = Rows(lower, batch.edge_child[edges], batch.level_edges_by_child[edges])
         mean_child = mean_of(children, batch.edge_parent_in_level[edges])
         return level + 1, tf.concat(
-            [lower, tf.nn.relu6(own_part.read(level) + mean_child @ child_weights)], 0
+            [lower, tf.nn.relu6(stage_part.read(level) + mean_child @ child_weights)], 0
         )
 
-    sinks = tf.nn.relu6(own_part.read(0))
+    sinks = tf.nn.relu6(stage_part.read(0))
     shapes = (tf.TensorShape([]), tf.TensorShape([None, width]))
     return tf.while_loop(lambda level, _: level < levels, add_level, (tf.constant(1), sinks), shapes, 1)[1]
 
@@ -96,8 +94,8 @@ def choices(layers: Layers, batch: Batch, embeddings: Embeddings) -> Choices:
     )
 
     chosen_stage, chosen_job, chosen_features = (
-        tf.gather(each, batch.grant_candidate)
-        for each in (batch.candidate_stage, batch.candidate_job, batch.candidate_features)
+        tf.gather(by_candidate, batch.grant_candidate)
+        for by_candidate in (batch.candidate_stage, batch.candidate_job, batch.candidate_features)
     )
     context = _dense(
         layers.count_context,
@@ -133,7 +131,7 @@ def values(layers: Layers, batch: Batch, embeddings: Embeddings) -> Values:
 
 
 def _dense(layer: tf.Tensor, *inputs: tf.Tensor | Rows) -> tf.Tensor:
-    """The bounded activation keeps embeddings finite at any depth."""
+    """A layer with relu6, whose bound keeps embeddings finite at any depth."""
     return tf.nn.relu6(_linear(layer, *inputs))
 
 
@@ -142,11 +140,11 @@ def _output(layer: tf.Tensor, inputs: tf.Tensor) -> tf.Tensor:
 
 
 def _linear(layer: tf.Tensor, *inputs: tf.Tensor | Rows) -> tf.Tensor:
-    """As if the inputs lay side by side. Rows that repeat are multiplied once, before they are gathered."""
-    sources = [each.source if isinstance(each, Rows) else each for each in inputs]
-    *weights, bias = tf.split(layer, [*(each.shape[1] for each in sources), 1])
-    job_attributes = [
-        gathered(each._replace(source=source @ own)) if isinstance(each, Rows) else source @ own
-        for each, source, own in zip(inputs, sources, weights, strict=True)
+    """Apply the layer to the inputs side by side. Rows that repeat are multiplied once, and then gathered."""
+    sources = [part.source if isinstance(part, Rows) else part for part in inputs]
+    *matrices, bias = tf.split(layer, [*(source.shape[1] for source in sources), 1])
+    products = [
+        gathered(part._replace(source=source @ matrix)) if isinstance(part, Rows) else source @ matrix
+        for part, source, matrix in zip(inputs, sources, matrices, strict=True)
     ]
-    return tf.nn.bias_add(tf.add_n(job_attributes), tf.reshape(bias, [-1]))
+    return tf.nn.bias_add(tf.add_n(products), tf.reshape(bias, [-1]))

@@ -44,7 +44,7 @@ def play(actor: Actor, sim: AnySimulation, seed: int = 0) -> Iterator[Tape]:
 def _play_until_tape_is_full(
     sim: AnySimulation, address: int, memory: ActorMemory, with_values: bool
 ) -> bool:
-    """False means that it stopped for another reason."""
+    """Play on, and say whether it was a full tape that stopped it, and not a heartbeat or the end."""
     while reach_decision(sim):
         on_tape = memory.tape.used.decisions
         answer = decide_at(address, sim.visible, memory)
@@ -59,9 +59,10 @@ def _play_until_tape_is_full(
 
 def check_policy_fits(architecture: Architecture, episode: Episode) -> None:
     """Refuse jobs that arrive together and need too large a tape. A backlog is refused when it builds up."""
-    catalogue, (time_ms, which, _) = episode.catalogue, episode.arrivals
-    stages, edges = catalogue.jobs["unfinished_stages"][which], catalogue.edges_of(which)
-    _, firsts_of_groups = np.unique(time_ms, return_index=True)
+    catalogue, arrivals = episode.catalogue, episode.arrivals
+    jobs = arrivals.job_in_workload
+    stages, edges = catalogue.jobs["unfinished_stages"][jobs], catalogue.edges_of(jobs)
+    _, firsts_of_groups = np.unique(arrivals.time_ms, return_index=True)
     by_job = np.array([stages, edges, np.ones_like(edges)], np.int64)
     by_group = np.add.reduceat(by_job, firsts_of_groups, axis=1)
     for largest in set(by_group.argmax(axis=1).tolist()):

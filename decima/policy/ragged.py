@@ -47,7 +47,7 @@ def mean_of(members: Rows, group: tf.Tensor) -> tf.Tensor:
 
 
 def mean_by(rows: tf.Tensor, group: tf.Tensor) -> tf.Tensor:
-    """The same where each row is one member."""
+    """Each group's mean of its rows. `group` is sorted, and leaves none out."""
     return tf.math.segment_sum(rows, group) / _sizes(group)
 
 

@@ -34,10 +34,12 @@ class Architecture(Settings):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        added = ["timing"] * (self.stage_timing and "base" in self.feature_blocks) + [
-            "classes"
-        ] * self.class_choice
-        object.__setattr__(self, "feature_blocks", tuple(dict.fromkeys([*self.feature_blocks, *added])))
+        blocks = list(self.feature_blocks)
+        if self.stage_timing and "base" in blocks:
+            blocks.append("timing")
+        if self.class_choice:
+            blocks.append("classes")
+        object.__setattr__(self, "feature_blocks", tuple(dict.fromkeys(blocks)))
         if self.width % LANES or self.critic_width % LANES:
             raise InputError(f"widths must be multiples of {LANES}, not {self.width} and {self.critic_width}")
 

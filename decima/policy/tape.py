@@ -18,7 +18,7 @@ from spark_env.view.layout import ClusterView
 from spark_env.view.stages import active_jobs
 
 TAPE_SLOTS = 16_384
-"""Few enough that TensorFlow's tensors stay near the processor's cache, enough to spread its overhead."""
+"""A tape's usual size. TensorFlow's tensors stay near the processor's cache, and its overhead is spread."""
 MAX_TAPE_BYTES = 2**30
 _MAX_COUNTS = 64  # The ladder of executor counts reaches a million in fewer steps. Each class has its own.
 _MEMBERS_A_STAGE = 4
@@ -60,6 +60,8 @@ DECISION_SLOT = record(
 
 
 class Tape(NamedTuple):
+    """Slots of each kind, and their features. `used` says how many of each kind are filled."""
+
     used: Record
     stages: Records
     edges: Records
@@ -87,7 +89,7 @@ class Activations(NamedTuple):
     scratch: Floats
     critic_scratch: Floats
     stage_probabilities: NDArray[np.float64]
-    """Of the latest decision: its candidates', and then that of holding back."""
+    """Those of the latest decision's candidates, and then that of holding back."""
     count_probabilities: NDArray[np.float64]
 
 
@@ -124,8 +126,8 @@ def has_room(tape: Tape, needed: Slots) -> bool:
 
 
 def grown(slots: Slots, needed: Slots) -> Slots:
-    """Room for two decisions at least, or no embedding would ever be used twice."""
-    return Slots(*(own if 2 * need <= own else 3 * need for own, need in zip(slots, needed, strict=True)))
+    """The slots, raised to hold two decisions at least, or no embedding would ever be used twice."""
+    return Slots(*(room if 2 * need <= room else 3 * need for room, need in zip(slots, needed, strict=True)))
 
 
 def check_tape_fits(architecture: Architecture, needed: Slots) -> None:
@@ -141,7 +143,7 @@ def check_tape_fits(architecture: Architecture, needed: Slots) -> None:
 def tape_bytes(architecture: Architecture, slots: Slots) -> int:
     def size(*counts: int) -> int:
         tape, activations = new_tape(architecture, Slots(*counts), decisions=0)
-        return sum(each.nbytes for each in (*tape, *activations))
+        return sum(array.nbytes for array in (*tape, *activations))
 
     # It is linear in each count, so tapes of one slot tell its size before it is made.
     empty = size(0, 0, 0, 0)

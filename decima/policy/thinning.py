@@ -11,11 +11,8 @@ from spark_env.view.layout import NONE
 def thinned(tape: Tape, is_kept: NDArray[np.bool_]) -> Tape:
     """A copy that holds only the decisions marked in `is_kept`."""
     used = tape.used
-    jobs, members, edges = (
-        tape.jobs[: used["jobs"]],
-        tape.members[: used["members"]],
-        tape.edges[: used["edges"]],
-    )
+    jobs, edges = tape.jobs[: used["jobs"]], tape.edges[: used["edges"]]
+    members = tape.members[: used["members"]]
     job_is_kept = is_kept[jobs["decision"]]
     dag_is_kept = _marked(used["dags"], jobs["dag"][job_is_kept])
     member_is_kept = dag_is_kept[members["dag"]]
@@ -36,7 +33,7 @@ def thinned(tape: Tape, is_kept: NDArray[np.bool_]) -> Tape:
         "decisions": _kept(tape.decisions, is_kept, candidate=candidate, count=count),
     }
     return Tape(
-        used=new_record(USED, dags=dag_is_kept.sum(), **{name: len(each) for name, each in slots.items()}),
+        used=new_record(USED, dags=dag_is_kept.sum(), **{name: len(rows) for name, rows in slots.items()}),
         **slots,
         stage_features=_kept(tape.stage_features, stage_is_kept),
         job_features=_kept(tape.job_features, job_is_kept),

@@ -36,6 +36,8 @@ class Layers(NamedTuple):
 
 
 class Policy(NamedTuple):
+    """A network's shape, and all of its layers as one vector."""
+
     architecture: Architecture
     weights: Floats
 
@@ -101,13 +103,17 @@ def as_layers(policy: Policy) -> Layers:
     return Layers(*(piece.reshape(shape) for piece, shape in zip(pieces, shapes, strict=True)))
 
 
+def _zero_policy(architecture: Architecture) -> Policy:
+    return Policy(architecture, np.zeros(sum(layer_sizes(architecture)), np.float32))
+
+
 def is_critic_weight(architecture: Architecture) -> NDArray[np.bool_]:
     return np.repeat([name.startswith("critic") for name in Layers._fields], layer_sizes(architecture))
 
 
 def is_graph_weight(architecture: Architecture) -> NDArray[np.bool_]:
-    """With these at 0, the policy sees each stage, each job and the cluster only through its own counts."""
-    marks = Policy(architecture, np.zeros(sum(layer_sizes(architecture)), np.float32))
+    """Mark the weights that carry the graph. With those at 0, each level sees only its own features."""
+    marks = _zero_policy(architecture)
     layers, width = as_layers(marks), architecture.width
     layers.stage_merge[width:-1] = layers.job_input[:width] = layers.cluster_summary[: 2 * width] = 1
     for name, columns in _feature_rows(architecture).items():
@@ -118,16 +124,16 @@ def is_graph_weight(architecture: Architecture) -> NDArray[np.bool_]:
 
 def with_added_blocks(policy: Policy, architecture: Architecture) -> Policy:
     """The same weights in a network with more features, whose own weights are 0."""
-    wider = Policy(architecture, np.zeros(sum(layer_sizes(architecture)), np.float32))
-    rows, own_blocks = _feature_rows(architecture), policy.architecture.feature_blocks
-    for name, layer, own in zip(Layers._fields, as_layers(wider), as_layers(policy), strict=True):
-        added = [row for row, (block, _) in rows.get(name, {}).items() if block not in own_blocks]
-        layer[np.delete(np.arange(len(layer)), added)] = own
+    wider = _zero_policy(architecture)
+    rows, old_blocks = _feature_rows(architecture), policy.architecture.feature_blocks
+    for name, layer, old_layer in zip(Layers._fields, as_layers(wider), as_layers(policy), strict=True):
+        added = [row for row, (block, _) in rows.get(name, {}).items() if block not in old_blocks]
+        layer[np.delete(np.arange(len(layer)), added)] = old_layer
     return wider
 
 
 def _feature_rows(architecture: Architecture) -> dict[str, dict[int, tuple[str, str]]]:
-    """By layer and row, the block and the `level.column` that the row reads."""
+    """The block and the `level.column` that each row of features reads, by layer and row."""
     width = architecture.width
     first_row_and_levels = {
         "stage_input": (0, ["stage"]),
@@ -151,7 +157,7 @@ def _feature_rows(architecture: Architecture) -> dict[str, dict[int, tuple[str, 
 
 
 def random_policy(architecture: Architecture, random: np.random.Generator) -> Policy:
-    policy = Policy(architecture, np.zeros(sum(layer_sizes(architecture)), np.float32))
+    policy = _zero_policy(architecture)
     layers = as_layers(policy)
     for layer in layers:
         inputs, outputs = layer[:-1].shape

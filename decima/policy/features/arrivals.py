@@ -24,10 +24,8 @@ def take_in_arrivals(view: ClusterView, memory: FeatureMemory) -> None:
         job, summary = view.jobs[job_id], memory.jobs[job_id]
         memory.by_work[memory.queue.jobs] = job_id
         memory.queue.jobs += 1
-        summary.executors_on_arrival, summary.time_alone_ms = (
-            state.executors,
-            estimated_time_alone_ms(view, job),
-        )
+        summary.executors_on_arrival = state.executors
+        summary.time_alone_ms = estimated_time_alone_ms(view, job)
         _add_to_usual(usual, job, summary.time_alone_ms)
         # The opening batch says nothing about the rate of the stream.
         if job.arrival_ms > view.jobs[0].arrival_ms:

@@ -1,4 +1,4 @@
-"""The work, the tasks and the executors at each level, with times in the workload's time unit."""
+"""The block `base`: work, tasks and executors at each level, with times in the workload's time unit."""
 
 import math
 from typing import NamedTuple
@@ -23,7 +23,7 @@ _ARRIVAL_PRIOR = 30.0
 _TYPICAL_JOB_WORK = 900.0
 
 
-class StageFeatures(NamedTuple):
+class BaseStage(NamedTuple):
     unstarted_work: float
     uncovered_tasks: float
     ready: float
@@ -40,7 +40,7 @@ class StageFeatures(NamedTuple):
     path_time: float
 
 
-class JobFeatures(NamedTuple):
+class BaseJob(NamedTuple):
     unstarted_work: float
     unstarted_tasks: float
     unfinished_stages: float
@@ -59,7 +59,7 @@ class JobFeatures(NamedTuple):
     jobs_behind: float
 
 
-class ClusterFeatures(NamedTuple):
+class BaseCluster(NamedTuple):
     executors: float
     moving_delay: float
     jobs: float
@@ -74,7 +74,7 @@ class ClusterFeatures(NamedTuple):
     time_observed: float
 
 
-class CountFeatures(NamedTuple):
+class BaseCount(NamedTuple):
     executors: float
     takes_most: float
     share_of_offer: float
@@ -86,9 +86,9 @@ class CountFeatures(NamedTuple):
 
 
 @inlined_kernel
-def _stage_features(view: ClusterView, memory: FeatureMemory, stage: Record) -> StageFeatures:
+def _stage_features(view: ClusterView, memory: FeatureMemory, stage: Record) -> BaseStage:
     unstarted = stage.tasks - stage.started
-    return StageFeatures(
+    return BaseStage(
         unstarted_work=scaled_work(view, unstarted * stage.nominal_ms),
         uncovered_tasks=scaled_count(max(0, stage.uncovered)) - 1.0,
         ready=1.0 * is_ready(stage),
@@ -107,9 +107,9 @@ def _stage_features(view: ClusterView, memory: FeatureMemory, stage: Record) -> 
 
 
 @inlined_kernel
-def _job_features(view: ClusterView, memory: FeatureMemory, job_id: int) -> JobFeatures:
+def _job_features(view: ClusterView, memory: FeatureMemory, job_id: int) -> BaseJob:
     job, summary, held = view.jobs[job_id], memory.jobs[job_id], held_beside_offer(view, job_id)
-    return JobFeatures(
+    return BaseJob(
         unstarted_work=scaled_work(view, job.unstarted_work_ms),
         unstarted_tasks=scaled_count(job.unstarted_tasks) - 2.0,
         unfinished_stages=scaled_count(job.unfinished_stages),
@@ -130,7 +130,7 @@ def _job_features(view: ClusterView, memory: FeatureMemory, job_id: int) -> JobF
 
 
 @inlined_kernel
-def _cluster_features(view: ClusterView, memory: FeatureMemory, _: None) -> ClusterFeatures:
+def _cluster_features(view: ClusterView, memory: FeatureMemory, _: None) -> BaseCluster:
     state, executors = view.state, view.state.executors
     work_ms, waiting = 0.0, state.pooled
     for job_id in active_jobs(view):
@@ -139,7 +139,7 @@ def _cluster_features(view: ClusterView, memory: FeatureMemory, _: None) -> Clus
     elapsed = (state.now_ms - view.jobs[0].arrival_ms) / state.time_unit_ms
     observed = _ARRIVAL_PRIOR - ARRIVAL_MEMORY * math.expm1(-elapsed / ARRIVAL_MEMORY)
     recent_work = memory.history.recent_arrivals * _TYPICAL_JOB_WORK
-    return ClusterFeatures(
+    return BaseCluster(
         executors=scaled_count(executors) - 1.5,
         moving_delay=scaled_time(view, state.moving_delay_ms),
         jobs=2.0 * scaled_count(state.active_jobs) - 0.5,
@@ -156,11 +156,11 @@ def _cluster_features(view: ClusterView, memory: FeatureMemory, _: None) -> Clus
 
 
 @inlined_kernel
-def _count_features(view: ClusterView, memory: FeatureMemory, count: Count) -> CountFeatures:
+def _count_features(view: ClusterView, memory: FeatureMemory, count: Count) -> BaseCount:
     stage, _, executors, most = count
     offer, unstarted = view.state.offer, stage.tasks - stage.started
     parallelism = stage.started - stage.ended + unstarted - stage.uncovered + executors
-    return CountFeatures(
+    return BaseCount(
         executors=2.0 * scaled_count(executors) - 1.0,
         takes_most=1.0 * (executors == most),
         share_of_offer=executors / offer,

@@ -8,7 +8,7 @@ from spark_env.jit import Record, inlined_kernel
 from spark_env.view.layout import ClusterView
 from spark_env.view.stages import held_beside_offer
 
-Features: TypeAlias = Callable[[Any, Any, Any], tuple[float, ...]]
+FeatureKernel: TypeAlias = Callable[[Any, Any, Any], tuple[float, ...]]
 """A kernel of the view, the `FeatureMemory` and a subject. Its return annotation names its columns."""
 
 
@@ -23,7 +23,7 @@ class Count(NamedTuple):
 
 @inlined_kernel
 def executors_after(view: ClusterView, count: Count) -> tuple[int, int]:
-    """Those that the stage and its job would have if this count were granted."""
+    """The executors that the stage and its job would have if this count were granted."""
     stage, _, executors, _ = count
     on_stage = stage.tasks - stage.ended - stage.uncovered
     return on_stage + executors, max(0, held_beside_offer(view, stage.job)) + executors
@@ -32,15 +32,15 @@ def executors_after(view: ClusterView, count: Count) -> tuple[int, int]:
 class FeatureBlock(NamedTuple):
     """A kernel for each level of the network that it adds to. They run in this order in a decision."""
 
-    stage: Features | None = None
-    """Of an unfinished stage. It runs again only when that stage has progressed or has running tasks."""
-    cluster: Features | None = None
+    stage: FeatureKernel | None = None
+    """Its subject is an unfinished stage. It runs again only if that has progressed or has running tasks."""
+    cluster: FeatureKernel | None = None
     """Its subject is None."""
-    job: Features | None = None
+    job: FeatureKernel | None = None
     """Its subject is the job's id."""
-    candidate: Features | None = None
+    candidate: FeatureKernel | None = None
     """Its subject is the candidate stage."""
-    counts: Features | None = None
+    counts: FeatureKernel | None = None
     """Its subject is a `Count`."""
     from_graph: tuple[str, ...] = ()
     """The columns, as `level.column`, that follow the DAG's edges. `--graph_embedding 0` hides them."""

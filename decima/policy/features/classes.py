@@ -1,4 +1,4 @@
-"""The block that `class_choice` adds: which executors fit what.
+"""The block `classes`, which `class_choice` adds: which executors fit what.
 
 Classes appear only through how much of the cluster could stand in for them, so one set of weights serves
 any number of classes and any unit of memory.
@@ -58,10 +58,10 @@ def _executors_in(view: ClusterView, classes: int) -> int:
 @kernel
 def _stand_ins(view: ClusterView, exec_class: int) -> int:
     """The executors that can run whatever this class can."""
-    own, executors = view.classes[exec_class], 0
+    replaced, executors = view.classes[exec_class], 0
     for other_class in range(len(view.classes)):
         other = view.classes[other_class]
-        executors += other.executors * (other.memory >= own.memory and other.cpu >= own.cpu)
+        executors += other.executors * (other.memory >= replaced.memory and other.cpu >= replaced.cpu)
     return executors
 
 
@@ -77,9 +77,9 @@ def _time_on_fitting_ms(view: ClusterView, stage: Record) -> float:
 
 @inlined_kernel
 def _scaled_wait(view: ClusterView, memory: FeatureMemory, wait_ms: float, time_alone_ms: float) -> float:
-    """In the workload's time unit if the policy's other blocks use it, and otherwise against a job's time."""
-    own_unit_ms = max(time_alone_ms, 1e-3) / _UNITS_IN_TIME_ALONE
-    return scaled_units_of_work(wait_ms / (view.state.time_unit_ms if memory.has_time_unit else own_unit_ms))
+    """Scale a wait by the workload's time unit if other blocks use that, and otherwise by a job's time."""
+    job_unit_ms = max(time_alone_ms, 1e-3) / _UNITS_IN_TIME_ALONE
+    return scaled_units_of_work(wait_ms / (view.state.time_unit_ms if memory.has_time_unit else job_unit_ms))
 
 
 @inlined_kernel
@@ -106,7 +106,7 @@ def _job_fit(view: ClusterView, memory: FeatureMemory, job_id: int) -> JobFit:
 
 @inlined_kernel
 def _cluster_fit(view: ClusterView, memory: FeatureMemory, _: None) -> ClusterFit:
-    """Also finds each class's backlog: the unstarted work that fits it best, for each of its executors."""
+    """The cluster's columns. It stores each class's backlog: the work that fits it best, per executor."""
     backlog_ms = memory.class_backlog_ms
     for exec_class in range(len(view.classes)):
         backlog_ms[exec_class] = 0.0

@@ -21,7 +21,7 @@ USUAL = record(
     stream_jobs=np.float64,  # Those that came after the opening batch.
     stream_work_ms=np.float64,
     stream_ms=np.float64,
-    arrival_rate=np.float64,  # Jobs in a ms.
+    arrival_rate=np.float64,  # Jobs per ms.
     work_rate=np.float64,  # The executors that they keep busy.
 )
 # Totals over the jobs in the system. A contender is a job with a candidate.
@@ -63,16 +63,20 @@ JOB_SUMMARY = record(
 
 
 class FeatureMemory(NamedTuple):
+    """What the blocks' kernels share, over one episode."""
+
     blocks: Record
     """Its fields are named after the policy's blocks. They are part of its type, so only those compile."""
     has_time_unit: bool
-    """Whether any of those blocks needs the workload's."""
+    """Whether any of those blocks needs the workload's time unit."""
     history: Record
     usual: Record
     queue: Record
     urgency: Record
     jobs: Records
+    """A JOB_SUMMARY for each job of the view."""
     by_work: NDArray[np.int32]
+    """The jobs in the system, least unstarted work first."""
     class_backlog_ms: NDArray[np.float64]
     ready_in_ms: NDArray[np.float64]
     rows: NDArray[np.int32]

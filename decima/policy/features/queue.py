@@ -15,7 +15,7 @@ def time_left_ms(view: ClusterView, job: Record, summary: Record) -> float:
 
 @inlined_kernel
 def rank_by_work(view: ClusterView, memory: FeatureMemory) -> None:
-    """The order barely changes, so an insertion sort is linear."""
+    """Sort `memory.by_work`, and total the queue. The order barely changes, so insertion is linear."""
     order, ranked = memory.by_work, 0
     for job_id in order[: memory.queue.jobs]:
         if view.jobs[job_id].completion_ms == NONE:

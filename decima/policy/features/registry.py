@@ -5,7 +5,7 @@ from collections.abc import Callable
 from importlib import import_module
 from typing import Any
 
-from decima.policy.features.block import FeatureBlock, Features
+from decima.policy.features.block import FeatureBlock, FeatureKernel
 from decima.policy.features.memory import FeatureMemory
 from spark_env.jit import inlined_kernel, specialises
 from spark_env.support.errors import InputError, shown
@@ -21,7 +21,7 @@ _NAMES = (
 )
 # Holding the modules here also tells the compiler's cache that the actor depends on their sources.
 _MODULES = tuple(import_module(f"decima.policy.features.{name}") for name in _NAMES)
-BLOCKS: dict[str, FeatureBlock] = {name: each.BLOCK for name, each in zip(_NAMES, _MODULES, strict=True)}
+BLOCKS: dict[str, FeatureBlock] = dict(zip(_NAMES, (module.BLOCK for module in _MODULES), strict=True))
 
 _Writer = Callable[[Any, ClusterView, FeatureMemory, Any], None]
 
@@ -43,7 +43,7 @@ def columns_of(blocks: tuple[str, ...], level: str) -> tuple[tuple[str, str], ..
 
 
 def _writer(level: str) -> _Writer:
-    """Makes `write(out, view, memory, subject)`, which fills `out` with that level of the memory's blocks."""
+    """Make `write(out, view, memory, subject)`, which fills `out` with that level of the memory's blocks."""
 
     def joined(blocks: tuple[str, ...]) -> _Writer:
         write_all: _Writer = _write_nothing
@@ -67,7 +67,7 @@ def _write_nothing(out: Any, view: ClusterView, memory: FeatureMemory, subject: 
     pass
 
 
-def _followed_by(write_earlier: _Writer, features: Features, first_column: int) -> _Writer:
+def _followed_by(write_earlier: _Writer, features: FeatureKernel, first_column: int) -> _Writer:
     @inlined_kernel
     def write(out: Any, view: ClusterView, memory: FeatureMemory, subject: Any) -> None:
         write_earlier(out, view, memory, subject)

@@ -1,4 +1,4 @@
-"""Features that compare one thing in view with another, so that they need no workload and no unit of time.
+"""The block `relative`: each thing in view against another, so that it needs no unit of time.
 
 A stage is measured against its own job as it arrived, which lets it keep its embedding while other jobs come
 and go. A job is measured against the other jobs in the system, and against those that arrived lately.
@@ -20,7 +20,7 @@ from spark_env.view.timing import early_ms, expected_tail_ms, offer_wait_ms, sla
 _ARRIVALS_TO_JUDGE_BY = 5.0
 
 
-class StageFeatures(NamedTuple):
+class RelativeStage(NamedTuple):
     share_of_work: float
     uncovered_tasks: float
     width: float
@@ -39,7 +39,7 @@ class StageFeatures(NamedTuple):
     path_time: float
 
 
-class ClusterFeatures(NamedTuple):
+class RelativeCluster(NamedTuple):
     executors: float
     sends_ahead: float
     reoffers: float
@@ -60,7 +60,7 @@ class ClusterFeatures(NamedTuple):
     arrivals_seen: float
 
 
-class JobFeatures(NamedTuple):
+class RelativeJob(NamedTuple):
     work_to_least: float
     work_to_others: float
     work_to_usual: float
@@ -89,7 +89,7 @@ class JobFeatures(NamedTuple):
     arrivals_meanwhile: float
 
 
-class CandidateFeatures(NamedTuple):
+class RelativeCandidate(NamedTuple):
     ready_in: float
     early: float
     slack: float
@@ -103,7 +103,7 @@ class CandidateFeatures(NamedTuple):
     tasks_to_offer: float
 
 
-class CountFeatures(NamedTuple):
+class RelativeCount(NamedTuple):
     executors: float
     takes_most: float
     share_of_offer: float
@@ -120,10 +120,10 @@ class CountFeatures(NamedTuple):
 
 
 @inlined_kernel
-def _stage_features(view: ClusterView, memory: FeatureMemory, stage: Record) -> StageFeatures:
+def _stage_features(view: ClusterView, memory: FeatureMemory, stage: Record) -> RelativeStage:
     job, summary, unstarted = view.jobs[stage.job], memory.jobs[stage.job], stage.tasks - stage.started
     uncovered, steady_ms = max(0, stage.uncovered), stage.mean_ms[STEADY]
-    return StageFeatures(
+    return RelativeStage(
         share_of_work=compared(unstarted * stage.nominal_ms, job.work_ms) + 1.0,
         uncovered_tasks=scaled_count(uncovered) - 1.0,
         width=compared(uncovered, summary.executors_on_arrival),
@@ -144,9 +144,9 @@ def _stage_features(view: ClusterView, memory: FeatureMemory, stage: Record) -> 
 
 
 @inlined_kernel
-def _cluster_features(view: ClusterView, memory: FeatureMemory, _: None) -> ClusterFeatures:
+def _cluster_features(view: ClusterView, memory: FeatureMemory, _: None) -> RelativeCluster:
     state, queue, usual = view.state, memory.queue, memory.usual
-    return ClusterFeatures(
+    return RelativeCluster(
         executors=scaled_count(state.executors) - 1.5,
         sends_ahead=1.0 * state.sends_ahead,
         reoffers=1.0 * state.reoffers,
@@ -169,12 +169,12 @@ def _cluster_features(view: ClusterView, memory: FeatureMemory, _: None) -> Clus
 
 
 @inlined_kernel
-def _job_features(view: ClusterView, memory: FeatureMemory, job_id: int) -> JobFeatures:
+def _job_features(view: ClusterView, memory: FeatureMemory, job_id: int) -> RelativeJob:
     forecast_job(view, memory, job_id)
     state, queue, usual = view.state, memory.queue, memory.usual
     job, summary, held = view.jobs[job_id], memory.jobs[job_id], max(0, held_beside_offer(view, job_id))
     work_ms, left_ms = max(0.0, job.unstarted_work_ms), time_left_ms(view, job, summary)
-    return JobFeatures(
+    return RelativeJob(
         work_to_least=compared(work_ms, queue.least_work_ms),
         work_to_others=compared(work_ms, queue.work_ms - work_ms),
         work_to_usual=compared(work_ms, usual.work_ms),
@@ -207,10 +207,10 @@ def _job_features(view: ClusterView, memory: FeatureMemory, job_id: int) -> JobF
 
 
 @inlined_kernel
-def _candidate_features(view: ClusterView, memory: FeatureMemory, stage: Record) -> CandidateFeatures:
+def _candidate_features(view: ClusterView, memory: FeatureMemory, stage: Record) -> RelativeCandidate:
     job, summary, ready_in_ms = view.jobs[stage.job], memory.jobs[stage.job], memory.ready_in_ms[stage.row]
     task_ms, slack = stage.nominal_ms, slack_ms(stage, ready_in_ms, summary.done_in_ms)
-    return CandidateFeatures(
+    return RelativeCandidate(
         ready_in=compared(ready_in_ms, task_ms) + 2.0,
         early=compared(early_ms(view, ready_in_ms), memory.queue.least_time_ms) + 2.0,
         slack=compared(slack, task_ms) + 1.0,
@@ -226,12 +226,12 @@ def _candidate_features(view: ClusterView, memory: FeatureMemory, stage: Record)
 
 
 @inlined_kernel
-def _count_features(view: ClusterView, memory: FeatureMemory, count: Count) -> CountFeatures:
+def _count_features(view: ClusterView, memory: FeatureMemory, count: Count) -> RelativeCount:
     stage, _, executors, most = count
     state, job, summary = view.state, view.jobs[stage.job], memory.jobs[stage.job]
     on_stage, in_job = executors_after(view, count)
     waves = (stage.tasks - stage.ended) / on_stage
-    return CountFeatures(
+    return RelativeCount(
         executors=2.0 * scaled_count(executors) - 1.0,
         takes_most=1.0 * (executors == most),
         share_of_offer=executors / state.offer,

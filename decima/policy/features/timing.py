@@ -1,4 +1,4 @@
-"""The block that `stage_timing` adds: when stages will be ready.
+"""The block `timing`, which `stage_timing` adds: when stages will be ready.
 
 Embeddings pass from children to parents, so without it a stage cannot tell how long its parents will run.
 """
@@ -17,7 +17,7 @@ from spark_env.view.timing import early_ms, forecast, list_unfinished, slack_ms
 class JobTiming(NamedTuple):
     done_in: float
     next_ready_in: float
-    """Its idle executors are not offered again before this."""
+    """The time until its next stage is ready. Its idle executors are not offered again before then."""
 
 
 class CandidateTiming(NamedTuple):

@@ -56,7 +56,7 @@ def _due_in_ms(view: ClusterView, job: Record, summary: Record) -> float:
 
 @inlined_kernel
 def _cluster_urgency(view: ClusterView, memory: FeatureMemory, _: None) -> ClusterUrgency:
-    """Also finds the extremes that the jobs are measured against."""
+    """The cluster's columns. It also stores the extremes that the jobs are measured against."""
     most, jobs_in_time, work_in_time_ms, oldest_ms = memory.urgency, 0, 0.0, 0.0
     most.total_weight = most.longest_stay_ms = 0.0
     most.least_work_for_weight = most.least_work_for_slowdown = math.inf

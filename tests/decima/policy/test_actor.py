@@ -117,7 +117,7 @@ def test_the_policy_sees_neither_the_future_nor_drawn_durations(policy):
             tape.cluster_features[: used["decisions"]],
             tape.candidate_features[: used["candidates"]],
         )
-        return [each.tolist() for each in features]
+        return [table.tolist() for table in features]
 
     assert seen_before(4999, chain(1), 5000, (0,)) == seen_before(4999, chain(900, 900), 70_000, (1,))
 

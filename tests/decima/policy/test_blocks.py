@@ -63,8 +63,10 @@ def test_a_policy_with_added_blocks_decides_and_values_as_before(seed):
     wider = with_added_blocks(policy, replace(policy.architecture, stage_timing=True, class_choice=True))
     assert len(wider.weights) > len(policy.weights)
 
-    def decisions(each):
-        actor = Actor(each, ActingMode(explore=True, record=True, estimate_values=True), tape_slots=200_000)
+    def decisions(candidate):
+        actor = Actor(
+            candidate, ActingMode(explore=True, record=True, estimate_values=True), tape_slots=200_000
+        )
         assert not list(play(actor, start(random_jobs_and_episode(seed)[1])))
         return actor.tape.decisions[["probability", "value"]][: actor.tape.used["decisions"]].tolist()
 
@@ -72,11 +74,11 @@ def test_a_policy_with_added_blocks_decides_and_values_as_before(seed):
 
 
 def test_fine_tuning_may_add_blocks_but_not_drop_them(tmp_path):
-    plan = resolve_run({"saved_model": "high_load", "stage_timing": True, "tpch_num": 1})
-    assert plan.config.architecture.feature_blocks == ("base", "timing")
+    spec = resolve_run({"saved_model": "high_load", "stage_timing": True, "tpch_num": 1})
+    assert spec.config.architecture.feature_blocks == ("base", "timing")
     (tmp_path / "mine.toml").write_text('extends = "broad"\nclass_choice = true')
-    plan = resolve_run({"saved_model": "default", "model": str(tmp_path / "mine.toml"), "tpch_num": 1})
-    assert plan.config.architecture.feature_blocks == ("relative", "start_up", "classes")
+    spec = resolve_run({"saved_model": "default", "model": str(tmp_path / "mine.toml"), "tpch_num": 1})
+    assert spec.config.architecture.feature_blocks == ("relative", "start_up", "classes")
     with pytest.raises(InputError, match="give --feature_blocks base NAME"):
         resolve_run({"saved_model": "high_load", "feature_blocks": ("relative",), "tpch_num": 1})
 
@@ -91,7 +93,7 @@ def test_a_block_that_this_version_lacks_is_named(saved, monkeypatch):
 @pytest.mark.parametrize(
     ("name", "blocks"), [("general", ("base",)), ("multi_resource", ("base", "timing", "classes"))]
 )
-def test_a_checkpoint_of_the_first_release_has_the_blocks_of_its_flags(name, blocks):
+def test_a_checkpoint_that_lists_no_blocks_has_the_blocks_of_its_flags(name, blocks):
     checkpoint = load_checkpoint(find_checkpoint(name))
     assert "feature_blocks" not in checkpoint.metadata["architecture"]
     assert checkpoint.policy.architecture.feature_blocks == blocks

@@ -8,7 +8,7 @@ import pytest
 from decima.policy import playing
 from decima.policy.actor import ActingMode, Actor
 from decima.policy.batch import to_batch
-from decima.policy.features.base import JobFeatures
+from decima.policy.features.base import BaseJob
 from decima.policy.settings import Architecture
 from decima.policy.thinning import thinned
 from decima.policy.weights import Layers, as_layers, is_graph_weight, random_policy
@@ -81,7 +81,7 @@ def test_embeddings_equal_a_plain_recursion(stages):
         return np.clip(np.concatenate([*inputs, [1]]) @ layer.astype(float), 0, 6)
 
     def embedding(stage):
-        children = [embedding(child) for child, each in enumerate(stages) if stage in each.parents]
+        children = [embedding(child) for child, other in enumerate(stages) if stage in other.parents]
         mean_child = np.mean(children, axis=0) if children else np.zeros(policy.architecture.width)
         return dense(layers.stage_merge, dense(layers.stage_input, features[stage]), mean_child)
 
@@ -151,8 +151,10 @@ def test_every_parameter_gets_a_gradient():
             layer[-1] = 2
     episodes = [random_jobs_and_episode(seed)[1] for seed in range(4)]
     episodes[0] = episodes[0]._replace(cluster=replace(episodes[0].cluster, reoffer=True))
-    batches = [to_batch(play(each, policy).tape) for each in episodes]
-    gradient = as_layers(policy._replace(weights=sum(np.abs(gradient_on(policy, each)) for each in batches)))
+    batches = [to_batch(play(episode, policy).tape) for episode in episodes]
+    gradient = as_layers(
+        policy._replace(weights=sum(np.abs(gradient_on(policy, batch)) for batch in batches))
+    )
     for name, layer in zip(Layers._fields, gradient, strict=True):
         # Adding a constant to every count's logit changes nothing.
         assert (layer[:-1] if name == "count_logit" else layer).all(), name
@@ -209,7 +211,7 @@ def test_no_graph_embedding_also_hides_stage_timing():
     changed = batch._replace(
         job_features=batch.job_features.copy(), candidate_features=batch.candidate_features.copy()
     )
-    changed.job_features[:, len(JobFeatures._fields) :][:, :2] += 1
+    changed.job_features[:, len(BaseJob._fields) :][:, :2] += 1
     changed.candidate_features[:, :3] += 1
     blind = policy._replace(
         weights=np.where(is_graph_weight(policy.architecture), np.float32(0), policy.weights)

@@ -34,10 +34,10 @@ def features_of(episode, class_choice=False):
 def test_they_ignore_the_workloads_time_unit_and_stay_in_range(seed):
     episode = random_jobs_and_episode(seed, with_classes=seed >= 4)[1]
     other = episode._replace(catalogue=episode.catalogue._replace(time_unit_ms=1e9))
-    own, others = (features_of(each, class_choice=seed >= 4) for each in (episode, other))
+    first, second = (features_of(played, class_choice=seed >= 4) for played in (episode, other))
     for level in LEVELS:
-        assert own[level].tolist() == others[level].tolist()
-        assert np.abs(own[level]).max() < 8
+        assert first[level].tolist() == second[level].tolist()
+        assert np.abs(first[level]).max() < 8
 
 
 def test_they_are_the_same_for_jobs_a_thousand_times_as_long():
@@ -55,9 +55,9 @@ def test_they_are_the_same_for_jobs_a_thousand_times_as_long():
 
 def test_two_jobs_worked_by_hand():
     seen = features_of(episode_of([chain(16, task_ms=1000), chain(4, task_ms=1000)], executors=4))
-    cluster = relative.ClusterFeatures(*seen["cluster"][0])
+    cluster = relative.RelativeCluster(*seen["cluster"][0])
     large, small = (
-        relative.JobFeatures(*each) for each in seen["job"][:2, : len(relative.JobFeatures._fields)]
+        relative.RelativeJob(*row) for row in seen["job"][:2, : len(relative.RelativeJob._fields)]
     )
     assert (large.work_to_least, small.work_to_least) == pytest.approx((2.5 / 3, 0))
     assert (large.demand_ahead, large.demand_behind) == pytest.approx((0, -2.5))
@@ -93,7 +93,7 @@ def test_what_starting_up_costs_worked_by_hand():
 
 def test_the_recent_load_is_the_streams():
     episode = episode_of([chain(2, task_ms=1000)] * 200, range(0, 200_000, 1000), executors=4)
-    last = relative.ClusterFeatures(*features_of(episode)["cluster"][-1])
+    last = relative.RelativeCluster(*features_of(episode)["cluster"][-1])
     assert last.recent_load - 1 == pytest.approx(compared(0.5, 1), abs=0.08)
 
 
