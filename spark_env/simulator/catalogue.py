@@ -47,6 +47,27 @@ class Catalogue(NamedTuple):
         first_stages, last_stages = self.jobs["first_stage"][jobs], self.jobs["end_stage"][jobs] - 1
         return self.stages["end_child"][last_stages] - self.stages["first_child"][first_stages]
 
+    def only(self, job_numbers: NDArray[np.int64]) -> "Catalogue":
+        """A catalogue of these jobs, in this order. Each gets a copy of its stages, even a repeated one."""
+        jobs = self.jobs.take(job_numbers)
+        counts = jobs["unfinished_stages"].astype(np.int64)
+        first_rows = np.cumsum(counts) - counts
+        rows = np.arange(counts.sum()) + np.repeat(jobs["first_stage"] - first_rows, counts)
+        jobs["first_stage"], jobs["end_stage"] = first_rows, first_rows + counts
+        spark = self.spark and self.spark._replace(
+            task_sets=self.spark.task_sets.take(rows),
+            end_delay_ms=self.spark.end_delay_ms[job_numbers],
+            pools=tuple(self.spark.pools[job] for job in job_numbers),
+        )
+        return self._replace(
+            jobs=jobs,
+            stages=self.stages.take(rows),
+            hidden_state=self.hidden_state.take(rows),
+            names=tuple(self.names[job] for job in job_numbers),
+            job_attributes=self.job_attributes[job_numbers],
+            spark=spark,
+        )
+
     def provenance(self) -> dict[str, str]:
         """Which jobs these are, for the files that record a run."""
         return {"origin": self.origin, "fingerprint": self.fingerprint()}

@@ -7,6 +7,7 @@ from spark_env.heuristics.memory import Memory
 from spark_env.jit import entry_point, inlined_kernel
 from spark_env.jit.heartbeat import beat
 from spark_env.objectives.outcome import Outcome
+from spark_env.simulator.drivers import run_each_driver
 from spark_env.simulator.episode import Episode, outcome, start
 from spark_env.simulator.jobs import settle_job_time
 from spark_env.simulator.rule_sets import advance, carry_out
@@ -38,14 +39,22 @@ def reach_decision(sim: AnySimulation) -> bool:
 
 
 def run_heuristic(episode: Episode, heuristic: Heuristic, *, record_spans: bool = False) -> Outcome:
-    return play_out(start(episode, record_spans=record_spans), heuristic, episode.action_seed())
+    """Play a whole episode with a compiled heuristic."""
+    seed = episode.action_seed()
+    return run_each_driver(
+        episode, lambda part: play_out(start(part, record_spans=record_spans), heuristic, seed)
+    )
 
 
 def run_spark_mode(episode: Episode, mode: SchedulingMode, *, record_spans: bool = False) -> Outcome:
-    """Spark sorts the task sets itself, so no scheduler is ever asked."""
-    sim = start(episode, record_spans=record_spans, mode=mode)
-    step(sim, NO_ANSWER)
-    return outcome(sim)
+    """Play a whole episode in one of Spark's own modes, in which no scheduler is ever asked."""
+
+    def run(part: Episode) -> Outcome:
+        sim = start(part, record_spans=record_spans, mode=mode)
+        step(sim, NO_ANSWER)
+        return outcome(sim)
+
+    return run_each_driver(episode, run)
 
 
 def play_out(sim: AnySimulation, heuristic: Heuristic, seed: int = 0) -> Outcome:

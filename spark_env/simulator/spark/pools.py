@@ -12,10 +12,13 @@ from spark_env.jit import Records
 from spark_env.simulator.spark.packing import RecordedPool
 from spark_env.simulator.spark.state import BY_FIFO, BY_PLAN, BY_POOLS, POOL
 from spark_env.support.errors import InputError, located, shown
+from spark_env.support.notices import notice_once
+from spark_env.workload.jobs import Workload
 from spark_env.workload.recording import DEFAULT_POOL, FAIR, FIFO
 
 PLANNED, AS_RECORDED = "planned", "as recorded"
 _HIGHEST = 2**31 - 1
+_MOST_POOLS_SHOWN = 10
 
 
 class Pool(NamedTuple):
@@ -69,6 +72,20 @@ def _pooling(keys: Sequence[tuple[str, int]], pools: Mapping[tuple[str, int], Po
     records = np.zeros(len(numbers), POOL)
     records[list(Pool._fields)] = [pools.get(key, Pool()) for key in numbers]
     return Pooling(BY_POOLS, records, np.array([numbers[key] for key in keys]))
+
+
+def note_unused_pools(path: str | Path, workload: Workload) -> None:
+    """Name the pools of a pool file that no query is in. A misspelt name would otherwise pass unseen."""
+    used = {job.spark.pool if job.spark else DEFAULT_POOL for job in workload.jobs}
+    if unused := [name for name in read_pool_file(path) if name not in used]:
+        notice_once(f"{path}: no query is in {_listed(unused)}. The queries are in {_listed(sorted(used))}")
+
+
+def _listed(pools: Sequence[str]) -> str:
+    names = ", ".join(map(shown, pools[:_MOST_POOLS_SHOWN]))
+    if len(pools) > _MOST_POOLS_SHOWN:
+        names += f" and {len(pools) - _MOST_POOLS_SHOWN:,} more"
+    return f"the pool {names}" if len(pools) == 1 else f"the pools {names}"
 
 
 def read_pool_file(path: str | Path) -> dict[str, Pool]:
