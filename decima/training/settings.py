@@ -10,9 +10,8 @@ from spark_env.objectives.objective import Objective
 from spark_env.objectives.registry import OBJECTIVES, objective_class
 from spark_env.objectives.settings import ObjectiveChoice
 from spark_env.objectives.times import MeanCompletionTime
-from spark_env.scenario.settings import Pace, ScenarioSpec, Traffic
+from spark_env.scenario.settings import ScenarioSpec, Variation
 from spark_env.support.errors import InputError
-from spark_env.support.limits import MAX_EPISODE_JOBS
 from spark_env.support.settings import Reasons, Settings, borrowed, setting
 from spark_env.workload.settings import JobSource
 
@@ -163,17 +162,10 @@ class Checks(Settings):
 
 
 @dataclass(frozen=True)
-class MixEntry(Settings):
+class MixEntry(Variation):
     """One kind of training episode. Each list is drawn from evenly; an empty one leaves the flag's value."""
 
     weight: float = setting(1.0, "how often it is drawn", minimum=1e-6, maximum=1e6)
-    exec_cap: tuple[int, ...] = borrowed(Cluster, "exec_cap", ())
-    moving_delay: tuple[int, ...] = borrowed(Cluster, "moving_delay", ())
-    level_mixing: tuple[str, ...] = borrowed(Cluster, "level_mixing", ())
-    reoffer: tuple[bool, ...] = borrowed(Cluster, "reoffer", ())
-    num_init_dags: tuple[int, ...] = setting((), "jobs at time 0", minimum=1, maximum=MAX_EPISODE_JOBS)
-    num_stream_dags: tuple[int, ...] = borrowed(Traffic, "num_stream_dags", ())
-    load: tuple[float, ...] = borrowed(Pace, "load", ())
     generator_seed: tuple[int, ...] = borrowed(
         JobSource, "generator_seed", (), "synthetic jobs in place of the run's own"
     )
@@ -182,7 +174,6 @@ class MixEntry(Settings):
         JobSource, "family", (), "families, each with every generator_seed and its own cluster"
     )
     rules: tuple[str, ...] = borrowed(Cluster, "rules", (), "for generated jobs")
-    burst_size: tuple[float, ...] = borrowed(Traffic, "burst_size", ())
 
     def __post_init__(self) -> None:
         super().__post_init__()

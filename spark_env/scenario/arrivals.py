@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from itertools import filterfalse
 from pathlib import Path
 from typing import TypeAlias
 
@@ -12,11 +13,12 @@ from spark_env.support.errors import InputError, located
 from spark_env.support.limits import MAX_ARRIVAL_MS
 from spark_env.support.settings import whole_number
 from spark_env.support.tables import parse_number, read_table
-from spark_env.workload.job_attributes import STATED_ATTRIBUTES, AttributeReader
+from spark_env.workload.job_attributes import STATED_ATTRIBUTES, AttributeReader, is_about_attribute
 from spark_env.workload.jobs import Workload
+from spark_env.workload.unread_keys import UnreadKeys
 
 _Row: TypeAlias = tuple[int, int, dict[str, float]]
-"""A time, a job and its terms."""
+"""A time, a job, and its weight and deadline where they are given."""
 
 
 def draw_arrivals(
@@ -27,7 +29,7 @@ def draw_arrivals(
     random: np.random.Generator,
     burst_size: float = 1.0,
 ) -> Arrivals:
-    """A batch at time 0, then a Poisson stream of bursts. Every job of the workload is equally likely."""
+    """Draw a batch at time 0, then a Poisson stream of bursts. Every job is equally likely."""
     jobs = random.integers(workload_jobs, size=batch_jobs + stream_jobs)
     gaps_ms = random.exponential(interval_ms, stream_jobs)
     if burst_size > 1:  # Fewer gaps, and longer by as much, keep the load as it was.
@@ -36,37 +38,43 @@ def draw_arrivals(
     return Arrivals(np.concatenate([np.zeros(batch_jobs), stream_ms]).astype(np.int64), jobs)
 
 
-def read_arrivals(path: str | Path, workload: Workload) -> dict[int, Arrivals]:
-    """Episodes by their number. Jobs that arrive at one time keep the file's order."""
+def read_arrivals(
+    path: str | Path, workload: Workload, reader: AttributeReader | None = None
+) -> dict[int, Arrivals]:
+    """Read a file's episodes, by their number. Jobs that arrive at one time keep the file's order.
+
+    A caller that will use weights or deadlines passes a `reader`, which then holds their faults.
+    """
     episodes: dict[int, list[_Row]] = defaultdict(list)
-    reader = AttributeReader(path, from_text=True)
+    reader, unread = reader or AttributeReader(path, from_text=True), UnreadKeys(path)
     with located(path):
         for line, cells, header, all_cells in read_table(Path(path), ("arrival_ms", "job"), ("episode",)):
-            with located(f"line {line}"):
-                episode = whole_number(
-                    "episode", parse_number("episode", cells.get("episode", "0")), 0, 10**15
-                )
-                time_ms = parse_number("arrival_ms", cells["arrival_ms"])
-                arrival = whole_number("arrival_ms", time_ms, 0, MAX_ARRIVAL_MS), workload.index(cells["job"])
-                has_others = len(header) > len(cells)
-                job_attributes = (
-                    reader.read(f"line {line}", zip(header, all_cells, strict=False)) if has_others else {}
-                )
-                episodes[episode].append((*arrival, job_attributes))
+            if not episodes:
+                others = [name for name in header if name and name not in cells]
+                unread.add(filterfalse(is_about_attribute, others), "in the header")
+            with located(place := f"line {line}"):
+                episode = _whole("episode", cells.get("episode", "0"), 10**15)
+                time_ms = _whole("arrival_ms", cells["arrival_ms"], MAX_ARRIVAL_MS)
+                attributes = reader.read(place, zip(header, all_cells, strict=False)).values if others else {}
+                episodes[episode].append((time_ms, workload.index(cells["job"]), attributes))
         if not episodes:
             raise InputError("no arrivals below the header")
     reader.note_faults()
+    unread.note()
     return {number: _in_time_order(episodes[number]) for number in sorted(episodes)}
 
 
+def _whole(name: str, text: str, maximum: int) -> int:
+    return whole_number(name, parse_number(name, text), 0, maximum)
+
+
 def _in_time_order(rows: list[_Row]) -> Arrivals:
-    time_ms, jobs, job_attributes = zip(*sorted(rows, key=lambda row: row[0]), strict=True)
-    by_job = (
-        np.array([[own.get(name, np.nan) for name in STATED_ATTRIBUTES] for own in job_attributes])
-        if any(job_attributes)
-        else None
-    )
-    return Arrivals(np.array(time_ms, np.int64), np.array(jobs, np.int64), by_job)
+    time_ms, jobs, attributes = zip(*sorted(rows, key=lambda row: row[0]), strict=True)
+    arrivals = Arrivals(np.array(time_ms, np.int64), np.array(jobs, np.int64))
+    if not any(attributes):
+        return arrivals
+    by_job = [[values.get(name, np.nan) for name in STATED_ATTRIBUTES] for values in attributes]
+    return arrivals._replace(job_attributes=np.array(by_job))
 
 
 def recorded_arrivals(workload: Workload) -> Arrivals:

@@ -1,9 +1,10 @@
-"""The episodes of an evaluation. Their keys are not training's, so no seed evaluates on what it saw."""
+"""Draws episodes' arrivals. Each purpose has keys of its own, so no seed evaluates on what it saw."""
 
 import dataclasses
 from collections.abc import Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
 from spark_env.scenario.arrivals import draw_arrivals
 from spark_env.scenario.settings import Traffic
@@ -11,6 +12,7 @@ from spark_env.simulator.arrivals import Arrivals
 from spark_env.support.errors import InputError
 from spark_env.support.limits import MAX_DURATION_MS, MAX_EVALUATION_JOBS
 from spark_env.support.randomness import generator
+from spark_env.workload.job_attributes import STATED_ATTRIBUTES
 from spark_env.workload.jobs import Workload
 
 EVALUATE = "evaluate"
@@ -43,15 +45,17 @@ def traffic_like(episodes: Sequence[Arrivals], traffic: Traffic) -> Traffic:
 
 
 def with_jobs_like(episodes: Sequence[Arrivals], drawn: Arrivals, random: np.random.Generator) -> Arrivals:
-    """The drawn times, with jobs picked from these episodes so that they bring their terms along."""
-    if all(each.job_attributes is None for each in episodes):
+    """The drawn times, with jobs picked from these episodes so that they bring their attributes along."""
+    if all(episode.job_attributes is None for episode in episodes):
         return drawn
-    jobs = np.concatenate([each.job_in_workload for each in episodes])
-    job_attributes = np.concatenate(
-        [
-            np.full((len(each.time_ms), 2), np.nan) if each.job_attributes is None else each.job_attributes
-            for each in episodes
-        ]
-    )
+    jobs = np.concatenate([episode.job_in_workload for episode in episodes])
+    job_attributes = np.concatenate(list(map(listed_attributes, episodes)))
     picks = random.integers(len(jobs), size=len(drawn.time_ms))
     return Arrivals(drawn.time_ms, jobs[picks], job_attributes[picks])
+
+
+def listed_attributes(arrivals: Arrivals) -> NDArray[np.float64]:
+    """[jobs, 2]: the weight and the deadline that an arrivals file gives each job, or NaN."""
+    if arrivals.job_attributes is None:
+        return np.full((len(arrivals.time_ms), len(STATED_ATTRIBUTES)), np.nan)
+    return arrivals.job_attributes

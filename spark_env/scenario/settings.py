@@ -1,19 +1,16 @@
 """The settings that say which jobs arrive, and when."""
 
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any, Self
 
 from spark_env.cluster.settings import Cluster
 from spark_env.support.errors import InputError
 from spark_env.support.limits import MAX_DURATION_MS, MAX_EPISODE_JOBS, MAX_WEIGHT
-from spark_env.support.settings import Reasons, Settings, names_in, setting
+from spark_env.support.settings import Reasons, Settings, borrowed, names_in, setting
 from spark_env.workload.settings import TPCH_SETTINGS, JobSource
 
 if TYPE_CHECKING:  # It loads networkx, which --help must not wait for.
     from spark_env.workload.jobs import Workload
-
-if TYPE_CHECKING:
-    pass
 
 DRAWING_SETTINGS = ("num_init_dags", "num_stream_dags", "stream_interval", "load", "burst_size")
 
@@ -76,11 +73,31 @@ class Replay(Settings):
 
 
 @dataclass(frozen=True)
+class Variation(Settings):
+    """Values that an episode draws from evenly. An empty list leaves the scenario's own value."""
+
+    exec_cap: tuple[int, ...] = borrowed(Cluster, "exec_cap", ())
+    moving_delay: tuple[int, ...] = borrowed(Cluster, "moving_delay", ())
+    level_mixing: tuple[str, ...] = borrowed(Cluster, "level_mixing", ())
+    reoffer: tuple[bool, ...] = borrowed(Cluster, "reoffer", ())
+    num_init_dags: tuple[int, ...] = setting((), "jobs at time 0", minimum=1, maximum=MAX_EPISODE_JOBS)
+    num_stream_dags: tuple[int, ...] = borrowed(Traffic, "num_stream_dags", ())
+    load: tuple[float, ...] = borrowed(Pace, "load", ())
+    burst_size: tuple[float, ...] = borrowed(Traffic, "burst_size", ())
+
+    @property
+    def of_cluster(self) -> dict[str, tuple[Any, ...]]:
+        """The cluster's settings that have values, in the order in which they are drawn."""
+        names = ("exec_cap", "moving_delay", "level_mixing", "reoffer")
+        return {name: values for name in names if (values := getattr(self, name))}
+
+
+@dataclass(frozen=True)
 class ScenarioSpec:
     """Which jobs arrive when, on what cluster, with every default settled."""
 
     source: JobSource | None = None
-    """None if the workload was made in Python."""
+    """Where the jobs come from, or None if the workload was made in Python."""
     cluster: Cluster = field(default_factory=Cluster)
     traffic: Traffic = field(default_factory=Traffic)
     replay: Replay = field(default_factory=Replay)
@@ -88,6 +105,9 @@ class ScenarioSpec:
     """The workload's own arrival times are replayed."""
     on_recorded_executors: bool = False
     """Each Spark application has the executors that its log shows, and `exec_cap` is only their peak."""
+
+    def with_traffic(self, **changes: Any) -> Self:
+        return replace(self, traffic=replace(self.traffic, **changes))
 
     def as_recorded(self) -> dict[str, Any]:
         """The jobs, cluster and traffic by name, for a run's files. What did not shape the jobs is None."""
@@ -125,5 +145,6 @@ class ScenarioSpec:
         stages = [stage for job in workload.jobs for stage in job.stages]
         if all(stage.cold_task_ms and all(map(len, stage.cold_task_ms.values())) for stage in stages):
             yield "every stage has its own cold task times", ["warmup_delay"]
-        if all(max(map(len, (each.task_ms, each.first_task_ms, each.cold_task_ms))) == 1 for each in stages):
+        durations = [(stage.task_ms, stage.first_task_ms, stage.cold_task_ms) for stage in stages]
+        if all(len(levels) <= 1 for kinds in durations for levels in kinds):
             yield "no stage has task times at several levels", ["level_mixing"]

@@ -47,7 +47,7 @@ def as_samples(name: str, samples: Any) -> Samples:
                 return np.rint(array).astype(np.int32)
     except (OverflowError, ValueError):
         pass
-    bad = next((each for each in values if not (is_number(each) and 0 <= each <= MAX_DURATION_MS)), samples)
+    bad = next((ms for ms in values if not (is_number(ms) and 0 <= ms <= MAX_DURATION_MS)), samples)
     raise InputError(f"{name} must hold durations from 0 to {MAX_DURATION_MS:,} ms, not {shown(bad)}")
 
 

@@ -25,7 +25,7 @@ FAMILIES = (*SHAPES, MIXED, TINY_AND_HUGE, SLOW_START)
 _Times: TypeAlias = NDArray[np.float64]
 
 _JOBS = 32
-_MIXED_SHAPES = [each for each in SHAPES if each not in LEFT_OUT]
+_MIXED_SHAPES = [shape for shape in SHAPES if shape not in LEFT_OUT]
 _SLOW_START_SHAPES = ["short", "chain", "joins"]
 _EXECUTORS, _TASK_MS = (4, 1000), (5, 7_200_000)
 _MOST_TASKS_FOR_EACH_EXECUTOR = 20
@@ -34,6 +34,8 @@ _SAMPLE_QUANTILES = np.array([NormalDist().inv_cdf((rank + 0.5) / 16) for rank i
 
 
 class _StartUp(NamedTuple):
+    """What a family's executors lose to starting."""
+
     first_task: float
     """What an executor's first task of a stage takes longer, in that stage's tasks."""
     cold_ms: float
@@ -45,7 +47,7 @@ class _StartUp(NamedTuple):
 class _Scale(NamedTuple):
     executors: int
     tasks: float
-    """In a usual stage."""
+    """The tasks of a usual stage."""
     task_ms: float
     job_spread: float
     """The standard deviation of the logarithm of a job's size."""
@@ -92,14 +94,14 @@ def _job(family: str, number: int, scale: _Scale, random: np.random.Generator) -
     order = random.permutation(len(nodes)).tolist()
     place = {node: position for position, node in enumerate(order)}
     stages = [
-        _stage(nodes[node], [place[each] for each in nodes[node].parents], size, scale, random)
+        _stage(nodes[node], [place[parent] for parent in nodes[node].parents], size, scale, random)
         for node in order
     ]
     return Job(f"{shape}-{number}", stages)
 
 
 def _stage(node: Node, parents: list[int], size: float, scale: _Scale, random: np.random.Generator) -> Stage:
-    """A larger job has both more tasks and longer ones."""
+    """Scale a node to its job's size. A larger job has both more tasks and longer ones."""
     tasks = min(scale.tasks * node.width * math.sqrt(size), _MOST_TASKS_FOR_EACH_EXECUTOR * scale.executors)
     spread = np.exp(scale.task_spread * _SAMPLE_QUANTILES - scale.task_spread**2 / 2)
     samples_ms = scale.task_ms * node.length * math.sqrt(size) * spread

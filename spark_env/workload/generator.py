@@ -37,7 +37,7 @@ class _Operator(NamedTuple):
 
     parents: tuple[int, ...]
     tasks: float
-    """Per GB for a scan."""
+    """Its tasks or, for a scan, its tasks for each GB."""
     steady_ms: float
     start_up_ms: float
 

@@ -1,10 +1,15 @@
-"""A job's terms: its weight and its deadline."""
+"""Reads and checks a job's attributes: its weight and its deadline.
+
+A file may use either key for something else, so a malformed value does not keep the file from opening.
+It is remembered instead, and refused by any run that would use it.
+"""
 
 import difflib
 import functools
 import re
-from collections.abc import Iterable
-from typing import Any
+from collections import Counter
+from collections.abc import Collection, Iterable, Mapping
+from typing import Any, NamedTuple, TypeAlias
 
 from spark_env.support.errors import InputError, shown
 from spark_env.support.limits import MAX_ARRIVAL_MS, MAX_WEIGHT
@@ -14,7 +19,10 @@ from spark_env.support.tables import parse_number
 from spark_env.support.text_files import plain_key
 
 WEIGHT, DEADLINE = STATED_ATTRIBUTES = ("weight", "deadline_ms")
-_THOUSANDS = re.compile(r"[1-9]\d{0,2},\d{3}")
+_THOUSANDS_OR_DECIMALS = re.compile(r"([1-9]\d{0,2})[.,](\d{3})")
+
+Faults: TypeAlias = Mapping[str, str]
+"""For each attribute that is malformed, where it is and what is wrong with it."""
 
 
 def checked_weight(weight: Any) -> float:
@@ -33,48 +41,92 @@ def checked_deadline(deadline_ms: Any) -> float:
     return float(deadline_ms)
 
 
+def first_faults(all_faults: Iterable[Faults]) -> dict[str, str]:
+    """Merge faults, keeping the first of each attribute."""
+    first: dict[str, str] = {}
+    for faults in all_faults:
+        first = {**faults, **first}
+    return first
+
+
+def refuse_malformed(faults: Faults, attributes: Collection[str], reader: str) -> None:
+    """Raise an InputError if one of the attributes that `reader` would use is malformed."""
+    for attribute in STATED_ATTRIBUTES:
+        if attribute in attributes and attribute in faults:
+            raise InputError(f"{faults[attribute]} ({reader} would use each job's {attribute})")
+
+
+class JobAttributes(NamedTuple):
+    """What a file says of one job's attributes."""
+
+    values: dict[str, Any]
+    faults: dict[str, str]
+
+
 class AttributeReader:
-    """Reads one file's terms. Such a key may be a user's own from before, so no value is refused."""
+    """Reads the attributes of one file's jobs, and notes each kind of fault once."""
 
     def __init__(self, origin: object, *, from_text: bool = False) -> None:
         self._origin, self._from_text = origin, from_text
-        self._faults: dict[str, tuple[str, int]] = {}
+        self._counts: Counter[str] = Counter()
+        self.faults: dict[str, str] = {}
+        """The first of each attribute in the file."""
 
-    def read(self, place: str, members: Iterable[tuple[str, Any]]) -> dict[str, float]:
-        """The usable terms among one job's keys and values."""
-        given = [(plain_key(key), value) for key, value in members if value is not None and value != ""]
-        keys, job_attributes = [key for key, _ in given], {}
-        for key, value in given:
-            if key not in STATED_ATTRIBUTES:
-                if (meant := _attribute_like(key)) and meant not in keys:
-                    self._add_fault(key, f"{place}: {shown(key)} is not read; did you mean {meant}?")
-            elif keys.count(key) > 1:
-                self._add_fault(key, f"{place}: {key} is given twice, so it is not read.")
-            else:
-                try:
-                    job_attributes[key] = self._checked(key, value)
-                except InputError as error:
-                    self._add_fault(key, f"{place}: {error}. That job is left without one.")
-        return job_attributes
+    def read(self, place: str, members: Iterable[tuple[str, Any]]) -> JobAttributes:
+        """Pick the attributes out of one job's keys and values. A blank value is no value."""
+        given = [(plain_key(key), value) for key, value in members if not _is_blank(value)]
+        attributes = JobAttributes({}, {})
+        for attribute in STATED_ATTRIBUTES:
+            try:
+                if (value := self._value_of(attribute, given)) is not None:
+                    attributes.values[attribute] = value
+            except InputError as error:
+                attributes.faults[attribute] = fault = f"{self._origin}: {place}: {error}"
+                self.faults.setdefault(attribute, fault)
+                self._counts[attribute] += 1
+        return attributes
 
     def note_faults(self) -> None:
-        """One note for each key, however many jobs have it."""
-        for message, count in self._faults.values():
-            notice(f"{self._origin}: {message}" + f" The key has {count:,} such faults in all." * (count > 1))
+        for attribute, fault in self.faults.items():
+            jobs = "this job" if (count := self._counts[attribute]) == 1 else f"{count:,} jobs"
+            notice(f"{fault}. The {attribute} of {jobs} is left out, and a run that would use it is refused.")
 
-    def _checked(self, key: str, value: Any) -> float:
-        if self._from_text:
-            if _THOUSANDS.fullmatch(value):
-                raise InputError(f"{key} {shown(value)} may have thousands or decimals")
-            value = parse_number(key, value, whole=key == DEADLINE)
-        return checked_weight(value) if key == WEIGHT else checked_deadline(value)
+    def _value_of(self, attribute: str, given: list[tuple[str, Any]]) -> float | None:
+        values = [value for key, value in given if key == attribute]
+        if len(values) > 1:
+            raise InputError(f"{attribute} is given twice, as {shown(values[0])} and {shown(values[1])}")
+        if values:
+            value = _parsed(attribute, values[0]) if self._from_text else values[0]
+            return checked_weight(value) if attribute == WEIGHT else checked_deadline(value)
+        for key, value in given:
+            if _attribute_meant_by(key) == attribute:
+                raise InputError(f"{shown(key)} is {shown(value)}, but only the key {attribute} is read")
+        return None
 
-    def _add_fault(self, key: str, message: str) -> None:
-        first, count = self._faults.get(key, (message, 0))
-        self._faults[key] = first, count + 1
+
+def is_about_attribute(key: str) -> bool:
+    """Whether the key is an attribute's, or nearly so. `AttributeReader` then answers for it."""
+    return _attribute_meant_by(plain_key(key)) is not None
+
+
+def _is_blank(value: Any) -> bool:
+    return value is None or (isinstance(value, str) and not value)
+
+
+def _parsed(attribute: str, text: str) -> float:
+    # A weight need not be whole, so `parse_number` would take 1.000 for 1.
+    if attribute == WEIGHT and (parts := _THOUSANDS_OR_DECIMALS.fullmatch(text.removeprefix("+"))):
+        raise InputError(
+            f"weight {shown(text)} may have thousands or decimals; write {parts[1]}{parts[2]} or {parts[0]}0"
+        )
+    return parse_number(attribute, text, whole=attribute == DEADLINE)
 
 
 @functools.lru_cache(maxsize=256)
-def _attribute_like(key: str) -> str | None:
-    alike = [attribute for attribute in STATED_ATTRIBUTES if attribute.removesuffix("_ms") in key]
-    return next(iter(alike or difflib.get_close_matches(key, STATED_ATTRIBUTES, 1, cutoff=0.7)), None)
+def _attribute_meant_by(key: str) -> str | None:
+    """A misspelling keeps its first letter, which `height` and `baseline_ms` do not."""
+    for attribute in STATED_ATTRIBUTES:
+        word = attribute.removesuffix("_ms")
+        if word in key or (key[:1] == word[0] and difflib.get_close_matches(key, (word, attribute), 1, 0.75)):
+            return attribute
+    return None

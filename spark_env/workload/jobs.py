@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from functools import cached_property
+from itertools import filterfalse
 from typing import TYPE_CHECKING, Any
 
 from spark_env.cluster.settings import Cluster
@@ -12,17 +13,21 @@ from spark_env.support.settings import is_number, refuse_unknown, whole_number
 from spark_env.support.text_files import one_spelling
 from spark_env.workload.durations import Duration, as_levels, nominal_ms
 from spark_env.workload.job_attributes import (
-    DEADLINE,
     STATED_ATTRIBUTES,
-    WEIGHT,
     AttributeReader,
+    Faults,
     checked_deadline,
     checked_weight,
+    first_faults,
+    is_about_attribute,
 )
 from spark_env.workload.recording import RecordedApplication, RecordedQuery
+from spark_env.workload.unread_keys import UnreadKeys
 
 if TYPE_CHECKING:
     import networkx
+
+JOB_TIMES = ("arrival_ms", "recorded_jct_ms")
 
 
 class Stage:
@@ -57,7 +62,7 @@ class Stage:
         if not isinstance(parents, list | tuple | range):
             raise InputError(f"parents must be a list of stage indices, not {shown(parents)}")
         self.parents = tuple(
-            sorted({whole_number("a parent", each, 0, MAX_EPISODE_STAGES) for each in parents})
+            sorted({whole_number("a parent", parent, 0, MAX_EPISODE_STAGES) for parent in parents})
         )
         self.task_ms = as_levels("task_ms", task_ms)
         self.first_task_ms = as_levels("first_task_ms", first_task_ms)
@@ -103,14 +108,16 @@ class Job:
     ) -> None:
         self.weight = None if weight is None else checked_weight(weight)
         self.deadline_ms = None if deadline_ms is None else checked_deadline(deadline_ms)
-        """Counted from the job's arrival."""
+        """The time that it may take, counted from its arrival."""
+        self.attribute_faults: Faults = {}
+        """What its file gave as a weight or a deadline that could not be read as one."""
         self.spark = spark
         """What Spark's rules run in place of the stages' samples."""
         self.arrival_ms = _optional_time("arrival_ms", arrival_ms)
         self.recorded_jct_ms = _optional_time("recorded_jct_ms", recorded_jct_ms)
         self.name = _checked_name(name)
         self.stages = tuple(stages)
-        if not all(isinstance(each, Stage) for each in self.stages):
+        if not all(isinstance(stage, Stage) for stage in self.stages):
             raise InputError("a job's stages must be Stage objects")
         if not self.stages:
             raise InputError("a job needs at least one stage")
@@ -121,9 +128,18 @@ class Job:
         self.parents_first = self._topological_order()
 
     @cached_property
+    def task_slots(self) -> tuple[int, ...]:
+        """The slots that a task of each stage takes. Only a recorded resource profile makes it over 1."""
+        task_sets = self.spark.task_sets if self.spark else ()
+        return tuple(
+            task_sets[index].task_slots if index < len(task_sets) else 1 for index in range(len(self.stages))
+        )
+
+    @cached_property
     def work_ms(self) -> float:
-        """Nominal executor time of all tasks."""
-        return sum(stage.tasks * stage.nominal_task_ms for stage in self.stages)
+        """Nominal executor time of all tasks. A task counts once for each slot that it takes."""
+        widths = zip(self.stages, self.task_slots, strict=True)
+        return sum(stage.tasks * slots * stage.nominal_task_ms for stage, slots in widths)
 
     @property
     def job_attributes(self) -> dict[str, float]:
@@ -140,32 +156,30 @@ class Job:
 
     @classmethod
     def from_graph(cls, graph: "networkx.DiGraph", name: str | None = None) -> "Job":
-        """Each node is a stage whose attributes are `Stage`'s arguments, with an edge to each child."""
+        """Make a job of a graph. A node holds `Stage`'s arguments, and has an edge to each child."""
         if not graph.is_directed():
             raise InputError("a job's graph must be directed")
         index = {node: position for position, node in enumerate(graph)}
-        stages = []
+        stages, unread = [], UnreadKeys("a job's graph")
         for node, attributes in graph.nodes(data=True):
             given: dict[str, Any] = {key: attributes[key] for key in Stage.ATTRIBUTES if key in attributes}
-            given |= {
-                "tasks": given.get("tasks"),
-                "parents": [index[each] for each in graph.predecessors(node)],
-            }
+            unread.add((key for key in attributes if key not in given), "in a node")
+            given["parents"] = [index[parent] for parent in graph.predecessors(node)]
             with located(f"node {shown(node)}"):
-                stages.append(Stage(**given))
-        times = {key: graph.graph.get(key) for key in ("arrival_ms", "recorded_jct_ms")}
-        name = name or graph.name or "job"
-        reader = AttributeReader("a graph")
-        job_attributes = reader.read(
-            f"job {shown(name)}", [(str(key), value) for key, value in graph.graph.items()]
-        )
+                stages.append(Stage(given.pop("tasks", None), **given))
+        unread.add((key for *_, attributes in graph.edges(data=True) for key in attributes), "in an edge")
+        others = {str(key): value for key, value in graph.graph.items() if key not in ("name", *JOB_TIMES)}
+        unread.add(filterfalse(is_about_attribute, others), "in the graph")
+        name, reader = name or graph.name or "job", AttributeReader("a graph")
+        values, faults = reader.read(f"job {shown(name)}", others.items())
+        job = cls(name, stages, **{key: graph.graph.get(key) for key in JOB_TIMES} | values)
+        job.attribute_faults = faults
         reader.note_faults()
-        return cls(
-            name, stages, **times, weight=job_attributes.get(WEIGHT), deadline_ms=job_attributes.get(DEADLINE)
-        )
+        unread.note()
+        return job
 
     def to_graph(self) -> "networkx.DiGraph":
-        """What `from_graph` reads. The nodes are the stages' indices."""
+        """The graph that `from_graph` reads. Its nodes are the stages' indices."""
         import networkx  # A third of a second to import, and most runs never need it.
 
         graph = networkx.DiGraph(
@@ -211,7 +225,7 @@ class Workload:
         """Settings of the cluster that the jobs were recorded on."""
         self.jobs = tuple(jobs)
         self.origin = origin
-        if not all(isinstance(each, Job) for each in self.jobs):
+        if not all(isinstance(job, Job) for job in self.jobs):
             raise InputError("a workload's jobs must be Job objects")
         if not self.jobs:
             raise InputError("a workload needs at least one job")
@@ -227,12 +241,12 @@ class Workload:
             raise InputError(f"{count} jobs are named {shown(name)}; names must differ")
 
     def index(self, name: str) -> int:
-        """Any Unicode spelling of a name finds its job. Between jobs spelt two ways, the exact one does."""
+        """Find a job by any Unicode spelling of its name. Of jobs spelt two ways, the exact one wins."""
         if name in self._index_by_name:
             return self._index_by_name[name]
         alike = self._indices_by_spelling.get(one_spelling(name), []) if isinstance(name, str) else []
         if len(alike) > 1:
-            spellings = " or ".join(ascii(self.jobs[each].name) for each in alike)
+            spellings = " or ".join(ascii(self.jobs[index].name) for index in alike)
             raise InputError(f"the job {name!a} may be {spellings}; spell it as one of them")
         if not alike:
             known = f"the workload ({self.origin}) has jobs such as {shown(self.jobs[0].name)}"
@@ -268,6 +282,11 @@ class Workload:
         ]
         startup = {} if first.executor_startup_ms is None else {"executor_startup": first.executor_startup_ms}
         return {"allocation_settings": tuple(entries), "executor_slots": first.executor_slots, **startup}
+
+    @property
+    def attribute_faults(self) -> Faults:
+        """The first malformed weight and deadline among its jobs."""
+        return first_faults(job.attribute_faults for job in self.jobs)
 
     @cached_property
     def mean_work_ms(self) -> float:

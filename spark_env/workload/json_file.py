@@ -3,7 +3,8 @@
 import dataclasses
 import difflib
 import json
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator
+from itertools import filterfalse, starmap
 from pathlib import Path
 from typing import Any
 
@@ -11,97 +12,115 @@ from spark_env.support.errors import InputError, located, shown
 from spark_env.support.settings import whole_number
 from spark_env.support.text_files import check_format, read_json, with_plain_keys
 from spark_env.workload.durations import Levels
-from spark_env.workload.job_attributes import AttributeReader
-from spark_env.workload.jobs import Job, Stage, Workload
+from spark_env.workload.job_attributes import AttributeReader, is_about_attribute
+from spark_env.workload.jobs import JOB_TIMES, Job, Stage, Workload
 from spark_env.workload.recording import RecordedApplication, RecordedQuery, TaskSet
+from spark_env.workload.unread_keys import UnreadKeys
 
 FORMAT = 2
-_FORMAT_WITHOUT_SPARK = 1
-_JOB_TIMES = ("arrival_ms", "recorded_jct_ms")
+_FIRST_FORMAT_WITH_RECORDINGS = 2
+"""In an earlier file, `applications` and `spark` can only be keys of the user's."""
 
 
 def read_workload(path: str | Path) -> Workload:
     with located(path):
-        whole = read_json(Path(path))
-        document = _members(whole, required=(), optional=("format", "jobs", "cluster"))
-        check_format(document, FORMAT)
-        # In format 1, users may have given keys of their own the names that came later.
-        applications = _applications(whole) if document.get("format") == FORMAT else None
-        job_attributes = AttributeReader(path)
-        jobs = [
-            _job(index, entry, applications, job_attributes)
-            for index, entry in enumerate(_list(document, "jobs"))
-        ]
-        job_attributes.note_faults()
+        return _Reader(path).workload(read_json(Path(path)))
+
+
+class _Reader:
+    """Turns one file's JSON into a workload, and notes what it could not use."""
+
+    def __init__(self, path: str | Path) -> None:
+        self._origin = str(path)
+        self._attributes, self._unread = AttributeReader(path), UnreadKeys(path)
+        self._has_recordings = False
+        self._applications: list[RecordedApplication] = []
+
+    def workload(self, document: Any) -> Workload:
+        keys = ["format", "jobs", "cluster"]
+        check_format(head := _split(document, (), keys)[0], FORMAT)
+        self._has_recordings = head["format"] >= _FIRST_FORMAT_WITH_RECORDINGS
+        if self._has_recordings:
+            keys.append("applications")
+        members = self._members(document, "at the top level", (), keys)
+        members.setdefault("applications", [])
+        self._applications = list(starmap(self._application, enumerate(_list(members, "applications"))))
+        jobs = list(starmap(self._job, enumerate(_list(members, "jobs"))))
         with located("cluster"):
-            cluster = _members(document.get("cluster", {}), required=(), optional=Workload.CLUSTER_SETTINGS)
-        return Workload(jobs, str(path), cluster)
+            cluster = self._members(members.get("cluster", {}), "in cluster", (), Workload.CLUSTER_SETTINGS)
+        workload = Workload(jobs, self._origin, cluster)
+        self._attributes.note_faults()
+        self._unread.note()
+        return workload
 
-
-def _applications(document: Any) -> list[RecordedApplication]:
-    members = _members(document, required=(), optional=("applications",)) or {"applications": []}
-    applications = []
-    for index, entry in enumerate(_list(members, "applications")):
+    def _application(self, index: int, entry: Any) -> RecordedApplication:
         with located(f"application {index}"):
-            fields = _members(entry, ("name", "slots"), _field_names(RecordedApplication))
-            applications.append(RecordedApplication(**fields))
-    return applications
+            keys = _field_names(RecordedApplication)
+            return RecordedApplication(**self._members(entry, "in an application", ("name", "slots"), keys))
+
+    def _job(self, index: int, entry: Any) -> Job:
+        name = entry.get("name") if isinstance(entry, dict) else None
+        with located(place := f"job {index if name is None else shown(name)}"):
+            optional = (*JOB_TIMES, "spark") if self._has_recordings else JOB_TIMES
+            members, other_keys = _split(entry, ("name", "stages"), optional)
+            self._unread.add(filterfalse(is_about_attribute, other_keys), "in a job")
+            members["stages"] = list(starmap(self._stage, enumerate(_list(members, "stages"))))
+            if members.get("spark") is not None:
+                with located("spark"):
+                    members["spark"] = self._query(members["spark"])
+            attributes, faults = self._attributes.read(place, entry.items())
+            job = Job(**members | attributes)
+            job.attribute_faults = faults
+            return job
+
+    def _stage(self, index: int, entry: Any) -> Stage:
+        with located(f"stage {index}"):
+            return Stage(**self._members(entry, "in a stage", ("tasks",), Stage.ATTRIBUTES))
+
+    def _query(self, entry: Any) -> RecordedQuery:
+        members = self._members(entry, "in spark", ("application", "task_sets"), _field_names(RecordedQuery))
+        if not self._applications:
+            raise InputError('it names an application, but the file has no "applications"')
+        index = whole_number("application", members["application"], 0, len(self._applications) - 1)
+        members["application"] = self._applications[index]
+        members["task_sets"] = list(starmap(self._task_set, enumerate(_list(members, "task_sets"))))
+        return RecordedQuery(**members)
+
+    def _task_set(self, index: int, entry: Any) -> TaskSet:
+        with located(f"task set {index}"):
+            return TaskSet(**self._members(entry, "in a task set", ("task_ms",), _field_names(TaskSet)))
+
+    def _members(
+        self, entry: Any, where: str, required: Collection[str], optional: Collection[str]
+    ) -> dict[str, Any]:
+        members, other_keys = _split(entry, required, optional)
+        self._unread.add(other_keys, where)
+        return members
 
 
-def _job(
-    index: int,
-    entry: Any,
-    applications: Sequence[RecordedApplication] | None,
-    job_attributes: AttributeReader,
-) -> Job:
-    name = entry.get("name") if isinstance(entry, dict) else None
-    with located(place := f"job {index if name is None else shown(name)}"):
-        members = _members(entry, ("name", "stages"), [*_JOB_TIMES, *["spark"] * (applications is not None)])
-        members["stages"] = [_stage(number, stage) for number, stage in enumerate(_list(members, "stages"))]
-        if members.get("spark") is not None:
-            with located("spark"):
-                members["spark"] = _query(members["spark"], applications or ())
-        members.update(job_attributes.read(place, entry.items()))
-        return Job(**members)
-
-
-def _query(entry: Any, applications: Sequence[RecordedApplication]) -> RecordedQuery:
-    members = _members(entry, ("application", "task_sets"), _field_names(RecordedQuery))
-    if not applications:
-        raise InputError('it names an application, but the file has no "applications"')
-    index = whole_number("application", members["application"], 0, len(applications) - 1)
-    task_sets = []
-    for number, each in enumerate(_list(members, "task_sets")):
-        with located(f"task set {number}"):
-            task_sets.append(TaskSet(**_members(each, ("task_ms",), _field_names(TaskSet))))
-    members["application"], members["task_sets"] = applications[index], task_sets
-    return RecordedQuery(**members)
-
-
-def _field_names(kind: type) -> list[str]:
-    return [field.name for field in dataclasses.fields(kind)]
-
-
-def _stage(index: int, entry: Any) -> Stage:
-    with located(f"stage {index}"):
-        return Stage(**_members(entry, required=("tasks",), optional=Stage.ATTRIBUTES))
-
-
-def _members(entry: Any, required: Collection[str], optional: Collection[str]) -> dict[str, Any]:
+def _split(
+    entry: Any, required: Collection[str], optional: Collection[str]
+) -> tuple[dict[str, Any], list[str]]:
+    """An object's known members, and its other keys."""
     if not isinstance(entry, dict):
         raise InputError(f"expected an object, found {shown(entry)}")
     known = {*required, *optional}
     if not entry.keys() <= known:
         entry = with_plain_keys(entry)
-        for key in entry.keys() - known:
-            # Users may add keys of their own, but a misspelt one would silently change the result.
-            for meant in difflib.get_close_matches(key, known, 1, cutoff=0.8):
-                if meant not in entry:
-                    raise InputError(f"unknown key {shown(key)}; did you mean {meant}?")
+    other_keys = [key for key in entry if key not in known]
+    for key in other_keys:
+        # Users may add keys, but a misspelt one would change the result.
+        for meant in difflib.get_close_matches(key, known, 1, cutoff=0.8):
+            if meant not in entry:
+                raise InputError(f"unknown key {shown(key)}; did you mean {meant}?")
     for key in required:
         if key not in entry:
             raise InputError(f'"{key}" is missing')
-    return {key: value for key, value in entry.items() if key in known}
+    return {key: value for key, value in entry.items() if key in known}, other_keys
+
+
+def _field_names(kind: type) -> list[str]:
+    return [field.name for field in dataclasses.fields(kind)]
 
 
 def _list(members: dict[str, Any], key: str) -> list[Any]:
@@ -112,15 +131,13 @@ def _list(members: dict[str, Any], key: str) -> list[Any]:
 
 def workload_text(workload: Workload) -> Iterator[str]:
     """The file's content, a job to a line."""
-    applications = {each: index for index, each in enumerate(workload.applications)}
-    # A file that needs nothing of the later format stays readable by the first release.
-    yield f'{{"format": {FORMAT if applications else _FORMAT_WITHOUT_SPARK}, '
-    yield f'"cluster": {json.dumps(workload.cluster)}, '
+    applications = {application: index for index, application in enumerate(workload.applications)}
+    yield f'{{"format": {FORMAT}, "cluster": {json.dumps(workload.cluster)}, '
     if applications:
-        yield '"applications": [\n' + ",\n".join(json.dumps(vars(each)) for each in applications) + "\n], "
+        yield '"applications": [\n' + ",\n".join(map(json.dumps, map(vars, applications))) + "\n], "
     yield '"jobs": [\n'
     for position, job in enumerate(workload.jobs):
-        times = {key: getattr(job, key) for key in _JOB_TIMES if getattr(job, key) is not None}
+        times = {key: getattr(job, key) for key in JOB_TIMES if getattr(job, key) is not None}
         entry = {
             "name": job.name,
             **times,
@@ -132,9 +149,8 @@ def workload_text(workload: Workload) -> Iterator[str]:
                 "application": applications[job.spark.application],
                 "task_sets": list(map(_task_set_entry, job.spark.task_sets)),
             }
-        yield json.dumps(entry, separators=(",", ":")) + (
-            ",\n" if position < len(workload.jobs) - 1 else "\n"
-        )
+        yield json.dumps(entry, separators=(",", ":"))
+        yield ",\n" if position < len(workload.jobs) - 1 else "\n"
     yield "]}\n"
 
 
@@ -151,8 +167,5 @@ def _stage_entry(stage: Stage) -> dict[str, Any]:
 
 
 def _duration(levels: Levels) -> Any:
-    return (
-        levels[1].tolist()
-        if list(levels) == [1]
-        else {level: each.tolist() for level, each in levels.items()}
-    )
+    by_level = {level: samples.tolist() for level, samples in levels.items()}
+    return by_level[1] if list(by_level) == [1] else by_level

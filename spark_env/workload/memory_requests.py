@@ -1,4 +1,4 @@
-"""Traces and generated jobs have no memory requests, so they get random ones, as in the paper."""
+"""Draws memory requests for traces and generated jobs, which have none, as in the paper."""
 
 from spark_env.support.randomness import generator
 from spark_env.workload.jobs import Workload

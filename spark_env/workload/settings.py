@@ -31,16 +31,14 @@ class JobSource(Settings):
 
     @property
     def idle_settings(self) -> tuple[str, ...]:
-        """Those that do not shape these jobs."""
+        """The settings that do not shape these jobs."""
         if self.workload is not None:
             return (*TPCH_SETTINGS, "generator_seed")
         return () if self.family is None else TPCH_SETTINGS
 
     def unused(self) -> Reasons:
         if self.idle_settings:
-            yield (
-                f"the jobs come from --{'family' if self.workload is None else 'workload'}",
-                self.idle_settings,
-            )
+            flag = "family" if self.workload is None else "workload"
+            yield f"the jobs come from --{flag}", self.idle_settings
         elif self.tpch_queries:
             yield "--tpch_queries picks the queries", ["tpch_num"]

@@ -42,18 +42,20 @@ def _fan(random: np.random.Generator) -> list[Node]:
 
 
 def _deep(random: np.random.Generator) -> list[Node]:
-    """Each stage reads from the few before it, so that only two or three can run at once."""
+    """A long DAG whose stages read from the few before them, so that only two or three run at once."""
     stages = range(_between(random, 30, 100))
     return [_node(random, *_some_of(random, range(stage)[-3:], 2)) for stage in stages]
 
 
 def _random(random: np.random.Generator) -> list[Node]:
     stages = range(_between(random, 10, 50))
-    return [_node(random, *_some_of(random, range(stage * (random.random() < 0.8)), 3)) for stage in stages]
+    return [
+        _node(random, *_some_of(random, range(stage if random.random() < 0.8 else 0), 3)) for stage in stages
+    ]
 
 
 def _iterative(random: np.random.Generator) -> list[Node]:
-    """It loads its data, and then repeats one wide step and the single task that sums it up."""
+    """A job that loads its data, and then repeats one wide step and the single task that sums it up."""
     step, nodes = _node(random), [Node((), 1, 3)]
     for _ in range(_between(random, 3, 25)):
         nodes += [step._replace(parents=(len(nodes) - 1,)), Node((len(nodes),), 0, 0.2)]
@@ -72,10 +74,11 @@ def _joins(random: np.random.Generator) -> list[Node]:
 
 def _short(random: np.random.Generator) -> list[Node]:
     """A few stages, which differ greatly in both their tasks and their times."""
-    return [
-        Node(tuple(_some_of(random, range(stage * (random.random() < 0.7)), 2)), *random.lognormal(0, 1.6, 2))
-        for stage in range(_between(random, 1, 8))
-    ]
+    nodes = []
+    for stage in range(_between(random, 1, 8)):
+        parents = _some_of(random, range(stage if random.random() < 0.7 else 0), 2)
+        nodes.append(Node(tuple(parents), *random.lognormal(0, 1.6, 2)))
+    return nodes
 
 
 def _layers(random: np.random.Generator) -> list[Node]:

@@ -30,13 +30,12 @@ def read_trace_folder(
 
 
 def read_whole_trace_folder(folder: Path) -> Workload:
-    """Every size and query that the folder has."""
+    """Read every size and query that the folder has."""
     numbers = {path: path.stem.removeprefix("adj_mat_") for path in folder.glob("*/adj_mat_*.npy")}
     found = [(path.parent.name, int(number)) for path, number in numbers.items() if number.isdecimal()]
     # Shorter names first puts 2g before 10g.
-    return Workload(
-        [_job(folder, *each) for each in sorted(found, key=lambda each: (len(each[0]), each))], str(folder)
-    )
+    found.sort(key=lambda size_and_query: (len(size_and_query[0]), size_and_query))
+    return Workload([_job(folder, size, query) for size, query in found], str(folder))
 
 
 def _job(folder: Path, size: str, query: int) -> Job:

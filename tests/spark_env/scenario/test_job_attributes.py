@@ -19,8 +19,8 @@ NO_DELAYS = {"moving_delay": 0, "warmup_delay": 0}
 
 def written(tmp_path, *keys):
     jobs = [
-        {"name": f"j{number}", "stages": [{"tasks": 1, "task_ms": 5}], **own}
-        for number, own in enumerate(keys)
+        {"name": f"j{number}", "stages": [{"tasks": 1, "task_ms": 5}], **extra}
+        for number, extra in enumerate(keys)
     ]
     (tmp_path / "jobs.json").write_text(json.dumps({"format": 1, "jobs": jobs}))
     return tmp_path / "jobs.json"
@@ -31,13 +31,11 @@ def outcome_of(scenario, purpose="evaluate", scheme="dynamic_partition"):
     return run_heuristic(with_times_alone(episode), HEURISTICS[scheme])
 
 
-def test_terms_survive_a_file_and_a_graph(tmp_path, capsys):
-    workload = read_workload(
-        written(tmp_path, {"Weight": 2.5, "deadline_ms": 900}, {"weight": None, "owner": "me"})
-    )
+def test_attributes_survive_a_file_and_a_graph(tmp_path, capsys):
+    workload = read_workload(written(tmp_path, {"Weight": 2.5, "deadline_ms": 900}, {"weight": None}))
     (tmp_path / "again.json").write_text("".join(workload_text(workload)))
     jobs = [Job.from_graph(each.to_graph()) for each in read_workload(tmp_path / "again.json").jobs]
-    assert [each.job_attributes for each in jobs] == [{"weight": 2.5, "deadline_ms": 900}, {}]
+    assert [job.job_attributes for job in jobs] == [{"weight": 2.5, "deadline_ms": 900}, {}]
     assert not capsys.readouterr().err
 
 
@@ -48,18 +46,18 @@ def test_terms_survive_a_file_and_a_graph(tmp_path, capsys):
         ({"weight": 0}, "weight must be"),
         ({"weight": True}, "weight must be"),
         ({"deadline_ms": -1}, "deadline_ms must be"),
-        ({"deadline": "friday"}, "'deadline' is not read; did you mean deadline_ms?"),
-        ({"deadline_s": 3}, "did you mean deadline_ms?"),
-        ({"wieght": 3}, "did you mean weight?"),
+        ({"deadline": "friday"}, "'deadline' is 'friday', but only the key deadline_ms is read"),
+        ({"deadline_s": 3}, "only the key deadline_ms"),
+        ({"wieght": 3}, "only the key weight"),
     ],
 )
 def test_a_file_that_opened_before_gets_one_note_and_still_opens(tmp_path, capsys, keys, note):
     assert [job.job_attributes for job in read_workload(written(tmp_path, keys, keys)).jobs] == [{}, {}]
     [line] = capsys.readouterr().err.splitlines()
-    assert note in line and "job 'j0'" in line and "2 such faults" in line
+    assert note in line and "job 'j0'" in line and "of 2 jobs is left out" in line
 
 
-def test_python_refuses_an_unusable_term_but_a_graph_may_have_its_own(capsys):
+def test_python_refuses_an_unusable_weight_but_a_graph_may_have_its_own(capsys):
     with pytest.raises(decima.InputError, match="weight must be"):
         Job("a", [Stage(1, 1)], weight=-1)
     graph = networkx.DiGraph(weight="heavy")
@@ -82,10 +80,48 @@ def test_an_arrivals_file_comes_before_the_job_and_the_job_before_the_flags(tmp_
     }
 
 
-def test_a_repeated_column_is_not_guessed_at(tmp_path, capsys):
-    (tmp_path / "a.csv").write_text("arrival_ms,job,weight,weight\n0,j0,2,3\n")
-    assert scenario_of(workload=written(tmp_path, {}), arrivals=tmp_path / "a.csv").job_attributes == set()
-    assert "given twice" in capsys.readouterr().err
+@pytest.mark.parametrize(
+    ("columns", "cells", "objective", "message"),
+    [
+        ("weight", "1.000", "weighted", "weight '1.000' may have thousands or decimals; write 1000 or"),
+        ("weight", '"1,000"', "weighted", "weight '1,000' may have thousands or decimals"),
+        ("weight", "0", "weighted", "weight must be a number from"),
+        ("deadline_ms", '"20,000"', "deadline", "deadline_ms '20,000' may have thousands or decimals"),
+        ("deadline_ms", "20 s", "deadline", "deadline_ms must be a plain number, .* not '20 s'"),
+        ("weight,Weight", "2,3", "weighted", "weight is given twice, as '2' and '3'"),
+        ("dedline", "9", "deadline", "'dedline' is '9', but only the key deadline_ms is read"),
+    ],
+)
+def test_a_malformed_cell_is_refused_by_what_would_read_it(tmp_path, columns, cells, objective, message):
+    (tmp_path / "a.csv").write_text(f"arrival_ms,job,{columns}\n0,j0\n0,j0,{cells}\n")
+    scenario = scenario_of(workload=written(tmp_path, {}), arrivals=tmp_path / "a.csv")
+    with pytest.raises(decima.InputError, match=rf"a\.csv: line 3: {message}.*learn_obj {objective}"):
+        scenario.check_objective(objective)
+    scenario.check_objective("slowdown")
+    scenario.check_figures()
+
+
+class Anything(decima.SumOverJobs):
+    def job_cost(self, outcome, job, age_ms):
+        return age_ms
+
+
+def test_figures_are_not_computed_from_the_other_jobs_values(tmp_path):
+    workload = read_workload(written(tmp_path, {"deadline_ms": 900}, {"deadline_ms": "20,000", "height": 2}))
+    scenario = scenario_of(workload=Workload(workload.jobs[::-1]))
+    message = r"jobs\.json: job 'j1': deadline_ms must be .* not '20,000'"
+    with pytest.raises(decima.InputError, match=message):
+        scenario.check_figures()
+    with pytest.raises(decima.InputError, match=message):
+        scenario.check_objective(f"{__name__}:Anything")
+    scenario.check_attributes(["weight"], "weighted_srpt")
+
+
+@pytest.mark.parametrize(("last_row", "faults"), [("0,j1,5", []), ("0,j0,5", []), ("0,j1,", ["weight"])])
+def test_an_arrivals_file_may_give_a_value_in_place_of_a_malformed_one(tmp_path, last_row, faults):
+    (tmp_path / "a.csv").write_text(f"arrival_ms,job,weight\n0,j0,2\n{last_row}\n")
+    workload = written(tmp_path, {}, {"weight": "heavy"})
+    assert list(scenario_of(workload=workload, arrivals=tmp_path / "a.csv").attribute_faults) == faults
 
 
 @pytest.mark.parametrize("rules", ["decima", "spark"])
@@ -102,7 +138,7 @@ def test_the_time_alone_is_that_of_a_job_on_an_empty_cluster(rules):
     assert crowded.time_alone_ms.tolist() == sparse.time_alone_ms.tolist()
 
 
-def test_drawing_terms_changes_no_schedule_and_a_python_scheduler_sees_them():
+def test_drawing_attributes_changes_no_schedule_and_a_python_scheduler_sees_them():
     seen, settings = set(), {"tpch_size": "2g", "num_stream_dags": 10}
 
     class Notes:

@@ -8,7 +8,7 @@ from spark_env.simulator.catalogue import pack
 from spark_env.support.errors import InputError
 from spark_env.workload.durations import fill_missing
 from spark_env.workload.generator import generate_workload
-from spark_env.workload.jobs import Stage
+from spark_env.workload.jobs import Job, Stage
 from spark_env.workload.json_file import read_workload
 
 GOOD = {"parents": [], "tasks": 4, "task_ms": 100}
@@ -94,6 +94,33 @@ def test_bad_workloads_are_named(tmp_path, text, message):
     (tmp_path / "w.json").write_text(text)
     with pytest.raises(InputError, match=rf"w\.json: .*{message}"):
         read_workload(tmp_path / "w.json")
+
+
+def test_one_note_names_each_key_that_is_not_read(tmp_path, capsys):
+    stages = [GOOD | {"transfer_ms": 5}] * 2
+    jobs = [{"name": name, "stages": stages, "priority": 1, "weight": 2, "spark": "3.5"} for name in "ab"]
+    (tmp_path / "w.json").write_text(document(jobs=jobs, owner="me", cluster={"racks": 2}))
+    read_workload(tmp_path / "w.json")
+    [note] = capsys.readouterr().err.splitlines()
+    assert note.endswith(
+        "w.json: not read, and so without effect: 'owner' at the top level, 'priority' in a job, "
+        "'spark' in a job, 'transfer_ms' in a stage, 'racks' in cluster"
+    )
+
+
+def test_a_note_names_what_a_graph_holds_in_vain(capsys):
+    graph = Job("a", [Stage(1, 1), Stage(1, 1, parents=[0])]).to_graph()
+    graph.nodes[0]["gpus"], graph.edges[0, 1]["transfer_ms"] = 1, 5
+    Job.from_graph(graph)
+    assert "'gpus' in a node, 'transfer_ms' in an edge" in capsys.readouterr().err
+
+
+def test_a_later_version_still_reads_sparks_records(tmp_path, monkeypatch):
+    query = {"application": 0, "task_sets": [{"task_ms": [7]}]}
+    jobs, applications = [{"name": "a", "stages": [GOOD], "spark": query}], [{"name": "x", "slots": [[0, 1]]}]
+    (tmp_path / "w.json").write_text(document(format=2, jobs=jobs, applications=applications))
+    monkeypatch.setattr("spark_env.workload.json_file.FORMAT", 3)
+    assert read_workload(tmp_path / "w.json").jobs[0].spark.task_sets[0].task_ms.tolist() == [7]
 
 
 def test_the_generator_is_seeded():
