@@ -37,10 +37,9 @@ def run(flags: RawSettings) -> int:
     variants = _variants(options.vary, flags)
     groups = {label: folder / label if options.vary else folder for label in variants}
     if (earlier := groups_in(folder)) and (folder in earlier.values()) == bool(options.vary):
-        raise InputError(
-            f"{folder}: holds a sweep with{'out' * bool(options.vary)} --vary; choose another --model_folder"
-        )
-    specs = resolve_sweep({groups[label]: {**flags, **own} for label, own in variants.items()}, options.seeds)
+        kind = "without" if options.vary else "with"
+        raise InputError(f"{folder}: holds a sweep {kind} --vary; choose another --model_folder")
+    specs = resolve_sweep({groups[label]: {**flags, **variants[label]} for label in variants}, options.seeds)
     claim_table_files(exports.tables)
     for number, spec in enumerate(specs, 1):
         print(f"Run {number} of {len(specs)}: {spec.options.model_folder}")
@@ -70,7 +69,7 @@ def _variants(vary: tuple[str, ...], flags: RawSettings) -> dict[str, dict[str, 
     """The flags of each combination of values, by a label that can name its folder."""
     choices: dict[str, list[str]] = {}
     for text in vary:
-        name, _, values = (each.strip() for each in text.partition("="))
+        name, _, values = map(str.strip, text.partition("="))
         name = name.lstrip("-").replace("-", "_")
         if name == "seed" or not all(map(str.strip, values.split(","))):
             raise InputError(
@@ -79,7 +78,7 @@ def _variants(vary: tuple[str, ...], flags: RawSettings) -> dict[str, dict[str, 
         refuse_unknown([name], _VARIABLE)
         if name in choices or name in flags:
             raise InputError(f"{name} is varied, so it cannot also be given in another place")
-        choices[name] = [each.strip() for each in values.split(",")]
+        choices[name] = [value.strip() for value in values.split(",")]
     variants: dict[str, dict[str, Any]] = {}
     for combination in product(*choices.values()):
         chosen = dict(zip(choices, combination, strict=True))
@@ -94,5 +93,5 @@ def _variants(vary: tuple[str, ...], flags: RawSettings) -> dict[str, dict[str, 
 
 
 def _flag(name: str, value: str) -> list[str]:
-    """Spaces separate the items of a list, but a path may hold them too."""
+    """A flag as a command line's words. Spaces separate a list's items, but a path may hold them too."""
     return [f"--{name}", *([value] if Path(value).exists() else value.split())]

@@ -14,10 +14,10 @@ from decima.training.algorithm.convergence import BEHIND_LOSS, VALIDATIONS_BEHIN
 from decima.training.algorithm.events import Stopped, StopReason
 from decima.training.algorithm.state import TrainingState
 from decima.training.runs.folder import BEST
-from decima.training.runs.resolving import resolve_run
+from decima.training.runs.kept_weights import kept_weights
+from decima.training.runs.resolving import RunSpec, resolve_run
 from decima.training.runs.run import run_training
 from decima.training.runs.settings import RunOptions
-from decima.training.runs.spec import RunSpec
 from decima.training.settings import TrainConfig
 from spark_env.jit.heartbeat import listening
 from spark_env.scenario.scenario import Scenario
@@ -38,20 +38,22 @@ def run(flags: RawSettings) -> int:
     budget = TimeBudget(options.time_budget, command_started_at.get())
     folder, stopped = run_training(spec, budget=budget)
     print(_why_it_stopped(config, stopped))
+    kept = kept_weights(folder / BEST) if (folder / BEST).exists() else None
     if stopped.reason != StopReason.INTERRUPTED:
         print(_validation_line(config, stopped.state))
         if stopped.iteration:
             print(_learning_curves(folder, budget))
-        print(_closing_comparison(closing, spec, folder, budget))
-        model = f"--saved_model {shlex.quote(str(folder / BEST))}"
-        setting = scenario_flags(scenario.spec, workload)
-        print(
-            "Next:",
-            invocation("evaluate"),
-            model,
-            *as_flags(TuneOptions(learn_obj=config.recipe.learn_obj)),
-            *setting,
-        )
+        if kept and kept.is_policy:
+            print(_closing_comparison(closing, spec, folder, budget, with_advice=not kept.caveat))
+            model = f"--saved_model {shlex.quote(str(folder / BEST))}"
+            objective = as_flags(TuneOptions(learn_obj=config.recipe.learn_obj))
+            print(
+                "Next:", invocation("evaluate"), model, *objective, *scenario_flags(scenario.spec, workload)
+            )
+    if kept is None:
+        print(f"There is no {BEST} yet, as no trained weights have been validated.")
+    elif kept.caveat:
+        print(_caveat_lines(kept.caveat, config, stopped))
     if stopped.reason in (StopReason.INTERRUPTED, StopReason.TIME_BUDGET):
         print(f"To go on: {invocation('train')} --resume --model_folder {shlex.quote(str(folder))}")
     return INTERRUPTED if stopped.reason == StopReason.INTERRUPTED else 0
@@ -106,6 +108,17 @@ def _validation_line(config: TrainConfig, state: TrainingState) -> str:
     return f"{line}\n{_NO_ROOM} the closing validation; {BEST} is the best before it."
 
 
+def _caveat_lines(caveat: str, config: TrainConfig, stopped: Stopped) -> str:
+    done, warm_start = stopped.iteration, config.recipe.warm_start_iterations
+    if done < warm_start:
+        cause = f"The run stopped inside its warm start, after {done:,} of {warm_start:,} iterations"
+    elif done == warm_start:
+        cause = "The run stopped before RL"
+    else:
+        cause = "No validation has found that RL improved the weights"
+    return f"{cause}, so there is no verdict on learning.\n{BEST} holds {caveat}."
+
+
 def _learning_curves(folder: Path, budget: TimeBudget) -> str:
     if budget.is_spent:
         command = f"{invocation('plot')} --model_folder {shlex.quote(str(folder))}"
@@ -118,16 +131,18 @@ def _learning_curves(folder: Path, budget: TimeBudget) -> str:
         return f"No learning curves: {error}"
 
 
-def _closing_comparison(closing: ClosingComparison, spec: RunSpec, folder: Path, budget: TimeBudget) -> str:
+def _closing_comparison(
+    closing: ClosingComparison, spec: RunSpec, folder: Path, budget: TimeBudget, *, with_advice: bool
+) -> str:
     start = spec.pretrained and PolicyScheme(START, False, spec.pretrained)
     try:
         budget.check()
         with listening(budget.check):
             closing.add_policy_and_untuned(str(folder / BEST), start)
             closing.add_strongest_tuned()
-        advice = closing.advice()
+        advice = f"{closing.advice()}\n" if with_advice else ""
     except BudgetSpent:
         if not closing.outcomes:
             return f"{_NO_ROOM} the comparison with the heuristics."
-        advice = f"{_NO_ROOM} tuning a heuristic, which may then win; evaluate --tune_srpt does that."
-    return f"\n{BEST} on episodes that it has not seen.\n{closing.table()}\n{advice}\n"
+        advice = f"{_NO_ROOM} tuning a heuristic, which may then win; evaluate does that.\n"
+    return f"\n{BEST} on episodes that it has not seen.\n{closing.table()}\n{advice}"

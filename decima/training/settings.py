@@ -105,14 +105,14 @@ class Recipe(ObjectiveChoice):
 
     @property
     def is_differential(self) -> bool:
-        """A critic whose horizon follows the episode's completion times stops learning from such rewards."""
+        """Whether rewards are differential. A critic whose horizon follows the episode cannot learn those."""
         return self.diff_reward_enabled and (self.discount_rate is not None or not self.has_critic)
 
     def objective(self, time_unit_ms: float) -> Objective:
         return objective_class(self.learn_obj)(time_unit_ms, self.age_penalty)
 
     def horizons(self, completion_time: float) -> Horizons:
-        """For an episode whose jobs take about this many time units."""
+        """The horizons for an episode whose jobs take about this many time units."""
         discount_rate = 1 / (self.discount_horizon * completion_time)
         lambda_time = self.lambda_time or self.lambda_horizon * completion_time
         return Horizons(

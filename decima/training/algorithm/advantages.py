@@ -25,16 +25,14 @@ def input_dependent_baselines(times: Sequence[Vector], residuals: Sequence[Vecto
     `residuals[i]` and `b[i]` have shape [decisions]. Of decisions at the same moment, the first counts.
     """
     curves = []
-    for own_times, own in zip(times, residuals, strict=True):
-        moments, first_at_moment = np.unique(own_times, return_index=True)
-        curves.append((moments, np.append(own, 0.0)[first_at_moment]))
-    return [
-        np.mean(
-            [np.interp(own_times[:-1], *curve, right=0.0) for curve in curves[:own] + curves[own + 1 :]],
-            axis=0,
-        )
-        for own, own_times in enumerate(times)
-    ]
+    for rollout_times, rollout_residuals in zip(times, residuals, strict=True):
+        moments, first_at_moment = np.unique(rollout_times, return_index=True)
+        curves.append((moments, np.append(rollout_residuals, 0.0)[first_at_moment]))
+    baselines = []
+    for rollout, rollout_times in enumerate(times):
+        others = curves[:rollout] + curves[rollout + 1 :]
+        baselines.append(np.mean([np.interp(rollout_times[:-1], *curve, right=0.0) for curve in others], 0))
+    return baselines
 
 
 def advantages(residuals: Vector, baselines: Vector) -> Floats:
@@ -59,7 +57,7 @@ def value_errors(residuals: Vector, baselines: Vector) -> Floats:
 
 
 def normalised(values: NDArray[np.floating]) -> Floats:
-    """Scaled to a root mean square of 1, unless that would magnify differences that hardly matter.
+    """Scale to a root mean square of 1, unless that would magnify differences that hardly matter.
 
     normalised(x) = x / max(sqrt(mean(x^2)), 0.01)
     """

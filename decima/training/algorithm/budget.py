@@ -12,10 +12,10 @@ class BudgetSpent(Exception):
 
 
 class TimeBudget:
-    """Its last part is a reserve for the closing validation and comparison."""
+    """A deadline, whose last stretch is a reserve for the closing validation and comparison."""
 
     def __init__(self, seconds: float | None = None, started_at: float | None = None) -> None:
-        """It counts from now, or from `started_at` on the clock of `time.monotonic`."""
+        """Count from now, or from `started_at` on the clock of `time.monotonic`."""
         self.started_at = time.monotonic() if started_at is None else started_at
         self._seconds = math.inf if seconds is None else seconds
         self._reserve_s = 0.0 if seconds is None else _reserve_s(seconds)
@@ -33,7 +33,7 @@ class TimeBudget:
         return self.remaining_s <= 0
 
     def check(self, _finished_jobs: int = 0) -> None:
-        """As a heartbeat's listener, this ends the work at the deadline."""
+        """Abandon the work if the deadline has passed. It can be a heartbeat's listener."""
         if self.is_spent:
             raise BudgetSpent
 

@@ -17,15 +17,14 @@ from spark_env.support.users_code import call_users_code
 
 
 def calibrated(recipe: Recipe, episodes: Sequence[Episode]) -> Objective:
-    """From what the reference heuristic costs on these episodes, each in its own time unit."""
-    references = [
-        (run_heuristic(each, HEURISTICS[BASELINE]), each.catalogue.time_unit_ms) for each in episodes
-    ]
+    """Fit the objective to what the reference heuristic costs on these episodes, each in its time unit."""
+    outcomes = [run_heuristic(episode, HEURISTICS[BASELINE]) for episode in episodes]
+    references = list(zip(outcomes, (episode.catalogue.time_unit_ms for episode in episodes), strict=True))
 
     def costs() -> tuple[float, float]:
-        usual = float(np.mean([recipe.objective(unit_ms).cost(each) for each, unit_ms in references]))
+        usual = float(np.mean([recipe.objective(unit_ms).cost(outcome) for outcome, unit_ms in references]))
         objectives = [replace(recipe.objective(unit_ms), usual_cost=usual) for _, unit_ms in references]
-        return usual, sum(map(_accrued_while_running, objectives, (each for each, _ in references)))
+        return usual, sum(map(_accrued_while_running, objectives, outcomes))
 
     usual_cost, accrued = call_users_code(f"{recipe.learn_obj}: on a first episode", costs, role="objective")
     if not np.isfinite([usual_cost, accrued]).all():
@@ -37,12 +36,12 @@ def calibrated(recipe: Recipe, episodes: Sequence[Episode]) -> Objective:
         notice(
             f"{recipe.learn_obj}: these jobs cost nothing under {BASELINE}, so there may be nothing to learn"
         )
-    job_time = sum(float(stays_ms(each).sum()) / unit_ms for each, unit_ms in references)
+    job_time = sum(float(stays_ms(outcome).sum()) / unit_ms for outcome, unit_ms in references)
     return replace(
         recipe.objective(1.0), usual_cost=usual_cost, reward_scale=job_time / abs(accrued) if accrued else 1.0
     )
 
 
 def _accrued_while_running(objective: Objective, outcome: Outcome) -> float:
-    """It asks about times at which jobs are present too, as training will."""
+    """The cost by the end, asked for along with times at which jobs are present, as training will."""
     return float(objective.accrued_cost(outcome, np.linspace(0, outcome.end_ms, 9).astype(np.int64))[-1])

@@ -18,7 +18,7 @@ _KL_SAMPLE_SLOTS = 512
 
 
 class Diagnostics(NamedTuple):
-    """Of one update (docs/algorithm.md). A figure that has no meaning for it is NaN."""
+    """The figures of one update (docs/algorithm.md). One that has no meaning for it is NaN."""
 
     policy_loss: float = math.nan
     value_loss: float = math.nan
@@ -34,7 +34,7 @@ class Diagnostics(NamedTuple):
 def diagnose(
     totals: UnitStatistics, gradient: Vector, of_critic: NDArray[np.bool_], *, has_critic: bool
 ) -> Diagnostics:
-    """All but `approx_kl`, from the statistics of the units that were used and their unclipped gradient."""
+    """Compute all figures but `approx_kl`, from the used units' statistics and unclipped gradient."""
     diagnostics = Diagnostics(
         policy_loss=totals.policy_loss / totals.decisions,
         gradient_norm=math.sqrt(np.sum(gradient**2)),
@@ -69,6 +69,6 @@ def _kl_on_opening(setup: WorkerSetup, move: tuple[Unit, Floats]) -> float:
     from decima.training.algorithm.gradient import log_probabilities
 
     unit, new_weights = move
-    old, new = (Policy(setup.config.architecture, each) for each in (unit.weights, new_weights))
+    old, new = (Policy(setup.config.architecture, weights) for weights in (unit.weights, new_weights))
     batch = opening_batch(setup.with_attributes(unit.episode(setup)), old, _KL_SAMPLE_SLOTS)
     return approx_kl(*log_probabilities(old, new, batch))

@@ -40,7 +40,7 @@ class Event:
 
     @property
     def validation(self) -> Validation | None:
-        """That of the present weights, if they have had one."""
+        """The validation of the present weights, if they have had one."""
         return self.state.validation_at(self.iteration)
 
 
@@ -73,10 +73,10 @@ class Stopped(Event):
     """`state` without its closing validation, which an unbroken run would not have had."""
     reason: StopReason
     verdict: Verdict | None = None
-    """None unless reward and entropy were flat, or the run kept falling behind."""
+    """What the run came to, if reward and entropy were flat or it kept falling behind."""
     error: BaseException | None = None
     """What made the run fail, if it did."""
 
 
 Callback: TypeAlias = Callable[[Event], object]
-"""It may return STOP. Any other reply is ignored."""
+"""A function that hears of each event. It may return STOP, and any other reply is ignored."""

@@ -23,7 +23,7 @@ _VECTOR, _SCALAR = tf.TensorSpec([None]), tf.TensorSpec([])
 
 
 class Loss(NamedTuple):
-    """Sums over a batch's decisions."""
+    """The loss and two of its terms, each summed over a batch's decisions."""
 
     total: tf.Tensor
     policy: tf.Tensor
@@ -65,7 +65,7 @@ def loss_gradient(
 
 
 def log_probabilities(old: Policy, new: Policy, batch: Batch) -> tuple[Floats, Floats]:
-    """Of the batch's choices under each policy. One call does both, as a call costs more than its sums."""
+    """The batch's log-probabilities under each policy, in one call, which costs more than its sums."""
     traced = _traced_log_probabilities(old.architecture, _specs(batch))
     under_old, under_new = _call(traced, old.weights, new.weights, *batch)
     return under_old.numpy(), under_new.numpy()

@@ -33,7 +33,10 @@ def train(
     callbacks: Sequence[Callback] = (),
     waiting_for: Callable[[str], AbstractContextManager[object]] = nullcontext,
 ) -> Stopped:
-    """`state` moves on only once an iteration is whole, so a run cut short anywhere resumes exactly."""
+    """Iterate from `state` until there is a reason to stop.
+
+    `state` moves on only once an iteration is whole, so a run cut short anywhere resumes exactly.
+    """
     config, reason = setup.config, None
     try:
         if not state.validations:
@@ -77,6 +80,6 @@ def train(
 
 
 def _tell(callbacks: Sequence[Callback], event: Event) -> StopReason | None:
-    """Every callback hears of the event, even if an earlier one asks to stop."""
+    """Tell every callback of the event, even if an earlier one asks to stop."""
     replies = [callback(event) for callback in callbacks]
     return StopReason.CALLBACK if any(reply is STOP for reply in replies) else None

@@ -60,6 +60,6 @@ def lambda_returns(rewards: Vector, values: Vector, discounts: Vector, lambdas: 
 
 
 @entry_point
-def _accumulate_backwards(job_attributes: Vector, factors: Vector) -> None:
-    for index in range(len(job_attributes) - 2, -1, -1):
-        job_attributes[index] += factors[index] * job_attributes[index + 1]
+def _accumulate_backwards(terms: Vector, factors: Vector) -> None:
+    for index in range(len(terms) - 2, -1, -1):
+        terms[index] += factors[index] * terms[index + 1]

@@ -27,7 +27,7 @@ JOB_VALUE = np.dtype([("job", np.int32), ("decision", np.int32), ("value", np.fl
 class Rollout(NamedTuple):
     outcome: Outcome
     times_ms: NDArray[np.int64]
-    """[decisions + 1]: of each decision, and then of the episode's end."""
+    """[decisions + 1]: the time of each decision, and then of the episode's end."""
     values: NDArray[np.float64]
     """[decisions]: the critic's estimates, or 0 without a critic."""
     job_slots: Records
@@ -43,7 +43,7 @@ def play_rollouts(
     keep_job_slots: bool,
     least_keep_chance: float = 1.0,
 ) -> tuple[list[Rollout], Iterable[Sample]]:
-    """The samples are of the same decisions in the same order, cut wherever the tape was full."""
+    """Play the rollouts, and sample their decisions in order, one sample for each full tape."""
 
     def sampled(number: int, tape: Tape) -> Sample:
         return sample(tape, least_keep_chance, generator(*episode.key, "sample", number))
@@ -82,7 +82,7 @@ def opening_batch(episode: Episode, policy: Policy, tape_slots: int) -> Batch:
 class _Ending(NamedTuple):
     outcome: Outcome
     decisions: int
-    """Of this rollout and all before it."""
+    """The decisions of this rollout and all before it."""
 
 
 def _tapes(episode: Episode, actor: Actor, count: int, endings: list[_Ending]) -> Iterator[Tape]:
@@ -102,8 +102,8 @@ def _by_rollout(
     endings: list[_Ending], times_ms: NDArray[np.int64], values: NDArray[np.float64], job_slots: Records
 ) -> list[Rollout]:
     rollouts, first = [], 0
-    own_slots = np.split(job_slots, np.searchsorted(job_slots["decision"], [end for _, end in endings[:-1]]))
-    for (result, end), slots in zip(endings, own_slots, strict=True):
+    by_rollout = np.split(job_slots, np.searchsorted(job_slots["decision"], [end for _, end in endings[:-1]]))
+    for (result, end), slots in zip(endings, by_rollout, strict=True):
         slots["decision"] -= first
         rollouts.append(
             Rollout(result, np.append(times_ms[first:end], result.end_ms), values[first:end], slots)

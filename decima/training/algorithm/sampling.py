@@ -18,7 +18,7 @@ _LEAST_DOUBT_ALWAYS_KEPT = 0.15
 
 
 class Sample(NamedTuple):
-    """The weights run over the whole tape, and are 0 for what the batch leaves out."""
+    """A batch of some of a tape's decisions. The weights run over the whole tape, with 0 for the rest."""
 
     batch: Batch
     decision_weights: Floats
@@ -38,7 +38,10 @@ def keep_chances(probabilities: NDArray[np.float64], least_chance: float) -> NDA
 
 
 def sample(tape: Tape, least_chance: float, random: np.random.Generator) -> Sample:
-    """A kept decision counts 1 / q times, so sums keep their expected value (Horvitz and Thompson, 1952)."""
+    """Keep each decision with its chance q.
+
+    A kept one counts 1 / q times, so sums keep their expected value (Horvitz and Thompson, 1952).
+    """
     chances = keep_chances(tape.decisions["probability"][: tape.used["decisions"]], least_chance)
     chances[:1] = 1  # No batch may be empty.
     is_kept = random.random(len(chances)) < chances

@@ -1,45 +1,33 @@
 """The episodes that a run trains and validates on, each a pure function of its key."""
 
-import dataclasses
-from collections.abc import Sequence
+from dataclasses import replace
 from itertools import product
-from typing import Any, NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
 from decima.training.algorithm.calibration import calibrated
 from decima.training.algorithm.teachers import TunedTeacher
 from decima.training.settings import MixEntry, TrainConfig
-from spark_env.cluster.settings import Cluster
 from spark_env.heuristics.registry import BASELINE, HEURISTICS
 from spark_env.objectives.objective import Objective
-from spark_env.scenario.arrivals import draw_arrivals, interval_at_load
 from spark_env.scenario.job_attributes import with_drawn_attributes, with_times_alone
-from spark_env.simulator.catalogue import Catalogue, pack
+from spark_env.scenario.scenario import PackedScenario, Scenario
 from spark_env.simulator.episode import Episode
-from spark_env.simulator.fit import check_fit
 from spark_env.simulator.stepping import run_heuristic
-from spark_env.support.errors import InputError, located
+from spark_env.support.errors import InputError
 from spark_env.support.randomness import Key, generator
+from spark_env.workload.families import generate_family
+from spark_env.workload.generator import generate_workload
 from spark_env.workload.jobs import Workload
-from spark_env.workload.settings import JobSource
-from spark_env.workload.sources import load_workload
 
-_T = TypeVar("_T")
-_DRAWN_CLUSTER_SETTINGS = ("exec_cap", "moving_delay", "level_mixing", "reoffer")
-_MOST_BACKLOG_JOBS = 5
 _MIN_VALIDATION_EPISODES = 2
 _CALIBRATION_JOBS = 1500
 
 
-class JobsAndCluster(NamedTuple):
-    """Jobs, and the cluster that they were packed for."""
-
-    catalogue: Catalogue
-    cluster: Cluster
-
-
 class _Generated(NamedTuple):
+    """Generated jobs that an entry of the mix asks for in place of the run's."""
+
     family: str | None
     seed: int
     rules: str | None
@@ -49,11 +37,11 @@ class WorkerSetup(NamedTuple):
     """All that an agent is told, once."""
 
     config: TrainConfig
-    catalogue: Catalogue
-    generated: dict[_Generated, JobsAndCluster]
-    mix_catalogue: Catalogue | None
+    scenario: PackedScenario
+    mix_scenario: PackedScenario | None
+    generated: dict[_Generated, PackedScenario]
     objectives: tuple[Objective, ...] = ()
-    """By entry of the mix, each fitted to the size of its costs. A plain objective needs none."""
+    """The objective of each entry of the mix, fitted to its costs. Mean and makespan need no fitting."""
     tuned_teacher: TunedTeacher | None = None
 
     @property
@@ -67,38 +55,32 @@ class WorkerSetup(NamedTuple):
     def objective(self, entry_index: int, episode: Episode) -> Objective:
         if not self.objectives:
             return self.config.recipe.objective(episode.catalogue.time_unit_ms)
-        return dataclasses.replace(self.objectives[entry_index], time_unit_ms=episode.catalogue.time_unit_ms)
+        return replace(self.objectives[entry_index], time_unit_ms=episode.catalogue.time_unit_ms)
 
     def with_attributes(self, episode: Episode) -> Episode:
-        """This may simulate the episode, so it is left to whoever runs it."""
+        """Add weights, deadlines and times alone. That may simulate, so whoever runs the episode does it."""
         episode = with_drawn_attributes(episode, self.config.scenario.traffic)
         reads_attributes = self.config.recipe.objective(1.0).reads_job_attributes
         return with_times_alone(episode) if reads_attributes else episode
 
 
-def build_setup(config: TrainConfig, workload: Workload) -> WorkerSetup:
-    def packed(jobs: Workload, cluster: Cluster = config.scenario.cluster) -> Catalogue:
-        catalogue = pack(jobs, cluster)
-        with located(jobs.origin):
-            check_fit(catalogue, cluster)
-        return catalogue
-
-    generated = {}
-    for kind in dict.fromkeys(kind for entry in config.mix for kind in _generated_kinds(entry)):
-        jobs = load_workload(JobSource(family=kind.family, generator_seed=kind.seed))
-        cluster = config.scenario.cluster
-        cluster = dataclasses.replace(cluster, **jobs.cluster, rules=kind.rules or cluster.rules)
-        generated[kind] = JobsAndCluster(packed(jobs, cluster), cluster)
-    second = config.recipe.mix_workload
-    if (second is not None) != any(entry.uses_mix_workload for entry in config.mix):
+def build_setup(config: TrainConfig, workload: Workload, mix_workload: Workload | None = None) -> WorkerSetup:
+    if (mix_workload is not None) != any(entry.uses_mix_workload for entry in config.mix):
         raise InputError("mix_workload and a mix entry with uses_mix_workload need each other")
-    mix_catalogue = packed(load_workload(JobSource(workload=second))) if second else None
-    setup = WorkerSetup(config, packed(workload), generated, mix_catalogue)
+    spec, generated = config.scenario, {}
+    for kind in dict.fromkeys(kind for entry in config.mix for kind in _generated_kinds(entry)):
+        jobs = generate_family(kind.family, kind.seed) if kind.family else generate_workload(kind.seed)
+        cluster = replace(spec.cluster, **jobs.cluster, rules=kind.rules or spec.cluster.rules)
+        generated[kind] = Scenario.of(replace(spec, cluster=cluster), jobs).packed
+    mix_scenario = Scenario.of(spec, mix_workload).packed if mix_workload else None
+    setup = WorkerSetup(config, Scenario.of(spec, workload).packed, mix_scenario, generated)
     if not config.recipe.objective(1.0).reads_job_attributes:
         return setup
     count = min(_CALIBRATION_JOBS, config.checks.validation_jobs)
     by_entry = (_whole_episodes(setup, entry, "calibrate", count) for entry in range(len(setup.mix)))
-    objectives = (calibrated(config.recipe, list(map(setup.with_attributes, each))) for each in by_entry)
+    objectives = (
+        calibrated(config.recipe, list(map(setup.with_attributes, episodes))) for episodes in by_entry
+    )
     return setup._replace(objectives=tuple(objectives))
 
 
@@ -150,32 +132,9 @@ def _whole_episodes(setup: WorkerSetup, entry_index: int, purpose: str, jobs_of_
 
 
 def _draw_episode(setup: WorkerSetup, entry: MixEntry, key: Key, piece_jobs: int) -> Episode:
-    traffic, random = setup.config.scenario.traffic, generator(*key, "arrivals")
-
-    def one_of(options: Sequence[_T], otherwise: _T) -> _T:
-        return options[int(random.integers(len(options)))] if options else otherwise
-
-    own = setup.mix_catalogue if entry.uses_mix_workload and setup.mix_catalogue else setup.catalogue
-    generated = [setup.generated[kind] for kind in _generated_kinds(entry)]
-    catalogue, cluster = one_of(generated, JobsAndCluster(own, setup.config.scenario.cluster))
-    drawn: dict[str, Any] = {
-        name: one_of(values, None) for name in _DRAWN_CLUSTER_SETTINGS if (values := getattr(entry, name))
-    }
-    cluster = dataclasses.replace(cluster, **drawn) if drawn else cluster
-    mean_work_ms = catalogue.jobs["work_ms"].mean()
-    intervals_ms = [interval_at_load(mean_work_ms, load, cluster.exec_cap) for load in entry.load]
-    interval_ms = one_of(intervals_ms, traffic.stream_interval)
-    batch_jobs = one_of(entry.num_init_dags, traffic.num_init_dags)
-    stream_jobs = one_of(entry.num_stream_dags, traffic.num_stream_dags)
-    burst_size = one_of(entry.burst_size, traffic.burst_size)
-    if 0 < piece_jobs < stream_jobs:
-        # Only a stream's first piece opens with its batch. The others open with a small backlog.
-        if random.random() >= piece_jobs / stream_jobs:
-            batch_jobs = int(random.integers(1, _MOST_BACKLOG_JOBS + 1))
-        stream_jobs = piece_jobs
-    return Episode(
-        catalogue,
-        cluster,
-        draw_arrivals(len(catalogue.jobs), batch_jobs, stream_jobs, interval_ms, random, burst_size),
-        key,
-    )
+    random = generator(*key, "arrivals")
+    if kinds := _generated_kinds(entry):
+        scenario = setup.generated[kinds[int(random.integers(len(kinds)))]]
+    else:
+        scenario = setup.mix_scenario if entry.uses_mix_workload and setup.mix_scenario else setup.scenario
+    return scenario.draw(key, random, entry, piece_jobs)

@@ -29,9 +29,9 @@ def stop_reason(config: TrainConfig, state: TrainingState, limits: Limits) -> St
 
 
 def convergence_verdict(config: TrainConfig, state: TrainingState) -> Verdict | None:
-    """None until a validation finds reward and entropy flat, or the run falling behind."""
+    """Judge the run, once a validation finds reward and entropy flat, or the run falling behind."""
     checks, recipe = config.checks, config.recipe
-    costs = [each.relative_cost for each in state.validations if recipe.rl_iterations(each.iteration) >= 0]
+    costs = [done.relative_cost for done in state.validations if recipe.rl_iterations(done.iteration) >= 0]
     if not (state.is_validated and costs):
         return None
     if keeps_falling_behind(costs):

@@ -39,10 +39,9 @@ class Targets(NamedTuple):
         by_decision, by_job = sample.decision_weights, sample.job_weights
         whole = self if len(self.job_value_errors) else self._replace(job_value_errors=np.zeros_like(by_job))
         weights = (by_decision, by_decision, by_job, by_decision)
-        return (
-            Targets(*((array[: len(own)] * own)[own > 0] for array, own in zip(whole, weights, strict=True))),
-            Targets(*(array[len(own) :] for array, own in zip(self, weights, strict=True))),
-        )
+        kept = [(array[: len(row)] * row)[row > 0] for array, row in zip(whole, weights, strict=True)]
+        rest = [array[len(row) :] for array, row in zip(self, weights, strict=True)]
+        return Targets(*kept), Targets(*rest)
 
 
 def learns_job_values(objective: Objective, recipe: Recipe) -> TypeGuard[SumOverJobs]:
@@ -72,8 +71,8 @@ def unit_targets(
 ) -> Targets:
     # In completion times, so that the differences that `normalised` counts as too small have no unit.
     by_rollout = [
-        (own - rollout.values) / horizons.completion_time
-        for own, rollout in zip(returns, rollouts, strict=True)
+        (returned - rollout.values) / horizons.completion_time
+        for returned, rollout in zip(returns, rollouts, strict=True)
     ]
     residuals = np.concatenate(by_rollout)
     if recipe.input_baseline:
@@ -83,7 +82,7 @@ def unit_targets(
         baselines = np.full_like(residuals, residuals.mean())
     job_errors = np.zeros(0, np.float32)
     if learns_job_values(objective, recipe):
-        by_job = np.concatenate([job_residuals(recipe, horizons, objective, each) for each in rollouts])
+        by_job = np.concatenate([job_residuals(recipe, horizons, objective, rollout) for rollout in rollouts])
         job_errors = normalised(by_job / horizons.completion_time)
     weights = np.ones(len(residuals), np.float32)
     return Targets(advantages(residuals, baselines), value_errors(residuals, baselines), job_errors, weights)

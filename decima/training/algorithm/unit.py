@@ -97,7 +97,7 @@ def run_unit(setup: WorkerSetup, unit: Unit) -> UnitResult:
         least_keep_chance=1.0 if schedule.imitate else recipe.least_keep_chance,
     )
     returns = [
-        rollout_returns(recipe, horizons, objective, each, unit.average_cost_rate) for each in rollouts
+        rollout_returns(recipe, horizons, objective, rollout, unit.average_cost_rate) for rollout in rollouts
     ]
     targets = unit_targets(recipe, horizons, objective, rollouts, returns)
     if schedule.imitate:
@@ -117,12 +117,12 @@ def run_unit(setup: WorkerSetup, unit: Unit) -> UnitResult:
     outcomes, all_returns = [rollout.outcome for rollout in rollouts], np.concatenate(returns)
     residuals = all_returns - np.concatenate([rollout.values for rollout in rollouts])
     statistics = UnitStatistics(
-        jobs=sum(int(np.count_nonzero(each.completion_ms != UNFINISHED)) for each in outcomes),
+        jobs=sum(int(np.count_nonzero(outcome.completion_ms != UNFINISHED)) for outcome in outcomes),
         decisions=len(residuals),
         cost=sum(map(objective.cost, outcomes)),
         reference_cost=len(outcomes) * objective.cost(reference),
         accrued_cost=objective.reward_scale * sum(map(objective.accrued_by_end, outcomes)),
-        duration=sum(each.end_ms for each in outcomes) / objective.time_unit_ms,
+        duration=sum(outcome.end_ms for outcome in outcomes) / objective.time_unit_ms,
         entropy=entropy,
         policy_loss=policy_loss,
         squared_residuals=float(np.sum(residuals**2)),
@@ -133,7 +133,10 @@ def run_unit(setup: WorkerSetup, unit: Unit) -> UnitResult:
 
 
 def _affordable_piece(episode: Episode, recipe: Recipe) -> tuple[Episode, Outcome]:
-    """With its outcome under the reference heuristic. A few wide jobs can cost a hundred usual pieces."""
+    """Halve a piece until it needs few enough decisions, and give its outcome under the reference heuristic.
+
+    A few wide jobs can cost as much as a hundred usual pieces.
+    """
     while True:
         reference, jobs = run_heuristic(episode, HEURISTICS[BASELINE]), len(episode.arrivals.time_ms)
         if not (recipe.piece_jobs and jobs > 1 and 0 < recipe.piece_decisions < reference.decisions):
@@ -142,6 +145,6 @@ def _affordable_piece(episode: Episode, recipe: Recipe) -> tuple[Episode, Outcom
 
 
 def _typical_completion_ms(outcome: Outcome) -> float:
-    """Each job counts by its own time, as it does in the cost, so tiny jobs cannot shorten the horizon."""
+    """The mean completion time, weighted by itself as the cost is, so tiny jobs cannot shorten a horizon."""
     times_ms = stays_ms(outcome).astype(np.float64)
     return max(1.0, float(np.sum(times_ms**2) / max(1.0, times_ms.sum())))

@@ -34,7 +34,7 @@ def update(
     config: TrainConfig, state: TrainingState, schedule: Hyperparameters, results: Sequence[UnitResult]
 ) -> tuple[TrainingState, UpdateStatistics]:
     usable = [
-        each for each in results if np.isfinite(each.gradient).all() and np.isfinite(each.statistics.entropy)
+        unit for unit in results if np.isfinite(unit.gradient).all() and np.isfinite(unit.statistics.entropy)
     ]
     used, diagnostics = _totals(usable), Diagnostics()
     if usable:
@@ -45,7 +45,7 @@ def update(
         diagnostics = diagnose(used, gradient, of_critic, has_critic=config.recipe.has_critic)
         state = _step(config, state, schedule, gradient)
 
-    costs = [relative_cost(each.statistics.cost, each.statistics.reference_cost) for each in results]
+    costs = [relative_cost(unit.statistics.cost, unit.statistics.reference_cost) for unit in results]
     report = UpdateStatistics(
         reward=-float(np.mean(costs)),
         entropy=used.entropy / max(1, used.decisions),
@@ -71,12 +71,14 @@ def update(
 
 
 def _mean_gradient(results: Sequence[UnitResult]) -> Vector:
-    """For one decision. Each unit brings the same noise, so that one with many cannot drown the others.
+    """The mean gradient of one decision, over all units.
 
-    g = sum(gradient[u] / sqrt(decisions[u])) / sum(sqrt(decisions[u]))
+        g = sum(gradient[u] / sqrt(decisions[u])) / sum(sqrt(decisions[u]))
+
+    Each unit brings the same noise, so that one with many decisions cannot drown the others.
     """
-    roots = np.sqrt([max(1, each.statistics.decisions) for each in results])
-    return sum(each.gradient / root for each, root in zip(results, roots, strict=True)) / roots.sum()
+    roots = np.sqrt([max(1, unit.statistics.decisions) for unit in results])
+    return sum(unit.gradient / root for unit, root in zip(results, roots, strict=True)) / roots.sum()
 
 
 def _step(
@@ -103,5 +105,5 @@ def _average_cost_rate(state: TrainingState, totals: UnitStatistics) -> float:
 
 def _totals(results: Sequence[UnitResult]) -> UnitStatistics:
     return UnitStatistics(
-        *(sum(getattr(each.statistics, name) for each in results) for name in UnitStatistics._fields)
+        *(sum(getattr(unit.statistics, name) for unit in results) for name in UnitStatistics._fields)
     )

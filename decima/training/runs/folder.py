@@ -1,6 +1,7 @@
 """A run's folder: its settings, metrics, checkpoints and summary (docs/formats.md)."""
 
 import dataclasses
+import hashlib
 import json
 import math
 import time
@@ -17,6 +18,7 @@ from decima.training.algorithm.events import Event, IterationDone, Stopped, Stop
 from decima.training.algorithm.setup import WorkerSetup
 from decima.training.algorithm.state import TrainingState, Validation
 from decima.training.runs.metrics import METRICS, metrics_line, read_metrics
+from decima.training.runs.saved_state import as_checkpoint, state_in
 from decima.training.runs.settings import RunOptions
 from decima.training.settings import TrainConfig
 from spark_env.support.errors import InputError, located
@@ -43,7 +45,7 @@ def new_folder_under(parent: Path) -> Path:
 
 
 def read_saved_settings(folder: Path) -> dict[str, Any]:
-    """config.json: `settings` decide the weights, and `options` say how the run was last carried out."""
+    """Read config.json: `settings` decide the weights, and `options` say how the run was last carried out."""
     if not (folder / CONFIG).is_file():
         raise InputError(f"{folder}: no run to resume here ({CONFIG} is missing)")
     with located(folder / CONFIG):
@@ -55,7 +57,7 @@ def read_saved_settings(folder: Path) -> dict[str, Any]:
 
 
 def read_summary(folder: Path) -> dict[str, Any]:
-    """Empty for a run that has not stopped yet."""
+    """Read summary.json. It is empty for a run that has not stopped yet."""
     if not (folder / SUMMARY).exists():
         return {}
     with located(folder / SUMMARY):
@@ -68,6 +70,10 @@ def holds_run(folder: Path) -> bool:
     return has_own_file or any(folder.glob("model_ep_*.npz"))
 
 
+def weights_fingerprint(policy: Policy) -> str:
+    return hashlib.sha256(policy.weights.tobytes()).hexdigest()[:16]
+
+
 class RunFolder:
     """Holds the folder for one run, and as a callback keeps its files up to date."""
 
@@ -75,17 +81,17 @@ class RunFolder:
         self.path = path
         self._config, self._options, self._clock_zero = setup.config, options, started_at
         settings = setup.config.as_recorded()
-        # A file may have had such keys before they were read, and a run from then must still resume.
+        # Weights and deadlines that the objective does not read may change between sittings.
         sees_attributes = setup.config.recipe.objective(1.0).reads_job_attributes
         self._metadata = {
             "settings": {name: value for name, value in settings.items() if name not in PATH_SETTINGS},
             "workload_fingerprint": "".join(
-                each.fingerprint(with_attributes=sees_attributes)
-                for each in (setup.catalogue, setup.mix_catalogue)
-                if each
+                scenario.catalogue.fingerprint(with_attributes=sees_attributes)
+                for scenario in (setup.scenario, setup.mix_scenario)
+                if scenario
             ),
         }
-        self._workload = setup.catalogue.provenance()
+        self._workload = setup.scenario.catalogue.provenance()
         self._lock = FileLock(path / ".lock", timeout=0)
         self._saved_best_cost = math.inf
 
@@ -106,7 +112,7 @@ class RunFolder:
         self._lock.release()
 
     def saved_state(self) -> TrainingState | None:
-        """None if the run was killed before it had written its first checkpoint."""
+        """The state to resume from, or None if the run was killed before its first checkpoint."""
         if not any((self.path / name).exists() for name in (LAST, METRICS)):
             return None
         if (self.path / BEST).exists():
@@ -114,7 +120,7 @@ class RunFolder:
             self._saved_best_cost = validation.get("relative_cost", math.inf)
         checkpoint = load_checkpoint(self.path / LAST)
         with located(self.path / LAST):
-            state = TrainingState.from_checkpoint(checkpoint)
+            state = state_in(checkpoint)
             if checkpoint.metadata.get("workload_fingerprint") != self._metadata["workload_fingerprint"]:
                 raise InputError(
                     f"was trained on other jobs than {self._workload['origin']}; give it the workload that "
@@ -124,9 +130,9 @@ class RunFolder:
                 raise InputError(f"has another architecture than {CONFIG} states")
             return state
 
-    def begin(self, state: TrainingState) -> None:
-        """From here on, the run can be resumed."""
-        self._write_settings()
+    def begin(self, state: TrainingState, pretrained: Policy | None) -> None:
+        """Write the files from which the run can be resumed."""
+        self._write_settings(pretrained)
         self._save_last(state)
         self._keep_metrics(state.iteration)
         (self.path / SUMMARY).unlink(missing_ok=True)
@@ -159,14 +165,21 @@ class RunFolder:
     def _wall_s(self) -> float:
         return round(time.monotonic() - self._clock_zero, 3)
 
-    def _write_settings(self) -> None:
+    def _write_settings(self, pretrained: Policy | None) -> None:
         settings = self._config.as_recorded()
         settings |= {
             name: str(Path(settings[name]).resolve())
             for name in PATH_SETTINGS
             if settings[name] and Path(settings[name]).exists()
         }
-        document = {"settings": settings, "options": vars(self._options), "workload": self._workload}
+        document: dict[str, Any] = {
+            "settings": settings,
+            "options": vars(self._options),
+            "workload": self._workload,
+        }
+        earlier = read_saved_settings(self.path) if (self.path / CONFIG).exists() else {}
+        if start := (weights_fingerprint(pretrained) if pretrained else earlier.get("start_fingerprint")):
+            document["start_fingerprint"] = start
         write_json(self.path / CONFIG, {"format": FORMAT, **document})
 
     def _keep_metrics(self, iterations: int) -> None:
@@ -179,7 +192,7 @@ class RunFolder:
             self._clock_zero -= read_metrics(self.path)[-1]["wall_s"]
 
     def _save_last(self, state: TrainingState) -> None:
-        save_checkpoint(self.path / LAST, state.to_checkpoint(self._config.architecture, self._metadata))
+        save_checkpoint(self.path / LAST, as_checkpoint(state, self._config.architecture, self._metadata))
 
     def _save_final_best(self, event: Stopped) -> None:
         state, final = event.state, event.state.final_validation
@@ -205,9 +218,8 @@ class RunFolder:
         done, interval = self._config.recipe.rl_iterations(state.iteration), self._options.model_save_interval
         if done > 0 and done % interval == 0:
             self._save_policy(f"model_ep_{done}.npz", state.averaged_weights, {"iteration": state.iteration})
-            (self.path / f"model_ep_{done - interval * self._options.num_saved_models}.npz").unlink(
-                missing_ok=True
-            )
+            oldest = done - interval * self._options.num_saved_models
+            (self.path / f"model_ep_{oldest}.npz").unlink(missing_ok=True)
 
     def _save_policy(self, name: str, weights: Floats, metadata: dict[str, Any]) -> None:
         policy = Policy(self._config.architecture, weights)
@@ -237,5 +249,5 @@ def _summary(config: TrainConfig, event: Stopped, wall_s: float) -> dict[str, An
 
 
 def resuming_in_python(folder: Path) -> str:
-    """The only way for a run whose jobs are in no file."""
+    """The call that resumes a run, which is the only way if its jobs are in no file."""
     return f"decima.train(workload, resume=True, model_folder={str(folder)!r})"

@@ -1,4 +1,4 @@
-"""The progress bar."""
+"""Shows a run's progress as a bar."""
 
 import sys
 
@@ -46,7 +46,7 @@ class ProgressBar:
         self._bar.update()
 
     def _expected_iterations(self, done: int) -> int:
-        """With no fixed end: the next iteration at which the run could be judged converged."""
+        """The run's last iteration or, with no fixed end, the next at which it could be judged converged."""
         recipe, checks = self._config.recipe, self._config.checks
         if self._limits.rl_iterations is not None:
             return recipe.warm_start_iterations + self._limits.rl_iterations

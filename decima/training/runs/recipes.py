@@ -20,7 +20,7 @@ TRAIN_SECTIONS = (JobSource, Cluster, Traffic, Architecture, Recipe, Checks)
 
 
 def config_from(values: RawSettings, scenario: ScenarioSpec | None = None) -> TrainConfig:
-    """Without a scenario, the values are taken as they stand, with no defaults from a workload."""
+    """Make a config of named values. Without a scenario, no workload supplies defaults."""
     entries = values.get("mix", [])
     if not isinstance(entries, list) or not all(isinstance(entry, dict) for entry in entries):
         raise InputError(f"mix must be a list of tables, written [[mix]], not {shown(entries)}")
@@ -45,11 +45,9 @@ def overridden(model: RawSettings, flags: RawSettings) -> dict[str, Any]:
     mix = [
         {name: value for name, value in entry.items() if name not in fixed} for entry in model.get("mix", [])
     ]
-    return {
-        **model,
-        **flags,
-        "mix": [entry | {"load": flags["load"]} for entry in mix] if "load" in flags else mix,
-    }
+    if "load" in flags:
+        mix = [entry | {"load": flags["load"]} for entry in mix]
+    return {**model, **flags, "mix": mix}
 
 
 def read_model(name_or_file: str, *, may_extend: bool = True) -> dict[str, Any]:
@@ -57,7 +55,7 @@ def read_model(name_or_file: str, *, may_extend: bool = True) -> dict[str, Any]:
     shipped = shipped_folder("models")
     path = Path(name_or_file) if Path(name_or_file).is_file() else shipped / f"{name_or_file}.toml"
     if not path.is_file():
-        names = ", ".join(sorted(each.stem for each in shipped.glob("*.toml")))
+        names = ", ".join(sorted(model.stem for model in shipped.glob("*.toml")))
         raise InputError(f"{name_or_file}: no such model file. The shipped models are {names}")
     with located(path):
         try:
@@ -72,9 +70,8 @@ def read_model(name_or_file: str, *, may_extend: bool = True) -> dict[str, Any]:
             raise InputError("is extended by another model file, so it cannot extend one itself")
         values: dict[str, Any] = {}
         for key, member in document.items():
-            for name, value in (
-                with_plain_keys(member) if isinstance(member, dict) and key != "mix" else {key: member}
-            ).items():
+            is_table = isinstance(member, dict) and key != "mix"
+            for name, value in (with_plain_keys(member) if is_table else {key: member}).items():
                 if name in values:
                     raise InputError(f"{name} is set twice")
                 values[name] = value

@@ -2,47 +2,68 @@
 
 import dataclasses
 from pathlib import Path
+from typing import NamedTuple, TypeAlias
 
 from decima.policy.checkpoint import find_checkpoint, load_checkpoint
-from decima.policy.settings import FIRST_BLOCKS, URGENCY_BLOCK, Architecture
+from decima.policy.settings import URGENCY_BLOCK, Architecture
 from decima.policy.weights import Policy
-from decima.training.algorithm.tuned_teacher import tuned_teacher
 from decima.training.runs.folder import CONFIG, LAST, PATH_SETTINGS, read_saved_settings, resuming_in_python
 from decima.training.runs.recipes import config_from, overridden, read_model
 from decima.training.runs.settings import RunOptions
-from decima.training.runs.spec import RunSpec
-from decima.training.settings import Recipe
+from decima.training.runs.without_later_settings import with_implied_settings
+from decima.training.settings import Recipe, TrainConfig
 from decima.workers.settings import AgentOptions
 from spark_env.cluster.settings import Cluster
 from spark_env.objectives.registry import check_job_attributes, objective_class
+from spark_env.scenario.attribute_checks import attributes_read_by
 from spark_env.scenario.job_attributes import stated_attribute_names
 from spark_env.scenario.reading import read_scenario
 from spark_env.support.errors import InputError, located, shown
 from spark_env.support.notices import notice
 from spark_env.support.raw_settings import RawSettings, note_unused, section_from
 from spark_env.support.settings import names_in
+from spark_env.workload.job_attributes import STATED_ATTRIBUTES, refuse_malformed
+from spark_env.workload.jobs import Workload
 from spark_env.workload.settings import JobSource
+from spark_env.workload.sources import load_workload
 
 _KEPT_ON_RESUME = ("model", "saved_model", "num_ep", "early_stop", "model_save_interval", "num_saved_models")
 
+_Resolved: TypeAlias = tuple[TrainConfig, RunOptions, Workload, Policy | None]
+
+
+class RunSpec(NamedTuple):
+    """All that a training run is asked to do, with its files read."""
+
+    config: TrainConfig
+    options: RunOptions
+    agent_options: AgentOptions
+    workload: Workload
+    mix_workload: Workload | None
+    pretrained: Policy | None
+
 
 def resolve_run(flags: RawSettings) -> RunSpec:
-    """The flag `workload` may also be a `Workload`."""
+    """Resolve a run, and note the flags that it does not use. `workload` may also be a `Workload`."""
     note_unused_in(flags, spec := resolve_quietly(flags))
     return spec
 
 
 def resolve_quietly(flags: RawSettings) -> RunSpec:
     options = section_from(RunOptions, flags)
-    spec = (_resumed if options.resume else _fresh)(options, flags)
-    if spec.config.recipe.learn_obj.startswith("__main__:") and options.num_agents != 0:
+    config, options, workload, pretrained = (_resumed if options.resume else _fresh)(options, flags)
+    learn_obj, mix_file = config.recipe.learn_obj, config.recipe.mix_workload
+    if learn_obj.startswith("__main__:") and options.num_agents != 0:
         raise InputError(
             "agents cannot import an objective from __main__; move it to a module, or give num_agents 0"
         )
-    check_job_attributes(
-        spec.config.recipe.learn_obj, stated_attribute_names(spec.workload, spec.config.scenario.traffic)
-    )
-    return spec
+    mix_workload = None if mix_file is None else load_workload(JobSource(workload=mix_file))
+    for jobs in filter(None, (workload, mix_workload)):
+        refuse_malformed(jobs.attribute_faults, attributes_read_by(learn_obj), f"learn_obj {learn_obj}")
+        if URGENCY_BLOCK in config.architecture.feature_blocks:
+            refuse_malformed(jobs.attribute_faults, STATED_ATTRIBUTES, f"the policy's {URGENCY_BLOCK} block")
+    check_job_attributes(learn_obj, stated_attribute_names(workload, config.scenario.traffic))
+    return RunSpec(config, options, section_from(AgentOptions, flags), workload, mix_workload, pretrained)
 
 
 def note_unused_in(flags: RawSettings, spec: RunSpec) -> None:
@@ -55,15 +76,15 @@ def note_unused_in(flags: RawSettings, spec: RunSpec) -> None:
     )
 
 
-def _fresh(options: RunOptions, flags: RawSettings) -> RunSpec:
+def _fresh(options: RunOptions, flags: RawSettings) -> _Resolved:
     options = dataclasses.replace(
         options, model=options.model or ("fine_tune" if options.saved_model else "default")
     )
     model, policy = read_model(str(options.model)), _pretrained(options)
     if policy:
-        own = section_from(Architecture, model)
-        adds_blocks = "feature_blocks" in model and own.extends(policy.architecture)
-        model |= vars(own if adds_blocks else policy.architecture) | {"warm_start_iterations": 0}
+        wanted = section_from(Architecture, model)
+        adds_blocks = "feature_blocks" in model and wanted.extends(policy.architecture)
+        model |= vars(wanted if adds_blocks else policy.architecture) | {"warm_start_iterations": 0}
     elif len(section_from(Cluster, {**model, **flags}).classes) > 1:
         model = {"class_choice": True} | model
     if "load" in flags:
@@ -74,10 +95,8 @@ def _fresh(options: RunOptions, flags: RawSettings) -> RunSpec:
             f"{options.model} also trains on a --mix_workload; without one, that part of its mix is left out"
         )
         values["mix"] = [entry for entry in values["mix"] if not entry.get("uses_mix_workload")]
-    if (
-        "feature_blocks" not in flags
-        and objective_class(section_from(Recipe, values).learn_obj).reads_job_attributes
-    ):
+    objective = objective_class(section_from(Recipe, values).learn_obj)
+    if "feature_blocks" not in flags and objective.reads_job_attributes:
         values["feature_blocks"] = (*section_from(Architecture, values).feature_blocks, URGENCY_BLOCK)
     scenario, workload = read_scenario(values, may_replay=False)
     config = config_from(values, scenario)
@@ -86,24 +105,22 @@ def _fresh(options: RunOptions, flags: RawSettings) -> RunSpec:
             f"{options.saved_model}: its network is {policy.architecture}, which flags cannot change. "
             f"To add features, give --feature_blocks {' '.join(policy.architecture.feature_blocks)} NAME"
         )
-    return RunSpec(config, options, section_from(AgentOptions, flags), workload, policy, tuned_teacher)
+    return config, options, workload, policy
 
 
-def _resumed(options: RunOptions, flags: RawSettings) -> RunSpec:
+def _resumed(options: RunOptions, flags: RawSettings) -> _Resolved:
     if options.model_folder is None:
         raise InputError("--resume needs the run's --model_folder")
     folder = Path(options.model_folder)
     saved = read_saved_settings(folder)
-    settings = {name: value for name, value in saved["settings"].items() if value is not None}
-    settings = _implied_by_older_runs(settings) | settings
+    settings = with_implied_settings(saved["settings"])
     if not {*settings, *flags} & {*names_in(JobSource)}:
         raise InputError(f"{folder}: its jobs were given in Python; go on with {resuming_in_python(folder)}")
     with located(folder / CONFIG):
         before = config_from(settings).as_recorded()
     kept = {name: value for name, value in saved["options"].items() if name in _KEPT_ON_RESUME}
     other_model = read_model(options.model) if options.model and options.model != kept.get("model") else {}
-    # A run from before there were other rules keeps its own, even if its log has been imported again.
-    values = {"rules": Cluster.rules, "reoffer": Cluster.reoffer, **settings, **other_model, **flags}
+    values = {**settings, **other_model, **flags}
     if "load" in flags:
         values.pop("stream_interval", None)
     scenario, workload = read_scenario(values, may_replay=False)
@@ -118,23 +135,10 @@ def _resumed(options: RunOptions, flags: RawSettings) -> RunSpec:
                 f"{shown(value)}; fine-tune with --saved_model instead"
             )
     options = section_from(RunOptions, {**kept, **flags})
-    pretrained = None if (folder / LAST).exists() else _pretrained(options)
-    return RunSpec(config, options, section_from(AgentOptions, flags), workload, pretrained, tuned_teacher)
-
-
-def _implied_by_older_runs(settings: RawSettings) -> dict[str, object]:
-    """How a run trained if its folder is from before these settings existed."""
-    teacher = "just_in_time" if settings.get("stage_timing") else "srpt"
-    return {
-        **FIRST_BLOCKS,
-        "teacher": teacher,
-        "explore_chance": 1.0,
-        "least_keep_chance": 1.0,
-        "piece_decisions": 0,
-    }
+    return config, options, workload, None if (folder / LAST).exists() else _pretrained(options)
 
 
 def _pretrained(options: RunOptions) -> Policy | None:
-    return (
-        None if options.saved_model is None else load_checkpoint(find_checkpoint(options.saved_model)).policy
-    )
+    if options.saved_model is None:
+        return None
+    return load_checkpoint(find_checkpoint(options.saved_model)).policy

@@ -17,10 +17,12 @@ from decima.training.algorithm.loop import train
 from decima.training.algorithm.setup import WorkerSetup, build_setup, validation_episodes
 from decima.training.algorithm.state import TrainingState
 from decima.training.algorithm.stopping import Limits
+from decima.training.algorithm.tuned_teacher import tuned_teacher
 from decima.training.algorithm.validation import Validator
 from decima.training.runs.folder import LAST, RunFolder, holds_run, new_folder_under, resuming_in_python
 from decima.training.runs.progress import ProgressBar
-from decima.training.runs.spec import RunSpec
+from decima.training.runs.resolving import RunSpec
+from decima.training.runs.saved_state import state_in
 from decima.training.runs.tensorboard_log import TensorBoardLog, tensorboard_is_installed
 from decima.workers.connect import connect
 from decima.workers.in_process import InProcess
@@ -45,49 +47,48 @@ def run_training(
     heading: bool = True,
     budget: TimeBudget | None = None,
 ) -> tuple[Path, Stopped]:
-    """A caller with work of its own before or after passes the budget that it shares with the run."""
+    """Train, and return the run's folder and how it stopped. A caller may pass a budget that it shares."""
     config, options, budget = spec.config, spec.options, budget or TimeBudget(spec.options.time_budget)
-    setup = build_setup(config, spec.workload)
+    setup = build_setup(config, spec.workload, spec.mix_workload)
     for entry in range(len(setup.mix)):  # What is refused here leaves no folder behind.
         for episode in validation_episodes(setup, entry):
             check_size(episode.catalogue, episode.arrivals)
             check_policy_fits(config.architecture, episode)
     if _will_imitate(spec):
         with suppress(BudgetSpent), listening(budget.check):  # The run then ends before it needs a teacher.
-            setup = setup._replace(tuned_teacher=spec.tune_teacher(config, spec.workload))
+            setup = setup._replace(tuned_teacher=tuned_teacher(config, spec.workload))
     limits = Limits(options.num_ep, budget, when_flat=options.num_ep is None or options.early_stop)
     with _stop_event(budget) as stop, _open_pool(spec, setup, stop) as agents:
         path = new_folder_under(Path("runs")) if options.model_folder is None else Path(options.model_folder)
         with RunFolder(path, setup, options, budget.started_at) as folder:
-            state = (options.resume and folder.saved_state()) or TrainingState.initial(
-                config, spec.pretrained
-            )
-            folder.begin(state)
-            own: list[Callback] = [folder]
+            saved = folder.saved_state() if options.resume else None
+            folder.begin(state := saved or TrainingState.initial(config, spec.pretrained), spec.pretrained)
+            built_in: list[Callback] = [folder]
             if tensorboard_is_installed():
-                own.append(TensorBoardLog(path, config))
+                built_in.append(TensorBoardLog(path, config))
             if progress and heading:
                 print(f"Run folder: {path}   Agents: {agents.count}")
                 print("A machine's first run also compiles, for about a minute.")
             if progress:
-                own.append(ProgressBar(config, limits))
+                built_in.append(ProgressBar(config, limits))
+            listeners = [*built_in, *callbacks]
             validate, waiting_for = Validator(setup, agents), progress_bar if progress else nullcontext
             try:
-                return path, train(setup, state, agents, validate, limits, [*own, *callbacks], waiting_for)
+                return path, train(setup, state, agents, validate, limits, listeners, waiting_for)
             except Exception as error:
                 error.add_note(f"The run is saved: go on with {_how_to_resume(spec, path)}")
                 raise
 
 
 def _will_imitate(spec: RunSpec) -> bool:
-    """Not if its folder is about to be refused, or if it resumes after its warm start."""
+    """Whether a warm start is to come: not if the folder will be refused, or the run is past it."""
     if spec.options.model_folder is None or not holds_run(folder := Path(spec.options.model_folder)):
         return True
     if not spec.options.resume or not (folder / LAST).exists():
         return spec.options.resume
     checkpoint = load_checkpoint(folder / LAST)
     with located(folder / LAST):
-        return TrainingState.from_checkpoint(checkpoint).iteration < spec.config.recipe.warm_start_iterations
+        return state_in(checkpoint).iteration < spec.config.recipe.warm_start_iterations
 
 
 def _how_to_resume(spec: RunSpec, folder: Path) -> str:

@@ -18,7 +18,7 @@ def tensorboard_is_installed() -> bool:
 
 
 class TensorBoardLog:
-    """Uses TensorBoard's record format directly: its summary writers would load TensorFlow."""
+    """A callback that writes TensorBoard's records itself, as its summary writers would load TensorFlow."""
 
     def __init__(self, folder: Path, config: TrainConfig) -> None:
         self._path = folder / "tensorboard" / f"events.out.tfevents.{time.time_ns()}"
@@ -42,7 +42,7 @@ class TensorBoardLog:
         else:
             return
         content = io.BytesIO()
-        for each in records:
-            RecordWriter(content).write(each.SerializeToString())
+        for record in records:
+            RecordWriter(content).write(record.SerializeToString())
         self._path.parent.mkdir(exist_ok=True)
         append(self._path, content.getvalue())

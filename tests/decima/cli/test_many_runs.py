@@ -31,7 +31,10 @@ def evaluated(flags):
 def write_run(folder, seed):
     """The pretrained policy, with its weights shaken."""
     Path(folder).mkdir(parents=True)
-    Path(folder, "config.json").write_text("{}")
+    Path(folder, "config.json").write_text(
+        json.dumps({"format": 1, "settings": {"seed": seed}, "options": {}})
+    )
+    Path(folder, "summary.json").write_text(json.dumps({"format": 1, "stop_reason": "converged"}))
     checkpoint = load_checkpoint(find_checkpoint("default"))
     checkpoint.policy.weights[:] *= np.random.default_rng(seed).normal(1, 0.3, len(checkpoint.policy.weights))
     save_checkpoint(Path(folder, "best.npz"), checkpoint)
@@ -42,8 +45,7 @@ def test_checkpoints_and_groups_of_seeds_share_one_table(capsys):
         write_run(f"runs/g/seed_{seed}", seed)
     schemes = "srpt g=runs/g a=runs/g/seed_1 b=runs/g/seed_2/best.npz shipped=default learn again=srpt"
     results = evaluated(f"--test_schemes {schemes} --canvs_visualization 1 --pictured_episodes 1")
-    output = capsys.readouterr()
-    assert "g (3 seeds)" in output.out and "seed_1, seed_2, seed_10 did not finish" in output.err
+    assert "g (3 seeds)" in capsys.readouterr().out
     rows, seeds = results["schemes"], results["seeds"]["g"]
     assert list(rows) == ["srpt", "g", "a", "b", "shipped", "learn", "again"] and results["format"] == 2
     assert list(seeds) == ["g/seed_1", "g/seed_2", "g/seed_10"]
@@ -109,6 +111,24 @@ class Wrong(decima.SumOverJobs):
 def test_bad_input_is_named_before_any_run_begins(arguments, message, capsys):
     assert main(arguments.split()) == 2
     assert message in capsys.readouterr().err and not Path("runs").exists()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "reader"),
+    [
+        ("train --learn_obj weighted", "learn_obj weighted"),
+        ("train --learn_obj slowdown", "the policy's urgency block"),
+        ("sweep", "the results"),
+    ],
+)
+def test_no_run_begins_that_would_use_a_malformed_weight(arguments, reader, capsys):
+    stages = [{"tasks": 1, "task_ms": 5}]
+    jobs = [{"name": "a", "weight": 2, "stages": stages}, {"name": "b", "weight": "2x", "stages": stages}]
+    Path("jobs.json").write_text(json.dumps({"format": 1, "jobs": jobs}))
+    assert main([*arguments.split(), "--workload", "jobs.json"]) == 2
+    error = capsys.readouterr().err.splitlines()[-1]
+    assert error.startswith("error: jobs.json: job 'b': weight") and f"not '2x' ({reader} would" in error
+    assert not Path("runs").exists()
 
 
 def test_a_sweep_keeps_out_of_a_single_runs_folder(capsys):

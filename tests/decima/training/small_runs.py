@@ -1,4 +1,4 @@
-"""Problems small enough to train on in a test."""
+"""Runs small enough to train on in a test."""
 
 from decima.training.algorithm.schedules import hyperparameters_at
 from decima.training.algorithm.setup import build_setup

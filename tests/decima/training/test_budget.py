@@ -32,6 +32,14 @@ def unbroken(tmp_path_factory):
     )
 
 
+def ever_better(_validator, _weights, iteration):
+    return decima.Validation(iteration, 10 - iteration, 1)
+
+
+def ever_worse(_validator, _weights, iteration):
+    return decima.Validation(iteration, 10 + iteration, 1)
+
+
 @pytest.fixture
 def train_until(tmp_path, monkeypatch, capsys):
     """Run the command with 100 s, and return what it says. Time passes only in the named iteration."""
@@ -74,7 +82,7 @@ def test_a_budget_stops_any_phase_and_leaves_a_policy_and_an_exact_resume(
 ):
     output = train_until(iteration, seconds_left)
     assert said in output and "To go on" in output
-    assert ("no room for the comparison" in output) == (seconds_left == 0)
+    assert ("no room for the comparison" in output) == (seconds_left == 0 and done >= 2)
     assert ("no room for the learning curves" in output) == (seconds_left == 0 < done)
     summary = json.loads((tmp_path / "summary.json").read_text())
     assert (summary["stop_reason"], summary["iterations"]) == ("time_budget", done)
@@ -90,13 +98,29 @@ def test_a_budget_stops_any_phase_and_leaves_a_policy_and_an_exact_resume(
 def test_a_resume_with_no_time_keeps_the_best_of_an_earlier_closing_validation(
     train_until, tmp_path, monkeypatch
 ):
-    def ever_better(_validator, _weights, iteration):
-        return decima.Validation(iteration, 10 - iteration, 1)
-
     monkeypatch.setattr(Validator, "_validate", ever_better)
     train_until(4, 9)
     train_until(5, 0, "--resume")
     assert load_checkpoint(tmp_path / "best.npz").metadata["validation"]["iteration"] == 4
+
+
+@pytest.mark.parametrize(
+    ("validate", "iteration", "cause", "holds"),
+    [
+        (ever_worse, 1, "inside its warm start, after 1 of 2 iterations", "the random starting weights"),
+        (ever_better, 1, "inside its warm start", "weights that only imitate a heuristic, after 1 of"),
+        (ever_better, 2, "stopped before RL", "weights that only imitate a heuristic, after 2 of"),
+        (ever_worse, 3, "No validation has found that RL improved", "the random starting weights"),
+    ],
+)
+def test_weights_that_rl_did_not_train_get_no_verdict(
+    train_until, monkeypatch, validate, iteration, cause, holds
+):
+    monkeypatch.setattr(Validator, "_validate", validate)
+    output = train_until(iteration, 9)
+    cause_line, holds_line, _how_to_go_on = output.splitlines()[-3:]
+    assert cause in cause_line and holds_line.startswith(f"best.npz holds {holds}")
+    assert "\nUse " not in output and ("\nlearn " in output) == (iteration == 2)
 
 
 def test_the_closing_comparison_is_abandoned_at_the_deadline(train_until, monkeypatch):
@@ -105,7 +129,8 @@ def test_the_closing_comparison_is_abandoned_at_the_deadline(train_until, monkey
         beat()
 
     monkeypatch.setattr(closing, "compare", slow_comparison)
-    assert "no room for the comparison" in train_until(1, 9)
+    monkeypatch.setattr(Validator, "_validate", ever_better)
+    assert "no room for the comparison" in train_until(3, 9)
 
 
 def test_the_closing_table_advises_only_if_a_heuristic_was_tuned(train_until, monkeypatch):
@@ -113,10 +138,11 @@ def test_the_closing_table_advises_only_if_a_heuristic_was_tuned(train_until, mo
         TimeBudget.remaining_s = 0
         beat()
 
-    whole = train_until(1, 9)
+    monkeypatch.setattr(Validator, "_validate", ever_better)
+    whole = train_until(3, 9)
     assert ", tuned " in whole and "\nUse " in whole
     monkeypatch.setattr(closing.Tuner, "strongest", slow_tuning)
-    cut = train_until(2, 9, "--resume")
+    cut = train_until(4, 9, "--resume")
     assert "no room for tuning a heuristic" in cut and "\nlearn " in cut and "\nUse " not in cut
 
 

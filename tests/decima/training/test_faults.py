@@ -79,7 +79,7 @@ def unbroken(tmp_path_factory):
 
 
 def train(answers, folder, fault=None, amount=0, callbacks=()):
-    plan = resolve_run(SETTINGS | {"model_folder": folder, "resume": (folder / "config.json").exists()})
+    spec = resolve_run(SETTINGS | {"model_folder": folder, "resume": (folder / "config.json").exists()})
     pool, syncs = Replayed(pickle.loads(answers.read_bytes())), count()
 
     def die():
@@ -106,10 +106,10 @@ def train(answers, folder, fault=None, amount=0, callbacks=()):
                 lambda event: event.iteration == 9 and resource.setrlimit(resource.RLIMIT_FSIZE, (amount, -1))
             ]
             with pytest.raises(OSError, match=str(folder)) as error:
-                run.run_training(plan, callbacks, progress=False)
+                run.run_training(spec, callbacks, progress=False)
             assert error.value.errno == errno.EFBIG
         else:
-            run.run_training(plan, [die_soon] if fault == "timer" else callbacks, progress=False)
+            run.run_training(spec, [die_soon] if fault == "timer" else callbacks, progress=False)
 
 
 def exit_status(*arguments):

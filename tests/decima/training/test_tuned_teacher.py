@@ -18,8 +18,8 @@ FLAGS = {"workload": TINY_BESIDE_LARGE, "exec_cap": 10, "load": 0.5}
 
 
 def teacher_with(**changes):
-    plan = resolve_quietly(FLAGS | changes)
-    return tuned_teacher(plan.config, plan.workload)
+    spec = resolve_quietly(FLAGS | changes)
+    return tuned_teacher(spec.config, spec.workload)
 
 
 def test_it_teaches_only_where_tuning_clearly_helps():
@@ -44,14 +44,16 @@ def test_some_runs_spend_no_time_on_it(changes, monkeypatch):
     assert teacher_with(**changes) is None
 
 
-def test_a_run_imitates_it_and_looks_for_it_only_while_it_has_a_warm_start_to_do(tmp_path):
+def test_a_run_imitates_it_and_looks_for_it_only_while_it_has_a_warm_start_to_do(tmp_path, monkeypatch):
     short = {"warm_start_iterations": 2, "num_ep": 0, "units": 1, "validation_jobs": 1, "num_agents": 0}
     asked = []
 
     def weights(folder, teacher, **changes):
-        plan = resolve_quietly(FLAGS | short | {"model_folder": str(tmp_path / folder), **changes})
-        plan = plan._replace(tune_teacher=lambda *_: asked.append(folder) or teacher)
-        return run_training(plan, progress=False)[1].state.weights.tobytes()
+        spec = resolve_quietly(FLAGS | short | {"model_folder": str(tmp_path / folder), **changes})
+        monkeypatch.setattr(
+            "decima.training.runs.run.tuned_teacher", lambda *_: asked.append(folder) or teacher
+        )
+        return run_training(spec, progress=False)[1].state.weights.tobytes()
 
     narrow = TunedTeacher("srpt", (-5, 0, 0, 0, 0, 7, 0))
     assert weights("tuned", narrow) != weights("untuned", None)

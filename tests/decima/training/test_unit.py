@@ -1,3 +1,5 @@
+import dataclasses
+
 import numpy as np
 import pytest
 
@@ -156,8 +158,9 @@ def test_horizons_follow_completion_times_unless_they_are_given():
 
 def test_the_default_recipe_learns_nothing_from_the_workloads_time_unit():
     setup = setup_of(**STREAM)
-    other_unit = setup.catalogue._replace(time_unit_ms=setup.catalogue.time_unit_ms / 64)
-    own, other = (one_unit(each).gradient for each in (setup, setup._replace(catalogue=other_unit)))
+    other_unit = setup.scenario.catalogue._replace(time_unit_ms=setup.scenario.catalogue.time_unit_ms / 64)
+    rescaled = setup._replace(scenario=dataclasses.replace(setup.scenario, catalogue=other_unit))
+    own, other = (one_unit(each).gradient for each in (setup, rescaled))
     assert other == pytest.approx(own, rel=1e-3, abs=1e-4 * float(np.abs(own).max()))
 
 
