@@ -7,7 +7,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from decima.workers.pool import POLL_S, Interrupted
-from spark_env.support.errors import InputError, located
+from spark_env.support.errors import InputError, located, refuse_credentials
 from spark_env.support.text_files import read_json
 
 _WRITING_S = 2
@@ -17,7 +17,7 @@ _WRITING_S = 2
 def scheduler_address(
     given: str, timeout_s: float, stop: threading.Event, notify: Callable[[str], None]
 ) -> str:
-    """Anything that is not a path is left for Dask to judge."""
+    """The address in a scheduler file, once that appears. Anything but a path is left for Dask to judge."""
     path = Path(given)
     with located(given):
         if "://" in given or not (path.suffix == ".json" or os.sep in given or path.is_file()):
@@ -29,6 +29,7 @@ def scheduler_address(
         _comes_true(lambda: _address_in(path), min(_WRITING_S, timeout_s), stop)
         if not (address := _address_in(path)):
             raise InputError('not a Dask scheduler file, which is a JSON object with an "address"')
+        refuse_credentials("its address", address)
         return address
 
 

@@ -39,6 +39,8 @@ SHORTEST_STAGE_MS = 500
 
 
 class _Task(NamedTuple):
+    """A row of the table, which becomes a stage."""
+
     name: str
     terminated: bool
     instances: float | None
@@ -53,7 +55,7 @@ def _has_status(cells: list[str]) -> bool:
 
 
 def _is_instance_row(cells: list[str]) -> bool:
-    """batch_instance.csv has its status in the same column, but is wider, and has a name for the count."""
+    """Whether the row is batch_instance.csv's, which is wider and has a name in place of the count."""
     return _has_status(cells) and len(cells) > len(_COLUMNS) and cells[1][:1].isalpha()
 
 
@@ -80,7 +82,7 @@ def _begins_table(start: bytes, headerless: Headerless) -> bool:
 def import_alibaba(
     files: Sequence[File], findings: Findings, progress: Progress, window_s: Sequence[float]
 ) -> None:
-    """With a window, a first pass finds the jobs that touch it, and only their rows are kept."""
+    """Add the jobs. With a window, a first pass finds those that touch it, to keep only their rows."""
     wanted: set[str] | None = None
     if window_s:
         first_s, last_s = window_s
@@ -163,7 +165,7 @@ def _job(name: str, tasks: list[_Task]) -> Job:
 
 
 def _links(task_name: str) -> tuple[int | None, set[int]]:
-    """`M5_3_4` is stage 5, waiting for 3 and 4. Other names have no number and wait for nothing."""
+    """A stage's number and its parents': `M5_3_4` is 5, waiting for 3 and 4. Other names have neither."""
     if not (match := _NUMBERED_NAME.fullmatch(task_name)):
         return None, set()
     tokens = match[2].split("_")

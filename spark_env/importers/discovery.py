@@ -1,7 +1,7 @@
 """Finds the inputs under the given paths, and tells their formats apart by content."""
 
 import re
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Hashable, Iterable, Sequence
 from enum import StrEnum
 from pathlib import Path
 from typing import NamedTuple
@@ -36,61 +36,71 @@ class Source(NamedTuple):
 
 
 def discover(paths: Sequence[str | Path], scratch: Path, findings: Findings) -> list[Source]:
-    found: list[Source | LogFile] = []
-    for location in map(location_of, paths):
+    """Find the sources. A fault in a file that the user named is an error, and any other file is left out."""
+    search = _Search(findings)
+    for location in [location_of(path) for path in paths]:
         with located(location):
-            files = files_at(location, scratch, findings)
-        if len(files) > 1:
-            found += _in_each(files, findings)
-        elif files and not files[0].name.startswith("appstatus_"):  # A shell's * names that one too.
-            with located(files[0]):
-                found += _in(files[0], findings)
-    logs = assemble_logs([each for each in found if isinstance(each, LogFile)], findings)
-    return [Source(Format.SPARK, *log) for log in logs] + [each for each in found if isinstance(each, Source)]
+            found = files_at(location, scratch, findings)
+        if isinstance(found, list):
+            search.add_all(found)
+        elif not found.name.startswith("appstatus_"):  # A shell's * names that one too.
+            with located(found):
+                search.add(found)
+    return [Source(Format.SPARK, *log) for log in assemble_logs(search.log_files, findings)] + search.sources
 
 
-def _in_each(
-    files: Iterable[File], findings: Findings, above: tuple[Path, ...] = ()
-) -> Iterator[Source | LogFile]:
-    for file in sorted(files, key=str):
-        try:
-            if not is_clutter(file.name):
-                yield from _in(file, findings, above)
-        except (InputError, OSError) as error:
-            findings.left_out[str(getattr(error, "strerror", None) or error)].append(str(file))
+class _Search:
+    """Walks folders and zip files, and takes each file once, however many paths and links lead to it."""
 
+    def __init__(self, findings: Findings) -> None:
+        self.sources: list[Source] = []
+        self.log_files: list[LogFile] = []
+        self._left_out = findings.left_out
+        self._seen: set[Hashable] = set()
 
-def _in(file: File, findings: Findings, above: tuple[Path, ...] = ()) -> Iterator[Source | LogFile]:
-    if not file.is_folder():
-        yield from _in_file(file, findings)
-    elif not isinstance(file, LocalFile):
-        yield from _in_each(file.entries(), findings)
-    elif any(file.path.glob("*/adj_mat_*.npy")):
-        yield Source(Format.TRACES, [file])
-    elif file.path.resolve() not in above:  # A link may lead back to a folder that is being read.
-        yield from _in_each(file.entries(), findings, (*above, file.path.resolve()))
+    def add_all(self, files: Iterable[File]) -> None:
+        # Links go last, as a file's own name may say which part of a log it is.
+        for file in sorted(files, key=lambda file: (file.is_link(), str(file))):
+            try:
+                if not is_clutter(file.name):
+                    self.add(file)
+            except (InputError, OSError) as error:
+                self._left_out[str(getattr(error, "strerror", None) or error)].append(str(file))
 
+    def add(self, file: File) -> None:
+        if (identity := file.identity()) in self._seen:
+            self._left_out["named more than once, and read once"].append(str(file))
+            return
+        self._seen.add(identity)
+        if not file.is_folder():
+            self._add_by_content(file)
+        elif isinstance(file, LocalFile) and any(file.path.glob("*/adj_mat_*.npy")):
+            self.sources.append(Source(Format.TRACES, [file]))
+        elif entries := [entry for entry in file.entries() if not is_clutter(entry.name)]:
+            self.add_all(entries)
+        else:
+            self._left_out["an empty folder"].append(str(file))
 
-def _in_file(file: File, findings: Findings) -> Iterator[Source | LogFile]:
-    if has_name_of_part(file):  # A part that Spark has only just begun is empty.
-        yield log_file(file)
-        return
-    if is_other_alibaba_table(file.name):
-        findings.left_out[_OTHER_TABLE].append(str(file))
-        return
-    with unpacked(file) as stream:
-        start = stream.read(_SNIFFED_BYTES)
-    if start.startswith(b"PK"):
-        yield from _in_each(zip_members(file), findings)
-    elif _SPARK_START.match(start):
-        yield log_file(file)
-    elif is_workflow(start):
-        yield Source(Format.WORKFLOW, [file])
-    elif is_alibaba(start):
-        yield Source(Format.ALIBABA, [file])
-    elif is_instance_table(start):
-        findings.left_out[_OTHER_TABLE].append(str(file))
-    else:
-        raise InputError(
-            f"neither a {Format.SPARK} nor {Format.ALIBABA} nor a {Format.WORKFLOW}" if start else "empty"
-        )
+    def _add_by_content(self, file: File) -> None:
+        if has_name_of_part(file):  # A part that Spark has only just begun is empty.
+            self.log_files.append(log_file(file))
+            return
+        if is_other_alibaba_table(file.name):
+            self._left_out[_OTHER_TABLE].append(str(file))
+            return
+        with unpacked(file) as stream:
+            start = stream.read(_SNIFFED_BYTES)
+        if start.startswith(b"PK"):
+            self.add_all(zip_members(file))
+        elif _SPARK_START.match(start):
+            self.log_files.append(log_file(file))
+        elif is_workflow(start):
+            self.sources.append(Source(Format.WORKFLOW, [file]))
+        elif is_alibaba(start):
+            self.sources.append(Source(Format.ALIBABA, [file]))
+        elif is_instance_table(start):
+            self._left_out[_OTHER_TABLE].append(str(file))
+        else:
+            raise InputError(
+                f"neither a {Format.SPARK} nor {Format.ALIBABA} nor a {Format.WORKFLOW}" if start else "empty"
+            )

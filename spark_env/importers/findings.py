@@ -4,7 +4,7 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from typing import Any
 
-from spark_env.importers.spark.resources import Stay
+from spark_env.importers.spark.stays import Stay
 from spark_env.workload.jobs import Job, Workload
 
 
@@ -12,12 +12,12 @@ from spark_env.workload.jobs import Job, Workload
 class Findings:
     jobs: list[Job] = field(default_factory=list)
     left_out: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
-    """Names, by the reason for leaving them out."""
+    """The names of files, applications and jobs, by the reason for leaving them out."""
     notes: list[str] = field(default_factory=list)
     cluster: dict[str, Any] = field(default_factory=dict)
     """Cluster settings that the input shows."""
     executors: dict[str, list[Stay]] = field(default_factory=dict)
-    """Of each Spark application, by its name."""
+    """The executors of each Spark application, by its name."""
 
     def workload(self, origin: str) -> Workload:
         return Workload(self.jobs, origin, self.cluster)

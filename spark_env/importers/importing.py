@@ -23,12 +23,14 @@ from spark_env.workload.trace_folder import read_whole_trace_folder
 
 @dataclass(frozen=True)
 class Imported:
+    """The sources that an import read, and what it made of them."""
+
     sources: list[Source]
     findings: Findings
 
 
 def import_paths(paths: Sequence[str | Path], filters: ImportFilters) -> Imported:
-    """A path may be a URL. The jobs come in arrival order, with the first at time 0. There may be none."""
+    """Read the jobs at these paths and URLs, in arrival order from time 0. There may be none."""
     findings = Findings()
     with TemporaryDirectory(prefix="decima-downloads-") as scratch:
         sources = discover(paths, Path(scratch), findings)
@@ -51,17 +53,10 @@ def _add_jobs(sources: list[Source], findings: Findings, filters: ImportFilters)
         examples = {source.format: source.files[0] for source in sources}
         found = " and ".join(f"{file} ({kind})" for kind, file in examples.items())
         raise InputError(f"{found} have no clock in common; import each format by itself")
-    if Format.TRACES in formats:
-        findings.jobs = [
-            job for source in sources for job in read_whole_trace_folder(Path(str(source.files[0]))).jobs
-        ]
-    else:
-        _read(sources, findings, filters)
-
-
-def _read(sources: list[Source], findings: Findings, filters: ImportFilters) -> None:
     files = [file for source in sources for file in source.files]
-    formats = {source.format for source in sources}
+    if Format.TRACES in formats:
+        findings.jobs = [job for file in files for job in read_whole_trace_folder(Path(str(file))).jobs]
+        return
     is_alibaba = Format.ALIBABA in formats
     total = sum(file.size() for file in files) * (2 if is_alibaba and filters.window else 1)
     with tqdm(total=total, unit="B", unit_scale=True, leave=False, disable=None) as bar:

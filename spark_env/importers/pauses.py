@@ -21,7 +21,7 @@ class _Stretch:
 
 
 def note_on_pauses(jobs: Sequence[Job]) -> str | None:
-    """The jobs are in arrival order, and on the clock that `--window` uses."""
+    """A note if pauses fill half the time. The jobs are in arrival order, on the clock of `--window`."""
     stretches: list[_Stretch] = []
     for job in jobs:
         arrival_ms = job.arrival_ms or 0
@@ -33,7 +33,7 @@ def note_on_pauses(jobs: Sequence[Job]) -> str | None:
     pauses_ms = [after.start_ms - before.end_ms for before, after in pairwise(stretches)]
     if not pauses_ms or 2 * sum(pauses_ms) < (span_ms := stretches[-1].end_ms - stretches[0].start_ms):
         return None
-    busiest = max(stretches, key=lambda each: each.work_ms)
+    busiest = max(stretches, key=lambda stretch: stretch.work_ms)
     window = f"{busiest.start_ms // 1000} {math.ceil(busiest.last_arrival_ms / 1000)}"
     return (
         f"the queries come in {len(stretches):,} stretches that lie up to {_duration(max(pauses_ms))} apart, "

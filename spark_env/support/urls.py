@@ -10,7 +10,10 @@ _HIDDEN = "***"
 _SCHEME = re.compile(r"([A-Za-z][A-Za-z0-9+]+)://?")
 _HOST_AND_PORT = re.compile(r"(\[[^\]@]*\]|[^:@]*)(:\d+)?")
 _AZURE_CONTAINER = re.compile(r"[a-z0-9$-]+@[\w-]+\.(dfs|blob)\.[\w.-]+")
+_NAME_NODE = re.compile(r"[\w.-]+:\d{4,5}")
 _QUERY = re.compile(r"[?#][\w.%-]+=")
+_SURELY_A_PATH = re.compile(r"~/|/[^/:]+/|([\w.-]+/)+[\w.-]*\d\d:\d\d\b")
+"""From the home folder, from the root, or a folder and then a time of day."""
 _WORD = re.compile(r"[^\s'\"(]\S*[^\s:.;,'\")]")
 
 
@@ -59,54 +62,65 @@ def parse_url(text: str) -> Url | None:
     if scheme in ("file", "hdfs") and not match[0].endswith("//"):
         rest = f"/{rest}"
     starts = _possible_starts_of_host(scheme, rest)
-    if len(starts) != 1:
+    if len(starts) != 1 or _QUERY.search(rest[: starts[0]]):
         return Url(scheme)
     user_info, rest = rest[: starts[0]].removesuffix("@"), rest[starts[0] :]
     host = _authority(rest)
-    path, _, query = rest[len(host) :].partition("#")[0].partition("?")
+    if "@" in (tail := rest.removeprefix(host)) and _may_end_password(scheme, host, tail):
+        return Url(scheme)
+    path, _, query = tail.partition("#")[0].partition("?")
     return Url(scheme, host, path, user_info, query)
 
 
 def _possible_starts_of_host(scheme: str, rest: str) -> list[int]:
-    def is_host(text: str) -> bool:
-        return bool(_HOST_AND_PORT.fullmatch(text)) and not (scheme.startswith("s3") and ":" in text)
-
     first = _authority(rest)
-    if _AZURE_CONTAINER.fullmatch(first) or (scheme == "hdfs" and is_host(first)):
-        return [0]
+    if _AZURE_CONTAINER.fullmatch(first) or (scheme == "hdfs" and _NAME_NODE.fullmatch(first)):
+        return [0]  # A container and a name node have no password.
     # Only a password, which follows a colon, can reach beyond the first slash.
     reach = rest if ":" in first else first
-    starts = [0, *(at.end() for at in re.finditer("@", reach))]
-    return [start for start in starts if is_host(_authority(rest[start:]))]
+    starts = [at.end() for at in re.finditer("@", reach)]
+    if not (scheme.startswith("s3") and ":" in first):  # A bucket has no port.
+        starts.append(0)
+    return [start for start in starts if _HOST_AND_PORT.fullmatch(_authority(rest[start:]))]
 
 
 def _authority(text: str) -> str:
     return re.split("[/?#]", text, maxsplit=1)[0]
 
 
+def _may_end_password(scheme: str, host: str, tail: str) -> bool:
+    """Whether an @ after the host may end a password: after a mistyped scheme, or in one such as /a/b."""
+    if scheme in ("file", "hdfs") and not host:
+        return public_part(tail) != tail
+    if re.match(r"[^?]*:.*@", tail, re.DOTALL) and (scheme.startswith("http") or "//" in tail):
+        return True
+    import fsspec  # It is slow to load, and seldom needed.
+
+    return not host or scheme not in ("s3n", "abfss", *fsspec.available_protocols())
+
+
 def public_part(text: str) -> str:
     """One whole value without its login and query. A value that has neither comes back as it is."""
-    if "@" not in text and "?" not in text and "#" not in text:
+    if not re.search("[@?#]", text):
         return text
     if url := parse_url(text):
-        return str(url) if url.user_info or url.query or url.is_ambiguous else text
+        return str(url) if url.user_info or url.query or url.is_ambiguous else _QUERY.split(text)[0]
     if _is_local(text):
         return text
-    login, at, place = text.rpartition("@")
-    if at and (":" in login or "//" in login):
-        mistyped_scheme = re.match(r"[^:@]*/|", login)
-        assert mistyped_scheme
-        # After a query has begun, the @ may be a token's.
-        text = mistyped_scheme[0] + _HIDDEN + ("" if _QUERY.search(login) else f"@{place}")
+    login, _, place = text.rpartition("@")
+    if ":" in login or "//" in login:
+        mistyped_scheme = "".join(re.findall(r"^[^:@]*/", login))
+        # Once a query has begun, the @ may be a token's.
+        text = mistyped_scheme + _HIDDEN + ("" if _QUERY.search(login) else f"@{place}")
     return _QUERY.split(text)[0]
 
 
 def _is_local(text: str) -> bool:
     """Whether this is a path on this machine, and no URL with a mistyped or missing scheme."""
-    folder = re.split("[:?#]", text)[0].rpartition("/")[0]
-    if os.path.lexists(text) or re.match(r"[A-Z]:[/\\]", text):
+    path = re.sub(r"^[\w.-]+=", "", text)  # As in label=path.
+    if os.path.lexists(path) or re.match(r"[A-Z]:[/\\]", path):
         return True
-    return "//" not in text and bool(folder) and (folder[0] in "/.~" or os.path.lexists(folder))
+    return ":/" not in path and (os.path.lexists(path.partition("/")[0]) or bool(_SURELY_A_PATH.match(path)))
 
 
 def without_credentials(message: str) -> str:

@@ -6,8 +6,8 @@ from functools import partial
 from typing import Any
 
 from spark_env.importers.findings import Findings
-from spark_env.importers.spark.events import Application
-from spark_env.importers.spark.lines import events_in
+from spark_env.importers.spark.application import Application
+from spark_env.importers.spark.event_lines import events_in
 from spark_env.importers.spark.parts import Log
 from spark_env.importers.storage.files import File
 from spark_env.importers.storage.streams import Progress
@@ -17,7 +17,7 @@ from spark_env.support.errors import InputError, located
 def read_applications(
     logs: Sequence[Log], findings: Findings, progress: Progress
 ) -> Iterator[tuple[str, Application]]:
-    """Each application with its name."""
+    """Yield each application with a name that no other has. Of several logs, a damaged one is left out."""
     uses: Counter[str] = Counter()
     for number, log in enumerate(logs):
         try:
@@ -38,6 +38,7 @@ def read_applications(
 
 
 def _read(log: Log, progress: Progress) -> tuple[Application, list[File]]:
+    """Return the application, and those of its files that end in half a line."""
     application = Application()
     gaps = _Gaps(application)
     cut_files: list[File] = []
@@ -69,14 +70,14 @@ class _Gaps:
                 self._with_running_jobs.add(query.label)
 
     def check_new_query(self) -> None:
-        """A SQL query that first appears in any event but its own start began in the gap."""
+        """Mark a SQL query that first appears in any event but its own start, as it began in the gap."""
         queries = self._application.queries
         if self._known_queries is not None and len(queries) > self._known_queries:
             self._known_queries, query = len(queries), next(reversed(queries.values()))
             query.ran_in_missing_part = query.label.startswith("query-") and not query.sql_is_open
 
     def check_jobs(self) -> None:
-        """A Spark job lists its stages, so it is whole if each of them is seen to its end."""
+        """Mark a Spark job that ran across a gap, unless each stage that it lists is seen to its end."""
         for stage in self._application.stages.values():
             if stage.query and stage.query.label in self._with_running_jobs:
                 has_ended = stage.has_run and stage.stated_tasks >= (stage.first_attempt_tasks or 0)

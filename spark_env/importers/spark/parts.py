@@ -9,7 +9,7 @@ from itertools import groupby
 from typing import NamedTuple
 
 from spark_env.importers.findings import Findings
-from spark_env.importers.spark.lines import events_in
+from spark_env.importers.spark.event_lines import events_in
 from spark_env.importers.storage.files import File
 from spark_env.support.errors import InputError, located
 
@@ -25,9 +25,9 @@ class Log(NamedTuple):
     """One application's files."""
 
     files: list[File]
-    """Oldest first."""
+    """Its parts, oldest first."""
     after_gaps: Collection[File]
-    """Those that follow a missing part."""
+    """The files that follow a missing part."""
 
 
 class _Start(NamedTuple):
@@ -39,6 +39,8 @@ class _Start(NamedTuple):
 
 @dataclass
 class LogFile:
+    """A file that holds a log, or one part of a log."""
+
     file: File
     start: _Start | None = None
     series: str | None = None
@@ -57,9 +59,8 @@ def has_name_of_part(file: File) -> bool:
 
 
 def log_file(file: File) -> LogFile:
-    """Reads as far as the application's start. Damage is reported later, when the log is read."""
+    """Find whose log a file is, and which part, from its first events. Damage is reported later."""
     found = LogFile(file)
-    file.size()  # A name alone must not make a part of a file that does not exist.
     with suppress(InputError, OSError, AttributeError, KeyError, TypeError, ValueError, OverflowError):
         for _, event in events_in(file):
             if event["Event"] == "DBCEventLoggingListenerMetadata" and "Rollover Number" in event:
@@ -79,72 +80,72 @@ def assemble_logs(files: Sequence[LogFile], findings: Findings) -> list[Log]:
     _number_by_date(files)
     _share_starts(files)
     applications: dict[object, dict[object, list[LogFile]]] = defaultdict(lambda: defaultdict(list))
-    for each in files:
-        applications[each.start or each.series or each.file][each.series or each.file].append(each)
+    for part in files:
+        applications[part.start or part.series or part.file][part.series or part.file].append(part)
     logs = []
     for copies in applications.values():
         in_order = [_one_of_each_part(copy, findings) for copy in copies.values()]
         parts = _fullest(in_order, "another copy of an application", findings)
         gaps = _gaps(parts)
         findings.notes += _notes(parts, gaps.values())
-        logs.append(Log([each.file for each in parts], gaps.keys()))
+        logs.append(Log([part.file for part in parts], gaps.keys()))
     return logs
 
 
-def _age(each: LogFile) -> tuple[str, int]:
+def _age(part: LogFile) -> tuple[str, int]:
     # Databricks' undated file is the one still being written.
-    name = _DATABRICKS.fullmatch(each.file.name)
-    return (name["date"] or "undated" if name else ""), each.number
+    name = _DATABRICKS.fullmatch(part.file.name)
+    return (name["date"] or "undated" if name else ""), part.number
 
 
 def _number_by_date(files: Sequence[LogFile]) -> None:
-    """A Databricks file that does not give its number continues the one before it, unless it starts anew."""
+    """Number the Databricks files that give no number: one continues the last, unless it starts anew."""
     latest: dict[str, LogFile] = {}
-    for each in sorted((each for each in files if _DATABRICKS.fullmatch(each.file.name)), key=_age):
-        before = latest.get(each.file.folder)
-        if each.series is None and before and not each.start:
-            each.series, each.number = before.series, before.number + (_age(before)[0] != _age(each)[0])
-        latest[each.file.folder], each.series = each, each.series or str(each.file)
+    for part in sorted((part for part in files if _DATABRICKS.fullmatch(part.file.name)), key=_age):
+        before = latest.get(part.file.folder)
+        if part.series is None and before and not part.start:
+            part.series, part.number = before.series, before.number + (_age(before)[0] != _age(part)[0])
+        latest[part.file.folder], part.series = part, part.series or str(part.file)
 
 
 def _share_starts(files: Sequence[LogFile]) -> None:
-    """Only a log's first part names the application. It is looked for nearby first, and then anywhere."""
+    """Tell each part its application, which only a first part names: one nearby, or else one anywhere."""
     nearby: dict[tuple[str, str], _Start | None] = {}
     anywhere: dict[str | None, set[_Start]] = defaultdict(set)
-    for each in sorted(files, key=_age):
-        if each.start:
-            anywhere[each.series or each.start.id_and_attempt].add(each.start)
-        if each.series:
-            place = each.file.folder, each.series
-            each.start = nearby[place] = each.start or nearby.get(place)
-    for each in files:
-        if not each.start and len(anywhere[each.series]) == 1:
-            [each.start] = anywhere[each.series]
+    for part in sorted(files, key=_age):
+        if part.start:
+            anywhere[part.series or part.start.id_and_attempt].add(part.start)
+        if part.series:
+            place = part.file.folder, part.series
+            part.start = nearby[place] = part.start or nearby.get(place)
+    for part in files:
+        if not part.start and len(anywhere[part.series]) == 1:
+            [part.start] = anywhere[part.series]
 
 
 def _one_of_each_part(files: list[LogFile], findings: Findings) -> list[LogFile]:
-    for each in (spare := _spare_after_compaction(files)):
-        findings.left_out[_COPY_OF_PART].append(str(each.file))
-    in_order = sorted((each for each in files if each not in spare), key=lambda each: each.number)
+    for part in (spare := _spare_after_compaction(files)):
+        findings.left_out[_COPY_OF_PART].append(str(part.file))
+    in_order = sorted((part for part in files if part not in spare), key=lambda part: part.number)
     return [
-        _fullest([[each] for each in copies], _COPY_OF_PART, findings)[0]
-        for _, copies in groupby(in_order, lambda each: each.number)
+        _fullest([[part] for part in copies], _COPY_OF_PART, findings)[0]
+        for _, copies in groupby(in_order, lambda part: part.number)
     ]
 
 
 def _spare_after_compaction(files: list[LogFile]) -> list[LogFile]:
-    """A compacted file stands for its own part and all before it, but lacks their finished jobs."""
-    compacted = [each for each in files if each.is_compacted]
+    """The files that are not needed. A compacted one stands for all parts so far, less their ended jobs."""
+    compacted = [part for part in files if part.is_compacted]
     if not compacted:
         return []
-    latest = max(compacted, key=lambda each: each.number)
-    covered = [each for each in files if each.number <= latest.number and each is not latest]
-    has_all_originals = len({each.number for each in covered if not each.is_compacted}) == latest.number
+    latest = max(compacted, key=lambda part: part.number)
+    covered = [part for part in files if part.number <= latest.number and part is not latest]
+    has_all_originals = len({part.number for part in covered if not part.is_compacted}) == latest.number
     return compacted if has_all_originals else covered
 
 
 def _fullest(copies: list[list[LogFile]], reason: str, findings: Findings) -> list[LogFile]:
-    """Sizes and names cannot tell: a stale copy may be plain where the finished log is compressed."""
+    """The copy with the most events. Sizes cannot tell, as only the finished log may be compressed."""
     if len(copies) == 1:
         return copies[0]
     counts = [_count_events(copy) for copy in copies]
@@ -156,12 +157,12 @@ def _fullest(copies: list[list[LogFile]], reason: str, findings: Findings) -> li
 
 
 def _count_events(parts: list[LogFile]) -> tuple[int, str | None]:
-    """The count, or -1 and what is wrong."""
+    """The number of events, or -1 and what is wrong."""
     count = 0
     try:
-        for each in parts:
-            with located(each.file):
-                count += sum(1 for _ in events_in(each.file))
+        for part in parts:
+            with located(part.file):
+                count += sum(1 for _ in events_in(part.file))
     except InputError as error:
         return -1, str(error)
     return count, None
@@ -171,10 +172,10 @@ def _gaps(parts: list[LogFile]) -> dict[File, range]:
     """The numbers that are missing just before a file."""
     expected = parts[0].number if parts[0].is_compacted else parts[0].first_number
     gaps = {}
-    for each in parts:
-        if each.number > expected:
-            gaps[each.file] = range(expected, each.number)
-        expected = each.number + 1
+    for part in parts:
+        if part.number > expected:
+            gaps[part.file] = range(expected, part.number)
+        expected = part.number + 1
     return gaps
 
 

@@ -11,11 +11,12 @@ import networkx
 from spark_env.cluster.allocation import recorded_settings
 from spark_env.cluster.settings import SPARK_RULES
 from spark_env.importers.findings import Findings
-from spark_env.importers.spark.events import Application
+from spark_env.importers.spark.application import Application
+from spark_env.importers.spark.placement import place_tasks
 from spark_env.importers.spark.records import Query, StageAttempt, TaskAttempt
-from spark_env.importers.spark.resources import Stay, most_slots_at_once, timeline, usual_startup_ms
-from spark_env.importers.spark.slots import StageTasks, place_tasks, stage_runs
 from spark_env.importers.spark.stage_graph import dependencies
+from spark_env.importers.spark.stage_runs import StageRun, stage_runs
+from spark_env.importers.spark.stays import Stay, most_slots_at_once, timeline, usual_startup_ms
 from spark_env.importers.spark.task_sets import task_sets
 from spark_env.support.errors import located
 from spark_env.support.limits import MAX_DURATION_MS
@@ -25,7 +26,7 @@ from spark_env.workload.recording import DEFAULT_POOL, FAIR, FIFO, RecordedAppli
 
 _LONGEST_NAME = 100
 _FEWEST_WARMUP_STAGES = 5
-"""With fewer, one skewed task would pass for the cost of a cold start."""
+"""The stages needed to measure a cold start. With fewer, one skewed task would pass for its cost."""
 _FIRST_VERSION_WITH_FAIR_DEFAULT_POOL = (3, 4)
 
 
@@ -34,13 +35,13 @@ class _QueryRun:
     """What ran for one query."""
 
     query: Query
-    stages: dict[int, StageTasks] = field(default_factory=dict)
+    stages: dict[int, StageRun] = field(default_factory=dict)
     tasks: dict[StageAttempt, list[TaskAttempt]] = field(default_factory=lambda: defaultdict(list))
 
     @property
     def arrival_ms(self) -> int:
         started_ms = min(
-            tasks[0].launch_ms for each, tasks in self.tasks.items() if each.stage in self.stages
+            tasks[0].launch_ms for attempt, tasks in self.tasks.items() if attempt.stage in self.stages
         )
         return started_ms if self.query.submitted_ms is None else min(started_ms, self.query.submitted_ms)
 
@@ -71,7 +72,7 @@ def slots_of_jobs(findings: Findings) -> int:
 
 
 def _add_jobs(application: Application, name: str, findings: Findings, keep_names: bool) -> list[Stay]:
-    """Return the application's executors."""
+    """Add a job for each whole query of the application, and return its executors' stays."""
     tasks, stays = place_tasks(application)
     runs = stage_runs(application, tasks)
     if not (kept := _whole_queries(application, tasks, runs, name, findings)):
@@ -80,11 +81,13 @@ def _add_jobs(application: Application, name: str, findings: Findings, keep_name
     last_launch_ms = max(task.launch_ms for task in tasks if task.launch_ms <= last_ms)
     # Another scheduler may take longer, and must not find the cluster gone.
     lasting = [
-        each._replace(removed_ms=None) if (each.removed_ms or 0) >= last_launch_ms else each for each in stays
+        stay._replace(removed_ms=None) if (stay.removed_ms or 0) >= last_launch_ms else stay for stay in stays
     ]
     recorded = _recorded(application, name, lasting, first_ms)
     for run in kept:
-        job_name = f"{name}-{run.query.label}" + f" {_one_line(run.query.description)}" * keep_names
+        job_name = f"{name}-{run.query.label}"
+        if keep_names:
+            job_name += f" {_one_line(run.query.description)}"
         graph = dependencies(application, run.query, run.stages)
         sets = task_sets(application, run.tasks, graph, (run.arrival_ms, run.end_ms), runs)
         spark = _recorded_query(run, sets, recorded, first_ms)
@@ -92,14 +95,14 @@ def _add_jobs(application: Application, name: str, findings: Findings, keep_name
         findings.jobs.append(
             Job(job_name, stages, arrival_ms=run.arrival_ms, recorded_jct_ms=recorded_ms, spark=spark)
         )
-    closed_ms = max(last_ms, first_ms + 1, *(each.added_ms + 1 for each in stays))
-    return [Stay(each.added_ms or first_ms, each.removed_ms or closed_ms, each.slots) for each in stays]
+    closed_ms = max(last_ms, first_ms + 1, *(stay.added_ms + 1 for stay in stays))
+    return [Stay(stay.added_ms or first_ms, stay.removed_ms or closed_ms, stay.slots) for stay in stays]
 
 
 def _whole_queries(
     application: Application,
     tasks: Sequence[TaskAttempt],
-    runs: Mapping[int, StageTasks],
+    runs: Mapping[int, StageRun],
     name: str,
     findings: Findings,
 ) -> list[_QueryRun]:
@@ -112,8 +115,8 @@ def _whole_queries(
     for task in tasks:
         attempt = application.stage_attempts[task.stage, task.stage_attempt]
         # A later query may have to run a stage again, when its output has been lost.
-        is_own = task.stage in runs and task.stage_attempt in runs[task.stage].attempts
-        if query := application.stages[task.stage].query if is_own else attempt.query:
+        is_of_its_run = task.stage in runs and task.stage_attempt in runs[task.stage].attempts
+        if query := application.stages[task.stage].query if is_of_its_run else attempt.query:
             by_label[query.label].tasks[attempt].append(task)
     incomplete = {
         stage.query.label
@@ -160,7 +163,7 @@ def _recorded(
         slots=[*steps[:-1], (steps[-1][0], max(1, steps[-1][1]))],
         mode=FAIR if properties.get("spark.scheduler.mode", FIFO).strip().upper() == FAIR else FIFO,
         default_pool_mode=FAIR if shares_default_pool else FIFO,
-        executor_slots=statistics.mode([each.slots for each in stays if each.slots]),
+        executor_slots=statistics.mode([stay.slots for stay in stays if stay.slots]),
         executor_startup_ms=usual_startup_ms(stays),
         dynamic_allocation=properties.get("spark.dynamicAllocation.enabled", "").strip().lower() == "true",
         allocation_settings=recorded_settings(properties),
@@ -173,21 +176,23 @@ def _stages(
     index = {stage: position for position, stage in enumerate(run.stages)}
     return [
         Stage(
-            own.tasks,
-            own.samples[STEADY],
+            stage_run.tasks,
+            stage_run.samples[STEADY],
             parents=[index[parent] for parent in graph.predecessors(stage)],
-            first_task_ms=own.samples[FIRST],
-            cold_task_ms=own.samples[COLD],
+            first_task_ms=stage_run.samples[FIRST],
+            cold_task_ms=stage_run.samples[COLD],
             name=_one_line(application.stages[stage].name) or None if keep_names else None,
         )
-        for stage, own in run.stages.items()
+        for stage, stage_run in run.stages.items()
     ]
 
 
 def _recorded_query(
     run: _QueryRun, sets: Sequence[TaskSet], application: RecordedApplication, first_ms: int
 ) -> RecordedQuery:
-    end_delay_ms = min(run.end_ms - run.arrival_ms - max(each.ended_ms for each in sets), MAX_DURATION_MS)
+    end_delay_ms = min(
+        run.end_ms - run.arrival_ms - max(task_set.ended_ms for task_set in sets), MAX_DURATION_MS
+    )
     pool = _one_line(run.query.pool) or DEFAULT_POOL
     submitted_ms = run.arrival_ms - first_ms
     return RecordedQuery(application, sets, submitted_ms, end_delay_ms, pool, run.query.fingerprint)

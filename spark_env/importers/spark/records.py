@@ -1,4 +1,4 @@
-"""What is kept of a Spark application's queries, stages, tasks and executors."""
+"""The records that are kept of a Spark application's queries, stages, tasks and executors."""
 
 from dataclasses import dataclass, field
 from typing import TypeAlias
@@ -36,14 +36,14 @@ class Query:
     ran_in_missing_part: bool = False
     sql_is_open: bool = False
     sql_error: str | None = None
-    """Empty for success. Before Spark 3.4 the log does not say."""
+    """Its error message: empty for success, and None before Spark 3.4, whose logs do not say."""
     pool: str | None = None
     first_execution: int | None = None
-    """The one that ran its first job. A command's own plan leaves out the query that is nested in it."""
+    """The execution that ran its first job. A command's own plan leaves out the query nested in it."""
     fingerprints: dict[int, str] = field(default_factory=dict)
-    """By execution, of its plan as it began."""
+    """The fingerprint of each execution's plan as it began."""
     plans: dict[int, list[Operator]] = field(default_factory=dict)
-    """By execution, each with parents before their children."""
+    """Each execution's latest plan, with parents before their children."""
 
     @property
     def fingerprint(self) -> str | None:
@@ -55,7 +55,7 @@ class SparkStage:
     query: Query | None = None
     name: str | None = None
     parents: list[int] | None = None
-    """None before Spark 1.4."""
+    """The ids of its parents, or None before Spark 1.4."""
     last_rdd: int | None = None
     accumulators: set[int] = field(default_factory=set)
     stated_tasks: int = 0
@@ -64,7 +64,7 @@ class SparkStage:
     first_attempt_tasks: int | None = None
     profile: int = DEFAULT_PROFILE
     jobs: list[int] = field(default_factory=list)
-    """Those that list it."""
+    """The Spark jobs that list it."""
 
 
 @dataclass(eq=False)
@@ -87,9 +87,9 @@ class TaskAttempt:
     stage: int
     stage_attempt: int
     index: int
-    """Names it within that attempt at the stage."""
+    """Its number within that attempt at the stage."""
     partition: int
-    """-1 before Spark 3.3."""
+    """The partition that it computes, or -1 before Spark 3.3."""
     executor: int
     launch_ms: int
     finish_ms: int
@@ -105,7 +105,7 @@ class TaskAttempt:
 @dataclass
 class Executor:
     added_ms: int = 0
-    """0 if the log does not say."""
+    """When it joined, or 0 if the log does not say."""
     removed_ms: int | None = None
     startup_ms: int | None = None
     profile: int = DEFAULT_PROFILE

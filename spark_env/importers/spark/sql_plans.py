@@ -1,4 +1,4 @@
-"""Reads the SQL plans in an event log."""
+"""Flattens the SQL plans of an event log, for their stages' edges and for their fingerprints."""
 
 from collections.abc import Iterator
 from typing import Any, NamedTuple
@@ -14,7 +14,7 @@ class Operator(NamedTuple):
 
 
 def operators_of(plan: Any) -> list[Operator]:
-    """With parents before their children. An event may have no plan."""
+    """A plan's operators, with parents before their children. An event may have no plan."""
     operators: list[Operator] = []
     waiting: list[tuple[Any, int | None]] = [(plan, None)] if plan else []
     while waiting:
@@ -22,7 +22,7 @@ def operators_of(plan: Any) -> list[Operator]:
         # An exchange's metrics are written by the stages on both sides of it, so they name neither.
         metrics = () if "Exchange" in node["nodeName"] else node.get("metrics", ())
         waiting += [(child, len(operators)) for child in node.get("children", ())]
-        operators.append(Operator(tuple(each["accumulatorId"] for each in metrics), parent))
+        operators.append(Operator(tuple(metric["accumulatorId"] for metric in metrics), parent))
     return operators
 
 

@@ -6,14 +6,14 @@ from itertools import permutations, product
 
 import networkx
 
-from spark_env.importers.spark.events import Application
+from spark_env.importers.spark.application import Application
 from spark_env.importers.spark.records import Query
-from spark_env.importers.spark.slots import StageTasks
+from spark_env.importers.spark.stage_runs import StageRun
 
 Edge = tuple[int, int]
 
 
-def dependencies(application: Application, query: Query, runs: Mapping[int, StageTasks]) -> networkx.DiGraph:
+def dependencies(application: Application, query: Query, runs: Mapping[int, StageRun]) -> networkx.DiGraph:
     """A DAG over the ids of the query's stages that ran."""
     graph = networkx.DiGraph()
     graph.add_nodes_from(runs)
@@ -35,7 +35,7 @@ def dependencies(application: Application, query: Query, runs: Mapping[int, Stag
     return graph
 
 
-def _shuffle_edges(application: Application, runs: Mapping[int, StageTasks]) -> Iterator[Edge]:
+def _shuffle_edges(application: Application, runs: Mapping[int, StageRun]) -> Iterator[Edge]:
     # A parent is often a skipped copy under a fresh id. The stage that did its work ends in the same RDD.
     by_last_rdd = {application.stages[stage].last_rdd: stage for stage in sorted(runs, reverse=True)}
     by_last_rdd.pop(None, None)
@@ -46,8 +46,8 @@ def _shuffle_edges(application: Application, runs: Mapping[int, StageTasks]) -> 
                 yield parent, child
 
 
-def _plan_edges(application: Application, query: Query, runs: Mapping[int, StageTasks]) -> Iterator[Edge]:
-    """Broadcasts, subqueries and sampling jobs, none of which a stage lists among its parents."""
+def _plan_edges(application: Application, query: Query, runs: Mapping[int, StageRun]) -> Iterator[Edge]:
+    """The edges from broadcasts, subqueries and sampling jobs, which no stage lists among its parents."""
     writers: dict[int, set[int]] = defaultdict(set)
     for stage in runs:
         for accumulator in application.stages[stage].accumulators:
@@ -55,9 +55,13 @@ def _plan_edges(application: Application, query: Query, runs: Mapping[int, Stage
     for plan in query.plans.values():
         consumers: list[set[int]] = []
         for operator in plan:
-            own = {stage for accumulator in operator.accumulators for stage in writers.get(accumulator, ())}
+            runners = {
+                stage for accumulator in operator.accumulators for stage in writers.get(accumulator, ())
+            }
             above = set() if operator.parent is None else consumers[operator.parent]
-            consumers.append(own or above)
-            yield from product(own, above - own)
+            consumers.append(runners or above)
+            yield from product(runners, above - runners)
             # ORDER BY samples its input in a job of its own, and then runs the same operators again.
-            yield from (edge for edge in permutations(own, 2) if application.stages[edge[0]].returns_result)
+            yield from (
+                edge for edge in permutations(runners, 2) if application.stages[edge[0]].returns_result
+            )

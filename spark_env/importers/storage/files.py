@@ -1,9 +1,10 @@
 """Files and folders that read alike, whether they are on this disk, in a zip file or elsewhere."""
 
+import os
 import re
 import zipfile
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import IO
@@ -15,12 +16,12 @@ _OTHER_ALIBABA_TABLE = re.compile(r"(batch_instance|(container|machine)_(meta|us
 
 
 def is_clutter(name: str) -> bool:
-    """Hidden files, and the markers that Spark, macOS and Hadoop leave beside the data."""
+    """Whether this is a hidden file, or a marker that Spark, macOS or Hadoop leaves beside the data."""
     return bool(_CLUTTER.fullmatch(name))
 
 
 def is_other_alibaba_table(name: str) -> bool:
-    """These come with batch_task.csv, and are too large to be looked into."""
+    """Whether this is one of the tables that come with batch_task.csv, and are too large to look into."""
     return bool(_OTHER_ALIBABA_TABLE.match(name))
 
 
@@ -32,19 +33,23 @@ class File(ABC):
 
     def __init__(self, shown: str, name: str) -> None:
         self._shown, self.name = shown, name
+        self.folder = shown.removesuffix(name)
 
     def __repr__(self) -> str:
         return self._shown
 
-    @property
-    def folder(self) -> str:
-        return self._shown.removesuffix(self.name)
+    def identity(self) -> Hashable:
+        """A value that is equal for all the paths and links that lead to this file."""
+        return self
 
-    @abstractmethod
-    def is_folder(self) -> bool: ...
+    def is_folder(self) -> bool:
+        return False
 
-    @abstractmethod
-    def entries(self) -> list["File"]: ...
+    def is_link(self) -> bool:
+        return False
+
+    def entries(self) -> list["File"]:
+        return []
 
     @abstractmethod
     def size(self) -> int: ...
@@ -59,12 +64,22 @@ class LocalFile(File):
             downloaded_from or str(path), downloaded_from.rpartition("/")[2] if downloaded_from else path.name
         )
         self.path = path
+        if not downloaded_from:
+            self.folder = os.path.realpath(path.parent)
+
+    def identity(self) -> Hashable:
+        status = self.path.stat()
+        # Some network file systems number no files.
+        return (status.st_dev, status.st_ino) if status.st_ino else self.path.resolve()
 
     def is_folder(self) -> bool:
         return self.path.is_dir()
 
+    def is_link(self) -> bool:
+        return self.path.is_symlink()
+
     def entries(self) -> list[File]:
-        return [LocalFile(each) for each in self.path.iterdir()]
+        return [LocalFile(path) for path in self.path.iterdir()]
 
     def size(self) -> int:
         return self.path.stat().st_size
@@ -74,18 +89,12 @@ class LocalFile(File):
 
 
 class ZipMember(File):
-    """The zip file is open only while a member is, as there may be more of them than a process can open."""
+    """A file in a zip file. That is open only while this is, as there may be too many to keep open."""
 
     def __init__(self, container: File, index: zipfile.ZipFile, member: zipfile.ZipInfo) -> None:
         super().__init__(f"{container}/{member.filename}", member.filename.rpartition("/")[2])
         self._container, self._index, self._member = container, index, member
         self.zip_ratio = max(1, member.file_size) / max(1, member.compress_size)
-
-    def is_folder(self) -> bool:
-        return False
-
-    def entries(self) -> list[File]:
-        return []
 
     def size(self) -> int:
         return self._member.file_size
@@ -97,7 +106,7 @@ class ZipMember(File):
 
 
 def zip_members(container: File) -> list[File]:
-    """The files of all its folders."""
+    """The files in all the folders of a zip file."""
     if isinstance(container, ZipMember):
         raise InputError("a zip file inside a zip file; unpack the outer one first")
     with container.open() as raw:
@@ -107,9 +116,12 @@ def zip_members(container: File) -> list[File]:
             raise
         except (zipfile.BadZipFile, NotImplementedError, ValueError):
             raise InputError("a zip file that is damaged or cut short") from None
-    return [
+    members: list[File] = [
         ZipMember(container, index, member)
         for member in index.infolist()
         if not member.filename.endswith("/")
         and not any(is_clutter(name) for name in member.filename.split("/") if name.strip("."))
     ]
+    if not members:
+        raise InputError("a zip file with no files in it")
+    return members

@@ -3,7 +3,7 @@
 import errno
 import io
 import os
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from contextlib import contextmanager
 from typing import IO, Any
 
@@ -16,16 +16,16 @@ from spark_env.support.urls import Url
 _PACKAGES = {"s3": "s3fs", "gs": "gcsfs", "abfs": "adlfs", "hdfs": "pyarrow"}
 _SAME_AS = {"s3a": "s3", "s3n": "s3", "gcs": "gs", "abfss": "abfs", "az": "abfs"}
 _BLOCK_BYTES = 4 * 2**20
-"""Telling a file's format costs one block, and s3fs's own are 50 MB."""
+"""The size of one request. Telling a file's format costs one block, and s3fs's own are 50 MB."""
 
 
-def stored_files(url: Url) -> list[File]:
+def stored_files(url: Url) -> File | list[File]:
     """The file or folder at the URL, or those that match its *."""
     store, path = _connect(url)
     with _as_input_errors(url):
         if "*" not in path:
-            return [_StoredFile(url, store, store.info(path), str(url).rstrip("/"))]
-        fixed, shown = (each.partition("*")[0].rpartition("/")[0] for each in (path, str(url)))
+            return _StoredFile(url, store, store.info(path), str(url).rstrip("/"))
+        fixed, shown = (pattern.partition("*")[0].rpartition("/")[0] for pattern in (path, str(url)))
         if not (matches := store.glob(path, detail=True)):
             raise FileNotFoundError
         return [
@@ -41,11 +41,16 @@ def _connect(url: Url) -> tuple[Any, str]:
     elif scheme == "abfs" and url.query:
         options["sas_token"] = url.query
     elif scheme not in ("gs", "abfs") and url.user_info:
-        host = f"{url.user_info}@{host}"
+        host = f"{url.user_info.partition(':')[0]}@{host}"
+        if password := url.login[
+            1
+        ]:  # In the URL, fsspec would split it at a / or #, and quote a piece in its error.
+            options["password"] = password
+    path = url.path.replace("%40", "@") if url.user_info else url.path
     with _as_input_errors(url):
         try:
             # A cached connection would remember folders as an earlier import saw them.
-            return fsspec.url_to_fs(f"{scheme}://{host}{url.path}", skip_instance_cache=True, **options)
+            return fsspec.url_to_fs(f"{scheme}://{host}{path}", skip_instance_cache=True, **options)
         except ImportError:
             if package := _PACKAGES.get(scheme):
                 raise InputError(f"reading {url.scheme}:// needs {package}: pip install {package}") from None
@@ -68,6 +73,9 @@ class _StoredFile(File):
     def __init__(self, url: Url, store: Any, info: dict[str, Any], shown: str) -> None:
         super().__init__(shown, _base_name(info))
         self._url, self._store, self._info = url, store, info
+
+    def identity(self) -> Hashable:
+        return self._store.protocol, self._url.host, self._info["name"].rstrip("/")
 
     def is_folder(self) -> bool:
         return self._info["type"] == "directory"

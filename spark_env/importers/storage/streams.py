@@ -7,7 +7,7 @@ import tarfile
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from typing import IO, Any, TypeAlias
 
 import cramjam
@@ -17,7 +17,7 @@ from spark_env.importers.storage.files import File, is_clutter, is_other_alibaba
 from spark_env.support.errors import InputError
 
 Progress: TypeAlias = Callable[[int], object]
-"""Is told of each stretch of stored bytes that has been read."""
+"""A function that is told how many more stored bytes have been read."""
 
 MAX_LINE_BYTES = 512 * 2**20
 """A large query's plan takes a line of 100 MB or so."""
@@ -86,7 +86,7 @@ def _guarded_chunks(
     raw: IO[bytes], zip_ratio: float, progress: Progress, may_be_cut: bool
 ) -> Iterator[bytes]:
     consumed = produced = line_bytes = longest_line_bytes = 0
-    with suppress(*[EOFError] * may_be_cut):
+    with suppress(EOFError) if may_be_cut else nullcontext():
         for chunk in _chunks(raw):
             progress(raw.tell() - consumed)
             consumed, produced = raw.tell(), produced + len(chunk)
@@ -119,26 +119,26 @@ def _read_all(read: Callable[[int], bytes]) -> Iterator[bytes]:
 
 
 def _lz4_blocks(raw: IO[bytes]) -> Iterator[bytes]:
-    """lz4-java's framing, which the usual frame readers refuse."""
+    """Unpack lz4-java's framing, which the usual frame readers refuse."""
     while len(header := raw.read(_LZ4_HEADER.size)) == _LZ4_HEADER.size:
         magic, method, packed_size, size, _checksum = _LZ4_HEADER.unpack(header)
         if magic != _LZ4_MAGIC:
             raise InputError("damaged compressed data (an lz4 block has no header)")
         if len(block := raw.read(_checked_size(packed_size))) < packed_size:
-            return
+            raise EOFError
         is_raw = method & 0xF0 == _LZ4_STORED_RAW
         yield block if is_raw else bytes(cramjam.lz4.decompress_block(block, output_len=_checked_size(size)))
 
 
 def _snappy_blocks(raw: IO[bytes]) -> Iterator[bytes]:
-    """snappy-java's framing: a 16-byte header, which may recur, and blocks behind big-endian lengths."""
+    """Unpack snappy-java's framing: a 16-byte header, which may recur, and blocks behind their lengths."""
     while len(prefix := raw.read(4)) == 4:
         if prefix == _SNAPPY_MAGIC[:4]:
             raw.read(12)
             continue
         packed_size = _checked_size(int.from_bytes(prefix, "big"))
         if len(block := raw.read(packed_size)) < packed_size:
-            return
+            raise EOFError
         _checked_size(cramjam.snappy.decompress_raw_len(block))
         yield bytes(cramjam.snappy.decompress_raw(block))
 

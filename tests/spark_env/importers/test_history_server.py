@@ -184,7 +184,8 @@ def test_credentials_reach_the_server_and_nothing_else(gateway, run_import, url)
         ("me:a/s3cr3t@{}/moved", "the request failed (Connection refused)"),
     ],
 )
-def test_a_failure_is_named(gateway, run_import, url, message):
+def test_a_failure_is_named(gateway, run_import, monkeypatch, url, message):
+    monkeypatch.setattr("spark_env.importers.storage.history_server._RETRY_PAUSES_S", [0])
     jobs, printed = run_import(f"http://{url.format(gateway)}")
     assert jobs is None
     assert message in printed

@@ -62,7 +62,7 @@ def test_the_earlier_layout_reads_alike(tmp_path, listed, time):
 def test_a_folder_keeps_files_of_one_name_apart_and_names_the_damaged(tmp_path):
     for folder, end in (("a", None), ("b", None), ("c", -9)):
         (tmp_path / folder).mkdir()
-        (tmp_path / folder / "run.json").write_text(json.dumps(workflow())[:end])
+        (tmp_path / folder / "run.json").write_text(json.dumps(workflow() | {"name": folder})[:end])
     findings = imported(tmp_path)
     assert [job.name for job in findings.jobs] == ["run", "run (2)"]
     assert "c/run.json: line 1" in findings.left_out["could not be read"][0]
@@ -71,14 +71,15 @@ def test_a_folder_keeps_files_of_one_name_apart_and_names_the_damaged(tmp_path):
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        (lambda own: own.pop("execution"), "no run times"),
-        (lambda own: own["execution"]["tasks"].pop(), "task 'join': runtimeInSeconds must be"),
+        (lambda body: body["specification"]["tasks"].pop(0), "task 'join' is in \"execution\", but not"),
+        (lambda body: body.pop("execution"), "no run times"),
+        (lambda body: body["execution"]["tasks"].pop(), "task 'join': runtimeInSeconds must be"),
         (
-            lambda own: own["specification"]["tasks"][0].update(parents=["x"]),
+            lambda body: body["specification"]["tasks"][0].update(parents=["x"]),
             "'x', one of its parents, is not",
         ),
-        (lambda own: own["specification"]["tasks"][0].update(children=["split"]), "in a cycle"),
-        (lambda own: own["specification"]["tasks"].append({"id": "left"}), "two tasks have the id 'left'"),
+        (lambda body: body["specification"]["tasks"][0].update(children=["split"]), "in a cycle"),
+        (lambda body: body["specification"]["tasks"].append({"id": "left"}), "two tasks have the id 'left'"),
     ],
 )
 def test_a_bad_workflow_names_its_cause(tmp_path, change, cause):

@@ -14,14 +14,14 @@ from spark_env.support.errors import InputError
 # Half of a log's events are these, and they add nothing to the task's end.
 _TASK_START = b'{"Event":"SparkListenerTaskStart"'
 _LONGEST_FOR_ORJSON = 4 * 2**20
-"""It reserves twelve times a line's size."""
+"""orjson reserves twelve times a line's size."""
 _START_OF_EVENT = re.compile(rb'\s*\{\s*("|$)')
 
 
 def events_in(
     file: File, progress: Progress = lambda _: None, if_cut: Callable[[], object] = lambda: None
 ) -> Iterator[tuple[int, Any]]:
-    """Each event with its line's number. If the last line is only half there, `if_cut` is called."""
+    """Yield each event with its line's number. If the last line is only half there, `if_cut` is called."""
     broken_number, skipped_line = 0, None
     with unpacked(file, progress) as stream:
         for number, line in enumerate(lines_of(stream), 1):
@@ -44,7 +44,7 @@ def events_in(
 
 
 def _parsed(line: bytes) -> Any:
-    """None if it is not JSON."""
+    """The line's value, or None if it is not JSON."""
     try:
         if len(line) <= _LONGEST_FOR_ORJSON:
             return orjson.loads(line)

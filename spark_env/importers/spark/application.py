@@ -1,4 +1,4 @@
-"""Takes one application's events, and keeps only what a workload needs."""
+"""Builds the record of one Spark application from its events, keeping only what a workload needs."""
 
 import re
 from array import array
@@ -34,6 +34,8 @@ _KEPT_PROPERTIES = (
 
 
 class Application:
+    """An application's queries, stages, tasks and executors, as far as `take` has been given its events."""
+
     def __init__(self) -> None:
         self.id: str | None = None
         self.attempt: str | None = None
@@ -45,7 +47,7 @@ class Application:
         self.executors: dict[int, Executor] = {}
         self.spark_version = ""
         self.properties: dict[str, str] = {}
-        """Those that concern scheduling."""
+        """The Spark properties that concern scheduling."""
         self._task_resources: dict[int, Resources] = defaultdict(dict, {DEFAULT_PROFILE: {CPUS: 1.0}})
         self._executor_resources: dict[int, Resources] = defaultdict(dict)
         self._executor_numbers: dict[str, int] = {}
@@ -84,6 +86,9 @@ class Application:
         self.spark_version = str(event.get("Spark Version", ""))
 
     def _application_start(self, event: Any) -> None:
+        if self.id and (self.id, self.attempt) != (event.get("App ID"), event.get("App Attempt ID")):
+            # Both count their jobs and stages from 0, so they would be mixed up.
+            raise InputError("a second application starts here; keep each one's log in a file of its own")
         self.id, self.attempt = event.get("App ID"), event.get("App Attempt ID")
 
     def _environment(self, event: Any) -> None:
@@ -113,7 +118,7 @@ class Application:
         executor.added_ms, executor.removed_ms = executor.added_ms or int(event.get("Timestamp") or 0), None
         executor.profile = int(info.get("Resource Profile Id") or DEFAULT_PROFILE)
         resources = (info.get("Resources") or {}).items()
-        executor.resources = {name: len(each["addresses"]) for name, each in resources}
+        executor.resources = {name: len(resource["addresses"]) for name, resource in resources}
         executor.resources[CPUS] = whole_number("Total Cores", int(info["Total Cores"]), 0, MAX_EXECUTORS)
         if info.get("Registration Time") and info.get("Request Time"):
             startup_ms = int(info["Registration Time"]) - int(info["Request Time"])
@@ -152,7 +157,7 @@ class Application:
         if query.submitted_ms is None:
             query.submitted_ms = self._submission_of_job[job]
         for info in event.get("Stage Infos", ()):
-            self._stage_news({"Stage Info": info})
+            self._update_stage(info)
         for stage in map(self.stages.__getitem__, event["Stage IDs"]):
             stage.jobs.append(job)
             # Several jobs may list a stage. It belongs to the one that it runs for.
@@ -166,21 +171,21 @@ class Application:
             query.ended_ms = _time(event, "Completion Time")
 
     def _stage_submitted(self, event: Any) -> None:
-        self._stage_news(event)
+        self._update_stage(event["Stage Info"])
         stage = self.stages[event["Stage Info"]["Stage ID"]]
         # Spark drops events when it is busy, so the start of the stage's job may be missing.
         stage.query = stage.query or self._query_named_in(event)
-        self._attempt_news(event["Stage Info"])
+        self._update_attempt(event["Stage Info"])
 
     def _stage_completed(self, event: Any) -> None:
-        self._stage_news(event)
+        self._update_stage(event["Stage Info"])
         info = event["Stage Info"]
         if "Failure Reason" not in info and not info.get("Stage Attempt ID"):
             self.stages[info["Stage ID"]].stated_tasks = int(info.get("Number of Tasks", 0))
-        attempt = self._attempt_news(info)
+        attempt = self._update_attempt(info)
         attempt.completed_ms, attempt.has_failed = _time(info, "Completion Time"), "Failure Reason" in info
 
-    def _attempt_news(self, info: Any) -> StageAttempt:
+    def _update_attempt(self, info: Any) -> StageAttempt:
         attempt = self._attempt(info["Stage ID"], info.get("Stage Attempt ID") or 0)
         if attempt.submitted_ms is None:
             attempt.submitted_ms = _time(info, "Submission Time")
@@ -192,29 +197,25 @@ class Application:
         if (stage_id, number) not in self.stage_attempts:
             stage = self.stages[stage_id]
             # It runs for the oldest job that still needs it.
-            job = next((each for each in stage.jobs if each in self._query_of_job), max([-1, *stage.jobs]))
+            job = next((job for job in stage.jobs if job in self._query_of_job), max([-1, *stage.jobs]))
             query, job_ms = self._query_of_job.get(job, stage.query), self._submission_of_job.get(job)
             self.stage_attempts[stage_id, number] = StageAttempt(stage_id, number, query, max(0, job), job_ms)
         return self.stage_attempts[stage_id, number]
 
-    def _stage_news(self, event: Any) -> None:
-        info = event["Stage Info"]
+    def _update_stage(self, info: Any) -> None:
         stage = self.stages[info["Stage ID"]]
         stage.name = info.get("Stage Name")
         stage.profile = int(info.get("Resource Profile Id") or DEFAULT_PROFILE)
-        stage.parents = [int(each) for each in info["Parent IDs"]] if "Parent IDs" in info else None
-        stage.last_rdd = max((int(each["RDD ID"]) for each in info.get("RDD Info", ())), default=None)
-        stage.accumulators.update(each["ID"] for each in info.get("Accumulables", ()))
+        stage.parents = list(map(int, info["Parent IDs"])) if "Parent IDs" in info else None
+        stage.last_rdd = max((int(rdd["RDD ID"]) for rdd in info.get("RDD Info", ())), default=None)
+        stage.accumulators.update(accumulator["ID"] for accumulator in info.get("Accumulables", ()))
 
     def _task_end(self, event: Any) -> None:
         info, reason = event["Task Info"], event["Task End Reason"]["Reason"]
         if reason == "Resubmitted":  # It repeats the end of a task whose output has been lost.
             return
-        succeeded, launch_ms, finish_ms = (
-            reason == "Success",
-            int(info["Launch Time"]),
-            int(info["Finish Time"]),
-        )
+        succeeded = reason == "Success"
+        launch_ms, finish_ms = int(info["Launch Time"]), int(info["Finish Time"])
         if succeeded and finish_ms < launch_ms:
             raise InputError(f"a task of stage {event['Stage ID']} finishes before it is launched")
         attempt = self._attempt(event["Stage ID"], max(0, event.get("Stage Attempt ID") or 0))

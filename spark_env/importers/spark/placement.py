@@ -2,15 +2,13 @@
 
 import heapq
 from collections import defaultdict
-from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 
-from spark_env.importers.spark.events import Application
+from spark_env.importers.spark.application import Application
 from spark_env.importers.spark.records import TASK_COLUMNS, TaskAttempt
-from spark_env.importers.spark.resources import Stay, share_of, slots_of, tasks_that_fit
-from spark_env.importers.spark.stays import Wait, gone_ms, stage_waits, usable_ms
+from spark_env.importers.spark.resources import share_of, slots_of, tasks_that_fit
+from spark_env.importers.spark.stays import Stay, Wait, gone_ms, stage_waits, usable_ms
 from spark_env.view.layout import COLD, FIRST, STEADY
 
 LONGEST_PAUSE_MS = 1000
@@ -19,23 +17,8 @@ LONGEST_PAUSE_MS = 1000
 _LONGEST_OVERLAP_MS = 50
 
 
-class StageTasks(NamedTuple):
-    """The successful tasks of one stage."""
-
-    samples: tuple[list[int], ...]
-    """By kind."""
-    start_ms: int
-    end_ms: int
-    attempts: set[int]
-    """The stage's attempts that they ran in."""
-
-    @property
-    def tasks(self) -> int:
-        return sum(map(len, self.samples))
-
-
 def place_tasks(application: Application) -> tuple[list[TaskAttempt], list[Stay]]:
-    """Every attempt at a task in launch order, and each executor's slots."""
+    """Return every attempt at a task in launch order, and each executor's slots."""
     rows = np.frombuffer(application.tasks, np.int64).reshape(-1, len(TASK_COLUMNS))
     # The rows are in the order of the tasks' ends, which must not decide between launches of one millisecond.
     order = np.lexsort([rows[:, TASK_COLUMNS.index(name)] for name in ("index", "stage", "launch_ms")])
@@ -51,6 +34,7 @@ def place_tasks(application: Application) -> tuple[list[TaskAttempt], list[Stay]
 def _place_on(
     application: Application, number: int, tasks: list[TaskAttempt], first: TaskAttempt, waits: list[Wait]
 ) -> Stay:
+    """Put one executor's tasks on its slots. `first` is the application's first task."""
     executor = application.executors[number]
     profiles = {application.stages[task.stage].profile for task in tasks}
     stated_slots = slots_of(application, executor, profiles)
@@ -93,10 +77,10 @@ def _take_slot(slots: list[TaskAttempt], task: TaskAttempt, most_slots: int | No
         overlap_ms = min(_LONGEST_OVERLAP_MS, (before.finish_ms - before.launch_ms) // 2)
         return before.finish_ms - overlap_ms <= task.launch_ms
 
-    if free := [each for each in slots if is_free(each)]:
-        before = max(free, key=lambda each: each.finish_ms)
+    if free := list(filter(is_free, slots)):
+        before = max(free, key=lambda last: last.finish_ms)
     elif most_slots and len(slots) >= most_slots:
-        before = min(slots, key=lambda each: each.finish_ms)
+        before = min(slots, key=lambda last: last.finish_ms)
     else:
         slots.append(task)
         return None
@@ -113,7 +97,7 @@ def _kind(application: Application, task: TaskAttempt, before: TaskAttempt | Non
 
 
 def _find_releases(tasks: list[TaskAttempt], slots: int) -> None:
-    """A launch on a full executor shows that the next task to finish there had already given up its slot."""
+    """Set when each task gave up its slot. A launch on a full executor shows that the next to finish had."""
     running: list[tuple[int, int]] = []
     in_use = 0
     for position, task in enumerate(tasks):
@@ -127,6 +111,7 @@ def _find_releases(tasks: list[TaskAttempt], slots: int) -> None:
 
 
 def _find_room(tasks: list[TaskAttempt], slots: int, added_ms: int) -> None:
+    """Set since when the executor had had room for each task."""
     running: list[tuple[int, int]] = []
     in_use, room_since_ms = 0, dict.fromkeys({task.slots for task in tasks}, added_ms)
     for task in tasks:
@@ -139,24 +124,3 @@ def _find_room(tasks: list[TaskAttempt], slots: int, added_ms: int) -> None:
         task.room_since_ms = task.launch_ms if in_use + task.slots > slots else room_since_ms[task.slots]
         heapq.heappush(running, (task.release_ms, task.slots))
         in_use += task.slots
-
-
-def stage_runs(application: Application, tasks: Sequence[TaskAttempt]) -> dict[int, StageTasks]:
-    """The stages in which a task succeeded."""
-    first_successes: dict[int, dict[object, TaskAttempt]] = defaultdict(dict)
-    for task in sorted((each for each in tasks if each.succeeded), key=lambda each: each.finish_ms):
-        # A retried stage numbers its tasks afresh, so only a partition names a task across attempts.
-        name = task.partition if task.partition >= 0 else (task.stage_attempt, task.index)
-        found, most = first_successes[task.stage], application.stages[task.stage].first_attempt_tasks
-        if task.partition >= 0 or task.stage_attempt == 0 or most is None or len(found) < most:
-            found.setdefault(name, task)
-    return {stage: _run_of(list(found.values())) for stage, found in first_successes.items() if found}
-
-
-def _run_of(successes: list[TaskAttempt]) -> StageTasks:
-    successes.sort(key=lambda task: task.launch_ms)
-    samples: tuple[list[int], ...] = ([], [], [])
-    for task in successes:
-        samples[task.kind].append(task.finish_ms - task.launch_ms)
-    end_ms = max(task.finish_ms for task in successes)
-    return StageTasks(samples, successes[0].launch_ms, end_ms, {task.stage_attempt for task in successes})
