@@ -37,18 +37,18 @@ _PIECES_THAT_EVEN_OUT = 16
 
 
 def task_count(pieces: int, threads: int) -> int:
-    """The scheduler spends milliseconds on each task, so each thread gets one task of several pieces."""
+    """How many tasks to make. Each costs the scheduler milliseconds, so many pieces share a task."""
     return min(pieces, threads * math.ceil(FEWEST_TASKS / threads) if threads else FEWEST_TASKS)
 
 
 def is_worth_sorting(pieces: int, tasks: int) -> bool:
-    """Agents wait while each piece is sized, and tasks of many pieces come out nearly equal anyway."""
+    """Whether to size the pieces. Agents wait meanwhile, and tasks of many come out nearly equal anyway."""
     return pieces < _PIECES_THAT_EVEN_OUT * tasks
 
 
 class _Client(distributed.Client):  # type: ignore[misc]
     def start(self, **options: Any) -> None:
-        """Dask leaves a client open if its address is malformed, and then hangs on it at exit."""
+        """Connect, or else close. Dask leaves a client with a malformed address open, and hangs at exit."""
         try:
             super().start(**options)
         except Exception:
@@ -57,7 +57,7 @@ class _Client(distributed.Client):  # type: ignore[misc]
 
 
 class DaskPool:
-    """If it is stopped while it connects, it opens all the same, and `map` raises `Interrupted`."""
+    """A pool of Dask workers. If stopped while it connects, it opens, and `map` raises `Interrupted`."""
 
     def __init__(
         self,
@@ -100,16 +100,16 @@ class DaskPool:
         pieces = len(arguments)
         count = pieces if pieces <= FEWEST_TASKS else task_count(pieces, self.count)
         order = largest_first(arguments, size) if is_worth_sorting(pieces, count) else range(pieces)
-        hands = [order[first::count] for first in range(count)]
-        tasks = [(run_in_turn, (function, [arguments[index] for index in hand])) for hand in hands]
+        shares = [order[first::count] for first in range(count)]
+        tasks = [(run_in_turn, (function, [arguments[index] for index in share])) for share in shares]
         submitting = _in_background(self._submit, tasks, self._batch)
         try:
-            by_hand = self._gather(self._result_of(submitting))
+            by_share = self._gather(self._result_of(submitting))
         except BaseException as error:
             _in_background(self._abandon, submitting, self._batch)
             self._batch += 1
             raise self._explained(error) from None
-        results = dict(zip(chain(*hands), chain(*map(unpack_result, by_hand)), strict=True))
+        results = dict(zip(chain(*shares), chain(*map(unpack_result, by_share)), strict=True))
         return [results[index] for index in range(pieces)]
 
     def __enter__(self) -> Self:
@@ -119,7 +119,7 @@ class DaskPool:
         self.close()
 
     def close(self) -> None:
-        """The scheduler does the tidying. It may be gone or hung, which must not hold up the trainer."""
+        """Disconnect, and leave the tidying to the scheduler. If that has hung, do not wait for it."""
         self._closing.set()
         wait([_in_background(lambda: self._client.close())], _FAREWELL_S)
 
@@ -155,7 +155,7 @@ class DaskPool:
         return self._client.map(run_task, packed, client_id=self._client.id, batch=batch, pure=False)
 
     def _gather(self, futures: list[Any]) -> list[bytes]:
-        """Dask's own wait never ends once the last worker has gone."""
+        """Wait for the results while there are workers. Dask's own wait goes on once the last has gone."""
         gathering, alone_s = _in_background(self._client.gather, futures), 0.0
         while not self._wait_for_any([gathering], _COUNT_WORKERS_S):
             counting = _in_background(self._count_threads)
@@ -172,7 +172,7 @@ class DaskPool:
         return gathering.result()
 
     def _abandon(self, submitting: Future[list[Any]], batch: int) -> None:
-        """Dask drops the tasks that are queued, but cannot end those that are running."""
+        """End a batch's tasks. Dask drops those that are queued, but cannot end those that are running."""
         self._client.cancel(submitting.result())
         self._client.run(abandon_batch, self._client.id, batch, on_error="ignore")
 
@@ -201,7 +201,7 @@ class DaskPool:
 
 
 def _in_background(function: Callable[..., Result], *arguments: Any) -> Future[Result]:
-    """On a daemon thread, as an executor's would be waited for at exit."""
+    """Call the function on a daemon thread, as an executor's would be waited for at exit."""
     future: Future[Result] = Future()
 
     def run() -> None:

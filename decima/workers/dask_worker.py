@@ -40,7 +40,7 @@ def versions() -> dict[str, str]:
 
 
 class AgentsPlugin(WorkerPlugin):  # type: ignore[misc]
-    """The scheduler keeps it and gives it to each worker once, also to those that join later."""
+    """One run's agents on a worker. The scheduler gives it to each worker once, also to late ones."""
 
     def __init__(self, client_id: str, setup: bytes, expected: dict[str, str], timeout_s: float) -> None:
         # As bytes, the setup can cross to a worker of another version, which can then say so.
@@ -84,7 +84,7 @@ class AgentsPlugin(WorkerPlugin):  # type: ignore[misc]
                 self._agents.abandon(self._abandoned_by_batch[batch])
 
     async def _leave_if_orphaned(self, worker: Any) -> None:
-        """The order to remove it can overtake the plug-in itself, which is far larger."""
+        """Remove this plug-in if its run has gone. The order to do so can overtake it, being far smaller."""
         reply = await worker.scheduler.run_function(
             function=bytes(pack(is_connected)), args=bytes(pack((self._client_id,)))
         )

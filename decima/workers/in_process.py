@@ -12,7 +12,7 @@ from spark_env.jit.heartbeat import beat, listening
 
 
 class InProcess:
-    """While it is open, this process has an agent's environment, which TensorFlow reads as it loads."""
+    """A pool that is this process. While open, it has an agent's environment, for TensorFlow to read."""
 
     count = 0
     _has_loaded_tensorflow: ClassVar[bool] = False

@@ -21,7 +21,7 @@ from decima.workers.settings import AgentOptions
 
 _ATTEMPTS = 4
 _EXIT_WAIT_S = 3
-_LOOKS_IN_A_TIMEOUT = 10
+_CHECKS_IN_A_TIMEOUT = 10
 AGENT_ENVIRONMENT = {
     "CUDA_VISIBLE_DEVICES": "-1",
     "OMP_NUM_THREADS": "1",
@@ -42,8 +42,8 @@ class _Agent:
         self._needs_setup = True
         self.has_hung = False
         self.task_abandoned: threading.Event | None = None
-        """The event of the task that it has, if any."""
-        self._cpu_s, self._still_looks = 0.0, 0
+        """The event that abandons the task that it is running, if any."""
+        self._cpu_s, self._idle_checks = 0.0, 0
         self.process: subprocess.Popen[Any] = subprocess.Popen(
             [sys.executable, "-P", "-m", "decima.workers.process"],
             stdin=subprocess.PIPE,
@@ -54,9 +54,9 @@ class _Agent:
         )
 
     def call(self, setup: bytes, task: bytes) -> bytes | Failure | None:
-        """None if the process is gone."""
+        """Run a task, and return its reply, or None if the process is gone."""
         assert self.process.stdin and self.process.stdout
-        self._still_looks = 0
+        self._idle_checks = 0
         try:
             for message in (setup, task) if self._needs_setup else (task,):
                 pickle.dump(bytes(message), self.process.stdin, pickle.HIGHEST_PROTOCOL)
@@ -67,17 +67,17 @@ class _Agent:
             return None
 
     def kill_if_hung(self) -> None:
-        """Work can take any time, but not without CPU. Looks are counted, as the machine may have slept."""
+        """Kill an agent whose task uses no CPU. Checks are counted, not time, as the machine may sleep."""
         with contextlib.suppress(psutil.Error):
             before_s, self._cpu_s = self._cpu_s, sum(psutil.Process(self.process.pid).cpu_times()[:2])
-            is_still = self.task_abandoned is not None and self._cpu_s == before_s
-            self._still_looks = self._still_looks + 1 if is_still else 0
-            if self._still_looks >= _LOOKS_IN_A_TIMEOUT:
+            is_idle = self.task_abandoned is not None and self._cpu_s == before_s
+            self._idle_checks = self._idle_checks + 1 if is_idle else 0
+            if self._idle_checks >= _CHECKS_IN_A_TIMEOUT:
                 self.has_hung = True
                 self.process.kill()
 
     def end(self) -> str:
-        """Return how it ended, with the last that it printed."""
+        """End the process. Return how it ended, with the last that it printed."""
         with contextlib.suppress(subprocess.TimeoutExpired):
             self.process.wait(_EXIT_WAIT_S)  # One that is on its way out keeps its own exit status.
         with contextlib.suppress(OSError), self.process:
@@ -198,7 +198,7 @@ class Agents:
             raise Interrupted
 
     def _watch(self, timeout_s: float) -> None:
-        while not self._closing.wait(timeout_s / _LOOKS_IN_A_TIMEOUT):
+        while not self._closing.wait(timeout_s / _CHECKS_IN_A_TIMEOUT):
             for agent in self._agents:
                 agent.kill_if_hung()
 

@@ -47,7 +47,7 @@ class Failure(Exception):
         return cls(InputError if isinstance(error, InputError) else RunError, str(error), parts)
 
     def error(self) -> Exception:
-        """Of its own type, unless that cannot be made here."""
+        """The exception that was raised, of its own type unless that cannot be made here."""
         base, message, parts = self.args
         try:
             kind, arguments, attributes = pickle.loads(parts)

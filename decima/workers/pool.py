@@ -25,7 +25,7 @@ class UnitFailed(RunError):
 
 
 class WorkerPool(Protocol):
-    """Holds a setup, which travels to each agent once. Lost work is simply done again."""
+    """Agents that share a setup, which travels to each of them once. Lost work is simply done again."""
 
     def map(
         self,
@@ -46,7 +46,8 @@ def largest_first(arguments: Sequence[Argument], size: Callable[[Argument], floa
 
 
 def run_in_turn(
-    setup: Any, hand: tuple[Callable[[Any, Argument], Result], Sequence[Argument]]
+    setup: Any, share: tuple[Callable[[Any, Argument], Result], Sequence[Argument]]
 ) -> list[Result]:
-    function, arguments = hand
-    return [function(setup, each) for each in arguments]
+    """Do several pieces of work as one task."""
+    function, arguments = share
+    return [function(setup, argument) for argument in arguments]

@@ -45,7 +45,7 @@ def _replies(messages: queue.SimpleQueue[bytes]) -> Iterator[bytes | Failure]:
 
 
 def _listen(source: BinaryIO, messages: queue.SimpleQueue[bytes]) -> None:
-    """The input closes when the trainer ends, however it ends, and the agent then goes at once."""
+    """Queue the messages, and exit at once when the input closes, as it does however the trainer ends."""
     try:
         while True:
             messages.put(pickle.load(source))
