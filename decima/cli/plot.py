@@ -4,9 +4,6 @@ from pathlib import Path
 
 from decima.evaluation.plots.learning import draw_learning_curves
 from decima.evaluation.plots.result_pictures import draw_named_job, redraw_folder
-from decima.evaluation.results.results_file import read_results_file
-from decima.evaluation.results.table_files import claim_table_files, table_of, table_of_sweep, write_table
-from decima.evaluation.series import Series
 from decima.evaluation.settings import EvaluateOptions, ExportOptions, PlotOptions
 from spark_env.support.raw_settings import RawSettings, note_unused, section_from
 from spark_env.workload.settings import JobSource
@@ -24,12 +21,6 @@ def run(flags: RawSettings) -> int:
     if options.job is not None:
         paths += draw_named_job(load_workload(source), options.job, folder, formats)
     if options.redraws_results:
-        claim_table_files(tables)
-        paths += redraw_folder(folder, formats, options.window)
-        saved = read_results_file(folder)
-        table = (
-            table_of_sweep(saved) if isinstance(saved, Series) else table_of(saved.figures, saved.objective)
-        )
-        paths += write_table(table, tables)
+        paths += redraw_folder(folder, formats, options.window, tables)
     print("\n".join(f"Wrote {path}" for path in paths))
     return 0

@@ -5,9 +5,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from decima.evaluation.compare import Comparison, compare
-from decima.evaluation.results.folder import claim_result_folder, replacing_results
+from decima.evaluation.results.folder import claiming_results, replacing_results
 from decima.evaluation.results.jobs_file import JOBS
-from decima.evaluation.results.results_file import RESULTS, Provenance, write_sweep
+from decima.evaluation.results.results_file import RESULTS, Provenance, write_series
 from decima.evaluation.results.schedules import results_of, write_results
 from decima.evaluation.results.table_files import Table, table_of, write_table
 from decima.evaluation.series import Axis, Series
@@ -58,7 +58,7 @@ class Evaluation:
         return jobs_frame(self.comparison)
 
     def save_table(self, path: str | Path) -> Path:
-        """As CSV, Markdown or LaTeX, by the file's suffix."""
+        """Write the table as CSV, Markdown or LaTeX, by the file's suffix."""
         return write_table(self.table, [path])[0]
 
     def save(
@@ -67,18 +67,19 @@ class Evaluation:
         """Write a result folder, pictures included, in place of any earlier results there."""
         folder, pictured = Path(folder), results_of(self.comparison).spans
         formats = PictureOptions(picture_formats).picture_formats  # type: ignore[arg-type]
-        claim_result_folder(folder, pictured, formats, arrivals_file=self.settings.get("arrivals"))
-        with replacing_results(folder) as draft:
-            written = _write(self, draft, formats)
-        return [folder / path.name for path in written]
+        with (
+            claiming_results(folder, pictured, formats, arrivals_file=self.settings.get("arrivals")),
+            replacing_results(folder) as draft,
+        ):
+            return [folder / path.name for path in _write(self, draft, formats)]
 
 
-def sweep_of(axis: Axis, evaluations: Mapping[float, Evaluation]) -> Series:
+def series_of(axis: Axis, evaluations: Mapping[float, Evaluation]) -> Series:
     objective = next(iter(evaluations.values())).objective
-    return Series(axis, {value: each.figures for value, each in evaluations.items()}, objective)
+    return Series(axis, {value: evaluation.figures for value, evaluation in evaluations.items()}, objective)
 
 
-def save_sweep(
+def save_series(
     axis: Axis,
     evaluations: Mapping[float, Evaluation],
     first_value: float,
@@ -86,17 +87,15 @@ def save_sweep(
     formats: Sequence[str],
 ) -> list[Path]:
     """Write a folder for each value of the setting and a summary of them, in place of any earlier results."""
-    from decima.evaluation.plots.result_pictures import draw_sweep
+    from decima.evaluation.plots.result_pictures import draw_series
 
-    with replacing_results(folder) as draft:
-        write_sweep(
-            draft, sweep := sweep_of(axis, evaluations), first_value, evaluations[first_value].provenance
-        )
-        written = [draft / RESULTS, *draw_sweep(sweep, draft, formats)]
+    series, subfolders = series_of(axis, evaluations), [axis.folder(folder, value) for value in evaluations]
+    with replacing_results(folder, subfolders) as draft:
+        write_series(draft, series, first_value, evaluations[first_value].provenance)
+        pictures = draw_series(series, draft, formats)
         for value, evaluation in evaluations.items():
-            written.append(make_folder(axis.folder(draft, value)))
-            _write(evaluation, written[-1], formats)
-    return [folder / path.name for path in written]
+            _write(evaluation, make_folder(axis.folder(draft, value)), formats)
+    return [folder / RESULTS, *(folder / path.name for path in pictures), *subfolders]
 
 
 def _write(evaluation: Evaluation, folder: Path, formats: Sequence[str]) -> list[Path]:
@@ -115,7 +114,7 @@ def evaluate(
     options: EvaluateOptions,
     agents: AgentOptions,
 ) -> Evaluation:
-    """`chosen` is what the schemes were loaded with."""
+    """Run every scheme on the same episodes. `chosen` is what the schemes were loaded with."""
     arrivals = scenario.arrivals(options.num_exp)
     comparison = compare(scenario, arrivals, schemes, options.episodes_to_draw, agents, with_times_alone=True)
     settings = vars(chosen) | {"test_schemes": tuple(schemes)} | vars(options)
@@ -125,3 +124,6 @@ def evaluate(
         schedulers={label: scheme.provenance() for label, scheme in schemes.items()},
     )
     return Evaluation(comparison, provenance, chosen.learn_obj)
+
+
+sweep_of, save_sweep = series_of, save_series

@@ -1,4 +1,4 @@
-"""The settings that an evaluation can be repeated over."""
+"""A series: one evaluation, repeated at several sizes of the cluster or at several loads."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -9,11 +9,13 @@ from spark_env.objectives.registry import MEAN
 
 
 class Axis(NamedTuple):
+    """The setting that a series varies."""
+
     setting: str
     key: str
-    """Of the sweep's figures in results.json, and the name of its picture."""
+    """The key of the series' figures in results.json, and the name of its picture."""
     column: str
-    """In tables."""
+    """The heading of its column in tables."""
 
     def folder(self, parent: Path, value: float) -> Path:
         return parent / f"{self.setting}_{value:.12g}"
@@ -26,10 +28,9 @@ SIZE, LOAD = AXES = (Axis("exec_cap", "capacity", "executors"), Axis("load", "lo
 
 
 class Series(NamedTuple):
-    """Each value's evaluation has a folder of its own."""
+    """The figures of a series. Each value's evaluation is saved in a subfolder."""
 
     axis: Axis
     figures: Mapping[float, Mapping[str, Figures]]
-    """By the setting's value, and by scheme."""
+    """Each scheme's figures, by the setting's value."""
     objective: str = MEAN
-    is_from_first_release: bool = False

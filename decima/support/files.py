@@ -1,14 +1,17 @@
-"""Where shipped files are, and how files are written so that none is ever half there."""
+"""Where shipped files are, and how a file is written so that it is never half there, nor two writers'."""
 
 import json
 import os
 import tempfile
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from spark_env.support.errors import InputError, located
+from decima.support.locks import locked
+from spark_env.support.errors import InputError, located, refuse_credentials
+
+Content = bytes | Iterable[bytes]
 
 _PACKAGE = Path(__file__).parents[1]
 
@@ -20,6 +23,7 @@ def shipped_folder(name: str) -> Path:
 
 
 def make_folder(path: Path) -> Path:
+    refuse_credentials("a folder's name", path)
     with located(path):
         if path.exists() and not path.is_dir():
             raise InputError("is a file, where a folder is needed")
@@ -28,49 +32,37 @@ def make_folder(path: Path) -> Path:
     return path
 
 
-def refuse_unless_ours(path: Path, is_ours: Callable[[Path], bool]) -> None:
-    """Call this before the work that ends in writing to `path`. We never write links."""
-    if path.is_symlink() or (path.exists() and not is_ours(path)):
-        raise InputError(
-            f"{path}: would be overwritten, and is not as this version of Decima or an earlier one wrote it; "
-            "move it, or write somewhere else"
-        )
-
-
-def write_atomically(path: Path, content: bytes | Iterable[bytes]) -> None:
+def write_atomically(path: Path, content: Content) -> None:
+    """Replace a file in one step. Writers take turns, and each clears away what a killed one left."""
     partial = path.with_name(f".{path.name}.partial")
-    try:
-        with _errors_name(path):
+    with _naming_in_errors(path), locked(path.with_name(f".{path.name}.writing")):
+        try:
             with partial.open("wb") as file:
                 file.writelines([content] if isinstance(content, bytes) else content)
                 file.flush()
                 os.fsync(file.fileno())
             partial.replace(path)
-    finally:
-        if partial.exists():
-            partial.unlink()
+        finally:
+            partial.unlink(missing_ok=True)
 
 
 def append(path: Path, content: bytes) -> None:
-    with _errors_name(path), path.open("ab") as file:
+    with _naming_in_errors(path), path.open("ab") as file:
         file.write(content)
 
 
 @contextmanager
-def _errors_name(path: Path) -> Iterator[None]:
-    """A failed write does not say which file it was."""
+def _naming_in_errors(path: Path) -> Iterator[None]:
+    """Put the path in any OSError, as a failed write does not say which file it was."""
     try:
         yield
     except OSError as error:
         raise OSError(error.errno, error.strerror, str(path)) from None
 
 
+def json_bytes(document: Any) -> bytes:
+    return (json.dumps(document, indent=2, allow_nan=False) + "\n").encode()
+
+
 def write_json(path: Path, document: Any) -> None:
-    write_atomically(path, (json.dumps(document, indent=2, allow_nan=False) + "\n").encode())
-
-
-def starts_with(path: Path, *beginnings: str) -> bool:
-    if not path.is_file():
-        return False
-    with path.open("rb") as file:
-        return file.read(max(map(len, beginnings))).startswith(tuple(map(str.encode, beginnings)))
+    write_atomically(path, json_bytes(document))

@@ -12,6 +12,7 @@ from pathlib import Path
 import pytest
 
 import decima
+from decima.cli import main
 from tests.release.observed import output_of, recorded
 
 RELEASED = Path(__file__).parent / "v0_2"
@@ -156,9 +157,23 @@ def test_a_result_folder_is_redrawn_and_gives_the_same_tables(folder, picture, d
     assert Path(folder, drawn).stat().st_size
 
 
-def test_the_same_sweep_of_load_replaces_its_results_with_the_same_figures():
+def test_the_same_series_of_loads_replaces_its_results_with_the_same_figures():
     names = [f"loads/load_{load}/{name}" for load in (0.4, 0.8) for name in ("results.json", "jobs.csv")]
-    assert_rewrites(LOADS, "loads/results.json", "loads/loads.pdf", *names)
+    assert_rewrites(LOADS, "loads/results.json", "loads/loads.pdf", *names, free="/format$")
+    assert all(
+        read(name.replace("loads/", "loads/decima_backup/")) == read(RELEASED / name) for name in names[::2]
+    )
+
+
+def test_an_edited_picture_is_backed_up_and_an_edited_table_stays(capsys):
+    for path in (picture := Path("seeds/dag.svg"), table := Path("seeds.tex")):
+        path.write_text(read(path).replace("1", "7"), encoding="utf-8")
+    edited = read(picture), read(table)
+    command = ["plot", "--result_folder", "seeds", "--picture_formats", "svg"]
+    assert main([*command, "--tables", "seeds.tex"]) == 2
+    assert "seeds.tex: would be overwritten, but Decima has no record" in capsys.readouterr().err
+    assert main(command) == 0
+    assert (read("seeds/decima_backup/dag.svg"), read(table)) == edited
 
 
 def test_results_with_seeds_are_replaced_by_ones_with_the_same_keys():

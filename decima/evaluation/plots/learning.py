@@ -19,7 +19,7 @@ from decima.evaluation.plots.style import (
     in_print_style,
     log_ticks,
     new_figure,
-    save_unless_others,
+    save_picture,
     scheme_colour,
     tidy,
 )
@@ -41,9 +41,9 @@ _ON_LOG_SCALE = ("approx_kl", "gradient_norm", "policy_gradient_norm", "value_lo
 
 
 def draw_learning_curves(folder: Path, formats: Sequence[str] = PictureOptions.picture_formats) -> list[Path]:
-    """Of one run, or of a sweep's groups of seeds."""
+    """Write the learning curves of one run, or of a sweep's groups of seeds."""
     figure = curves_over_seeds(groups) if (groups := groups_in(folder)) else curves_of_run(folder)
-    return save_unless_others(figure, folder, "learning_curves", formats)
+    return save_picture(figure, folder, "learning_curves", formats)
 
 
 def curves_of_run(folder: Path) -> Figure:
@@ -53,7 +53,7 @@ def curves_of_run(folder: Path) -> Figure:
 
 @in_print_style
 def learning_curves(metrics: list[dict[str, Any]], summary: dict[str, Any]) -> Figure:
-    # A run without a critic lacks some diagnostics, and one of the first release has none.
+    # A run without a critic lacks some diagnostics, and one of release 0.1 has none.
     diagnostics = [name for name in _DIAGNOSTICS if any(name in line for line in metrics)]
     figure, reward_axes, (entropy_axes, *diagnostic_axes) = _panels(1 + len(diagnostics))
     for name, axes in zip(diagnostics, diagnostic_axes, strict=True):

@@ -1,24 +1,26 @@
 """Draws every picture of a result folder."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from matplotlib.figure import Figure
 
 from decima.evaluation.plots.completion import completion_cdf, jobs_in_system
 from decima.evaluation.plots.gantt import gantt_chart
-from decima.evaluation.plots.series import sweep_plot
-from decima.evaluation.plots.style import save, save_unless_others
-from decima.evaluation.results.folder import finish_replacing, picture_paths, refuse_others_files
-from decima.evaluation.results.picture_files import in_formats
-from decima.evaluation.results.results_file import read_results_file
+from decima.evaluation.plots.series import series_plot
+from decima.evaluation.plots.style import picture_files, save_picture
+from decima.evaluation.results.folder import in_formats, picture_paths
+from decima.evaluation.results.results_file import RESULTS, read_results_file
 from decima.evaluation.results.schedules import Results, read_results
+from decima.evaluation.results.table_files import table_of, table_of_series, write_table
 from decima.evaluation.series import Series
 from decima.evaluation.settings import PICTURE_FORMATS, PictureOptions
 from decima.evaluation.statistics import runs_by_row
-from decima.support.files import make_folder
+from decima.support.files import make_folder, write_atomically
+from decima.support.our_files import claiming
 from decima.support.text import short_hash
+from spark_env.support.errors import InputError
 from spark_env.support.text_files import one_spelling
 from spark_env.workload.jobs import Job, Workload
 
@@ -27,9 +29,9 @@ _LONGEST_NAME = 50
 
 def result_figures(results: Results, window_s: tuple[float, ...] = ()) -> Iterator[tuple[str, Figure]]:
     yield "jct_cdf", completion_cdf(results)
-    for episode, every in results.spans.items():
+    for episode, by_scheme in results.spans.items():
         # One episode of a group's first seed stands for the group.
-        spans = {first: every[first] for first, *_ in runs_by_row(every, results.groups).values()}
+        spans = {first: by_scheme[first] for first, *_ in runs_by_row(by_scheme, results.groups).values()}
         times = {scheme: results.times[scheme][episode] for scheme in spans}
         yield (
             f"gantt_{episode}",
@@ -41,52 +43,64 @@ def result_figures(results: Results, window_s: tuple[float, ...] = ()) -> Iterat
 
 
 def draw_results(
-    results: Results, folder: Path, formats: Sequence[str], window_s: tuple[float, ...] = ()
+    results: Results, draft: Path, formats: Sequence[str], window_s: tuple[float, ...] = ()
 ) -> list[Path]:
-    return [
-        path
-        for name, figure in result_figures(results, window_s)
-        for path in save(figure, folder, name, formats)
-    ]
+    return _draw(result_figures(results, window_s), draft, formats)
 
 
-def draw_sweep(sweep: Series, folder: Path, formats: Sequence[str]) -> list[Path]:
-    return save(sweep_plot(sweep), folder, sweep.axis.key, formats)
+def draw_series(series: Series, draft: Path, formats: Sequence[str]) -> list[Path]:
+    return _draw([(series.axis.key, series_plot(series))], draft, formats)
+
+
+def _draw(figures: Iterable[tuple[str, Figure]], draft: Path, formats: Sequence[str]) -> list[Path]:
+    paths = []
+    for name, figure in figures:
+        for path, content in picture_files(figure, draft, name, formats).items():
+            write_atomically(path, content)
+            paths.append(path)
+    return paths
 
 
 def redraw_folder(
-    folder: Path, formats: Sequence[str] = PictureOptions.picture_formats, window_s: tuple[float, ...] = ()
+    folder: Path, formats: Sequence[str], window_s: tuple[float, ...], tables: Sequence[str]
 ) -> list[Path]:
-    """Nothing is drawn until every file has been read and checked."""
-    finish_replacing(folder)
-    sweep = read_results_file(folder)
-    figures_by_folder = (
-        {sweep.axis.folder(folder, value): figures for value, figures in sweep.figures.items()}
-        if isinstance(sweep, Series)
-        else {folder: None}
-    )
-    results_by_folder = {each: read_results(each, figures) for each, figures in figures_by_folder.items()}
-    for each, results in results_by_folder.items():
-        refuse_others_files(picture_paths(each, results.spans, formats))
-    paths = []
-    if isinstance(sweep, Series):
-        refuse_others_files(in_formats(folder, sweep.axis.key, formats))
-        paths += draw_sweep(sweep, folder, formats)
-    for each, results in results_by_folder.items():
-        paths += draw_results(results, each, formats, window_s)
-    return paths
+    """Draw a result folder's pictures again, and export its table, once every file has been checked."""
+    if not folder.is_dir():
+        raise InputError(f"{folder / RESULTS}: No such file or directory")
+    with claiming(folder / RESULTS, "results") as claim:
+        saved = read_results_file(folder)
+        if isinstance(saved, Series):
+            subfolders = {
+                saved.axis.folder(folder, value): figures for value, figures in saved.figures.items()
+            }
+            results_by_folder = {path: read_results(path, figures) for path, figures in subfolders.items()}
+            table = table_of_series(saved)
+            claim.check(in_formats(folder, saved.axis.key, formats))
+        else:
+            results_by_folder, table = (
+                {folder: read_results(folder)},
+                table_of(saved.figures, saved.objective),
+            )
+        for path, results in results_by_folder.items():
+            claim.check(picture_paths(path, results.spans, formats))
+        exported = write_table(table, tables)
+        with claim.replacing() as draft:
+            drawn = draw_series(saved, draft, formats) if isinstance(saved, Series) else []
+            for path, results in results_by_folder.items():
+                drawn += draw_results(
+                    results, make_folder(draft / path.relative_to(folder)), formats, window_s
+                )
+    return [*(folder / path.relative_to(draft) for path in drawn), *exported]
 
 
 def draw_named_job(
     workload: Workload, name: str, folder: Path, formats: Sequence[str] = PictureOptions.picture_formats
 ) -> list[Path]:
     job, files = workload.jobs[workload.index(name)], make_folder(folder).glob("dag_*")
-    drawn = [each.stem.removeprefix("dag_") for each in files if each.suffix[1:] in PICTURE_FORMATS]
+    drawn = [path.stem.removeprefix("dag_") for path in files if path.suffix[1:] in PICTURE_FORMATS]
     # Among names that differ only in case, the one in lower case keeps the plain file name.
-    rivals = [] if job.name == _folded(job.name) else [each.name for each in workload.jobs]
-    return save_unless_others(
-        _job_dag(job), folder, f"dag_{_file_stem(job.name, [*drawn, *rivals])}", formats
-    )
+    rivals = [] if job.name == _folded(job.name) else [other.name for other in workload.jobs]
+    return save_picture(_job_dag(job), folder, f"dag_{_file_stem(job.name, [*drawn, *rivals])}", formats)
 
 
 def _file_stem(name: str, other_names: Sequence[str]) -> str:

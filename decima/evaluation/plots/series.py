@@ -20,14 +20,15 @@ _MOST_TICKS = 7
 
 
 @in_print_style
-def sweep_plot(sweep: Series) -> Figure:
-    figure, values = new_figure(3.4), sorted(sweep.figures)
-    styles, panels = line_styles(sweep.figures[values[0]]), figure.subplots(2, sharex=True)
-    for axes, column in zip(panels, sweep_columns(sweep), strict=True):
+def series_plot(series: Series) -> Figure:
+    figure, values = new_figure(3.4), sorted(series.figures)
+    styles, panels = line_styles(series.figures[values[0]]), figure.subplots(2, sharex=True)
+    for axes, column in zip(panels, sweep_columns(series), strict=True):
         is_time = column.unit == " s"
         for scheme, style in styles.items():
-            heights = [column.of(sweep.figures[each][scheme]) for each in values]
-            heights = [max(0.001, each) for each in heights] if is_time else heights  # A log axis has no 0.
+            heights = [column.of(series.figures[value][scheme]) for value in values]
+            if is_time:
+                heights = [max(0.001, height) for height in heights]  # A log axis has no 0.
             axes.plot(values, heights, label=plain(scheme) if axes is panels[0] else None, **style)
         axes.set_ylabel(f"Completion time,\n{column.label} (s)" if is_time else plain(column.label))
         if is_time:
@@ -37,8 +38,8 @@ def sweep_plot(sweep: Series) -> Figure:
             axes.yaxis.set_major_formatter(PercentFormatter(1))
         tidy(axes)
     ticks = values[:: -(-len(values) // _MOST_TICKS)]
-    panels[-1].set(xscale="log" if sweep.axis is SIZE else "linear", xlabel=sweep.axis.column.capitalize())
-    panels[-1].set_xticks(ticks, list(map(sweep.axis.text, ticks)))
+    panels[-1].set(xscale="log" if series.axis is SIZE else "linear", xlabel=series.axis.column.capitalize())
+    panels[-1].set_xticks(ticks, list(map(series.axis.text, ticks)))
     panels[-1].xaxis.set_minor_locator(NullLocator())
     add_legend(figure)
     return with_fonts_for(styles, figure)

@@ -13,11 +13,11 @@ from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator, StrMethodFormatter
 
-from decima.evaluation.results.picture_files import DPI, METADATA, in_formats, is_our_picture
-from decima.support.files import refuse_unless_ours, write_atomically
+from decima.evaluation.results.folder import in_formats
+from decima.support.our_files import claiming
 from decima.support.text import visible
 
-_COLUMN_IN, _LEGEND_ROW_IN = 3.4, 0.15
+_COLUMN_IN, _LEGEND_ROW_IN, _DPI = 3.4, 0.15, 260
 SMALL_PT, _TEXT_PT = 7, 8
 _LONGEST_LABEL, _LONGEST_LABEL_IN_TWO_COLUMNS = 40, 21
 
@@ -38,6 +38,12 @@ in_print_style = rc_context(
 
 # Publishers refuse Type 3 fonts. Text stays text, and a fixed salt keeps the bytes the same.
 _WHEN_SAVING: dict[Any, Any] = {"pdf.fonttype": 42, "svg.fonttype": "none", "svg.hashsalt": "decima"}
+# Without a date, the same results give the same bytes.
+_METADATA: dict[str, dict[str, Any]] = {
+    "png": {"Software": "Decima"},
+    "pdf": {"Creator": "Decima", "CreationDate": None},
+    "svg": {"Creator": "Decima", "Date": None},
+}
 _DASHES = (
     "-",
     (0, (4, 1.5)),
@@ -72,10 +78,10 @@ def scheme_colour(scheme: str) -> str:
 
 
 def line_styles(schemes: Iterable[str]) -> dict[str, dict[str, Any]]:
-    """A built-in scheme has the same colour in every picture. Dashes and markers tell lines apart in grey."""
+    """Each scheme's line. A built-in one always has the same colour; dashes and markers show in grey."""
     names = list(schemes)
-    taken = {_SCHEME_COLOURS[each] for each in names if each in _SCHEME_COLOURS}
-    others = cycle([each for each in _OTHER_COLOURS if each not in taken])
+    taken = {_SCHEME_COLOURS[name] for name in names if name in _SCHEME_COLOURS}
+    others = cycle([colour for colour in _OTHER_COLOURS if colour not in taken])
     return {
         name: {"color": _SCHEME_COLOURS.get(name) or next(others), "linestyle": dashes, "marker": marker}
         for name, dashes, marker in zip(names, cycle(_DASHES), cycle(_MARKERS))
@@ -83,11 +89,11 @@ def line_styles(schemes: Iterable[str]) -> dict[str, dict[str, Any]]:
 
 
 def new_figure(height_in: float) -> Figure:
-    return Figure(figsize=(_COLUMN_IN, height_in), dpi=DPI, layout="constrained")
+    return Figure(figsize=(_COLUMN_IN, height_in), dpi=_DPI, layout="constrained")
 
 
 def add_legend(figure: Figure) -> None:
-    """Below the plots, with the figure made taller to fit it."""
+    """Put a legend below the plots, and make the figure taller to fit it."""
     labels = [label for axes in figure.axes for label in axes.get_legend_handles_labels()[1]]
     columns = 2 if max(map(len, labels)) <= _LONGEST_LABEL_IN_TWO_COLUMNS else 1
     figure.set_figheight(figure.get_figheight() + _LEGEND_ROW_IN * -(-len(labels) // columns))
@@ -98,8 +104,9 @@ def plain(text: str) -> str:
     """Users' text as one line that leaves room for the plot, and is not read as mathematics."""
     if len(text := visible(text)) > _LONGEST_LABEL:
         text = f"{text[: _LONGEST_LABEL // 2]}\N{HORIZONTAL ELLIPSIS}{text[1 - _LONGEST_LABEL // 2 :]}"
-    # A legend leaves out any label that starts with an underscore.
-    return "\N{ZERO WIDTH SPACE}" * text.startswith("_") + text.replace("$", r"\$")
+    if text.startswith("_"):  # A legend would leave it out.
+        text = f"\N{ZERO WIDTH SPACE}{text}"
+    return text.replace("$", r"\$")
 
 
 def tidy(axes: Axes) -> None:
@@ -109,7 +116,7 @@ def tidy(axes: Axes) -> None:
 
 
 def log_ticks(axis: Axis, *, is_crowded: bool = False) -> None:
-    """Plain numbers on a log axis, as many as its range leaves room for."""
+    """Put plain numbers on a log axis, as many as its range leaves room for."""
     low, high = axis.get_view_interval()
     steps = (1,) if high > (30 if is_crowded else 200) * low else (1, 2, 5)
     most = 4 if is_crowded else 8
@@ -120,22 +127,19 @@ def log_ticks(axis: Axis, *, is_crowded: bool = False) -> None:
     axis.set_major_formatter(StrMethodFormatter("{x:,.12g}"))
 
 
-def save(figure: Figure, folder: Path, name: str, formats: Sequence[str]) -> list[Path]:
-    for path in (paths := in_formats(folder, name, formats)):
-        write_atomically(path, as_bytes(figure, path.suffix[1:]))
-    return paths
+def save_picture(figure: Figure, folder: Path, name: str, formats: Sequence[str]) -> list[Path]:
+    """Write a picture that belongs to no result folder, once in each format."""
+    with claiming(folder / name, "picture") as claim:
+        return claim.write(picture_files(figure, folder, name, formats))
 
 
-def save_unless_others(figure: Figure, folder: Path, name: str, formats: Sequence[str]) -> list[Path]:
-    """For a picture that belongs to no results.json."""
-    for path in in_formats(folder, name, formats):
-        refuse_unless_ours(path, lambda own: is_our_picture(own, may_be_unmarked=True))
-    return save(figure, folder, name, formats)
+def picture_files(figure: Figure, folder: Path, name: str, formats: Sequence[str]) -> dict[Path, bytes]:
+    return {path: as_bytes(figure, path.suffix[1:]) for path in in_formats(folder, name, formats)}
 
 
 def as_bytes(figure: Figure, picture_format: str) -> bytes:
     content = io.BytesIO()
     with warnings.catch_warnings(), rc_context(_WHEN_SAVING):
         warnings.filterwarnings("ignore", "Glyph .* missing from")
-        figure.savefig(content, format=picture_format, dpi=DPI, metadata=METADATA[picture_format])
+        figure.savefig(content, format=picture_format, dpi=_DPI, metadata=_METADATA[picture_format])
     return content.getvalue()

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from decima.evaluation.compare import Comparison
 from decima.support.files import write_atomically
 from spark_env.support.errors import InputError, located, shown
-from spark_env.support.tables import decoded, parse_number, read_table
+from spark_env.support.tables import parse_number, read_table
 from spark_env.support.text_files import one_spelling
 
 JOBS = "jobs.csv"
@@ -29,7 +29,7 @@ class JobTimes(NamedTuple):
 
 
 Times = dict[str, dict[int, JobTimes]]
-"""By scheme and episode."""
+"""Every job's times, by scheme and episode."""
 
 
 def write_jobs(path: Path, comparison: Comparison) -> None:
@@ -43,7 +43,7 @@ def _lines(comparison: Comparison) -> Iterator[str]:
         label = csv_cell(scheme)
         for (episode, arrivals), outcome in zip(comparison.arrivals.items(), outcomes, strict=True):
             columns = (arrivals.job_in_workload, outcome.arrival_ms, outcome.completion_ms)
-            rows = zip(*(each.tolist() for each in columns), strict=True)
+            rows = zip(*(column.tolist() for column in columns), strict=True)
             for job, (which, arrival_ms, completion_ms) in enumerate(rows):
                 yield f"{label},{episode},{job},{names[which]},{arrival_ms},{completion_ms}\n"
 
@@ -54,18 +54,13 @@ def csv_cell(name: str) -> str:
 
 
 def _as_text(name: str) -> str:
-    """A leading apostrophe keeps a spreadsheet from running a name as a formula."""
-    return "'" * bool(_FORMULA_START.match(name)) + name.encode(errors="backslashreplace").decode()
-
-
-def has_our_columns(path: Path) -> bool:
-    """Whether the header is ours and no more, whichever separator a spreadsheet has since given it."""
-    with path.open("rb") as file, decoded(file) as text:
-        return tuple(re.findall(r"\w+", text.readline(1000))) == _COLUMNS
+    """A name, behind an apostrophe if a spreadsheet would otherwise run it as a formula."""
+    text = name.encode(errors="backslashreplace").decode()
+    return f"'{text}" if _FORMULA_START.match(name) else text
 
 
 def read_jobs(path: Path, schemes: Sequence[str]) -> Times:
-    """The rows may come in any order. The result is in the order of `schemes`, episodes and jobs."""
+    """Read the times in the order of `schemes`, episodes and jobs, whatever the order of the rows."""
     rows: dict[str, dict[int, list[list[int]]]] = {scheme: defaultdict(list) for scheme in schemes}
     scheme_by_cell = {_as_text(scheme): scheme for scheme in schemes}
     for line, cells, *_ in read_table(path, ("scheme", *_NUMERIC_COLUMNS), unstripped=("scheme",)):
@@ -81,7 +76,7 @@ def read_jobs(path: Path, schemes: Sequence[str]) -> Times:
 
 
 def _scheme_like(cell: str, schemes: Sequence[str]) -> str:
-    """A spreadsheet may have changed a label's spaces or line ends, or dropped its apostrophe."""
+    """The scheme that a cell means, after a spreadsheet has changed its spaces or dropped its apostrophe."""
 
     def words(label: str) -> list[str]:
         return one_spelling(label).strip().lstrip("'").split()

@@ -17,8 +17,6 @@ from spark_env.support.text_files import check_format, read_json
 from spark_env.workload.jobs import Job, Stage
 
 FORMAT = 2
-_FIRST_FORMAT = 1
-"""Results with no group of seeds and no sweep of load are still laid out as it says."""
 RESULTS = "results.json"
 _LONGEST_S = 2**63 / 1000
 
@@ -29,7 +27,7 @@ class Provenance(NamedTuple):
     settings: dict[str, Any]
     workload: dict[str, Any]
     schedulers: dict[str, dict[str, Any]]
-    """By label."""
+    """Each scheme's parameters or checkpoint, by its label."""
 
 
 class Summary(NamedTuple):
@@ -41,7 +39,7 @@ class Summary(NamedTuple):
     classes: tuple[ExecutorClass, ...]
     pictured_job: Job | None
     fingerprints: dict[str, str]
-    """Of the numbers in each other file, by its name. The first release recorded none."""
+    """A hash of the numbers in each other file, by its name. Old folders have none."""
     objective: str = MEAN
     seeds: Mapping[str, dict[str, Figures]] = {}
     """For each scheme that is a group of runs, the figures of each of them."""
@@ -50,26 +48,22 @@ class Summary(NamedTuple):
     def runs(self) -> dict[str, Figures]:
         """What the other files have rows for: each seed of a group, and each other scheme."""
         return {
-            run: own
-            for row, each in self.figures.items()
-            for run, own in self.seeds.get(row, {row: each}).items()
+            run: figures
+            for row, row_figures in self.figures.items()
+            for run, figures in self.seeds.get(row, {row: row_figures}).items()
         }
-
-    @property
-    def is_from_first_release(self) -> bool:
-        return not self.fingerprints
 
 
 def write_summary(folder: Path, summary: Summary, offered_load: float | None, provenance: Provenance) -> None:
     document = {
-        "format": FORMAT if summary.seeds else _FIRST_FORMAT,
+        "format": FORMAT,
         "objective": summary.objective,
         "schemes": _as_entries(summary.figures),
-        "seeds": {label: _as_entries(own) for label, own in summary.seeds.items()},
+        "seeds": {label: _as_entries(runs) for label, runs in summary.seeds.items()},
         "baseline": baseline_among(list(summary.figures)),
         "episodes": summary.episodes,
         "executors": summary.executors,
-        "classes": [each._asdict() for each in summary.classes],
+        "classes": [exec_class._asdict() for exec_class in summary.classes],
         "offered_load": offered_load,
         **provenance._asdict(),
         "pictured_job": summary.pictured_job and _outline(summary.pictured_job),
@@ -78,14 +72,13 @@ def write_summary(folder: Path, summary: Summary, offered_load: float | None, pr
     write_json(folder / RESULTS, document)
 
 
-def write_sweep(folder: Path, sweep: Series, first_value: float, provenance: Provenance) -> None:
-    has_seeds = any(each.seeds for each in sweep.figures[first_value].values())
+def write_series(folder: Path, series: Series, first_value: float, provenance: Provenance) -> None:
     document = {
-        "format": FORMAT if has_seeds or sweep.axis is LOAD else _FIRST_FORMAT,
-        "objective": sweep.objective,
-        sweep.axis.column: first_value,
-        "schemes": _as_entries(sweep.figures[first_value]),
-        sweep.axis.key: {value: _as_entries(figures) for value, figures in sweep.figures.items()},
+        "format": FORMAT,
+        "objective": series.objective,
+        series.axis.column: first_value,
+        "schemes": _as_entries(series.figures[first_value]),
+        series.axis.key: {value: _as_entries(figures) for value, figures in series.figures.items()},
         "workload": provenance.workload,
         "fingerprints": {},
     }
@@ -93,13 +86,13 @@ def write_sweep(folder: Path, sweep: Series, first_value: float, provenance: Pro
 
 
 def _as_entries(figures: Mapping[str, Figures]) -> dict[str, Any]:
-    return {name: own._asdict() for name, own in figures.items()}
+    return {scheme: row._asdict() for scheme, row in figures.items()}
 
 
 def _outline(job: Job) -> dict[str, Any]:
     stages = [
-        {"name": each.name, "parents": each.parents, "tasks": each.tasks, "task_ms": each.nominal_task_ms}
-        for each in job.stages
+        {"name": stage.name, "parents": stage.parents, "tasks": stage.tasks, "task_ms": stage.nominal_task_ms}
+        for stage in job.stages
     ]
     return {"name": job.name, "stages": stages}
 
@@ -108,8 +101,8 @@ def read_results_file(folder: Path) -> Summary | Series:
     with located(folder / RESULTS):
         check_format(document := read_json(folder / RESULTS), FORMAT)
         try:
-            axis = next((each for each in AXES if each.key in document), None)
-            return _summary(document) if axis is None else _sweep(document, axis)
+            axis = next((axis for axis in AXES if axis.key in document), None)
+            return _summary(document) if axis is None else _series(document, axis)
         except (AttributeError, KeyError, TypeError, ValueError) as error:
             cause = error if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
             raise InputError(f"not a Decima result ({cause})") from None
@@ -127,19 +120,19 @@ def _summary(document: dict[str, Any]) -> Summary:
         job,
         dict(document.get("fingerprints", {})),
         _objective(document),
-        {label: _figures(own) for label, own in document.get("seeds", {}).items()},
+        {label: _figures(runs) for label, runs in document.get("seeds", {}).items()},
     )
 
 
-def _sweep(document: dict[str, Any], axis: Axis) -> Series:
-    by_value = {_swept_value(text, axis): _figures(schemes) for text, schemes in document[axis.key].items()}
+def _series(document: dict[str, Any], axis: Axis) -> Series:
+    by_value = {_value_on_axis(text, axis): _figures(schemes) for text, schemes in document[axis.key].items()}
     schemes = _figures(document["schemes"]).keys()
-    if not by_value or any(each.keys() != schemes for each in by_value.values()):
+    if not by_value or any(figures.keys() != schemes for figures in by_value.values()):
         raise InputError(f'"{axis.key}" must give every scheme at each of its values')
-    return Series(axis, by_value, _objective(document), is_from_first_release="fingerprints" not in document)
+    return Series(axis, by_value, _objective(document))
 
 
-def _swept_value(text: str, axis: Axis) -> float:
+def _value_on_axis(text: str, axis: Axis) -> float:
     if axis is LOAD:
         return Pace(float(text)).load or 0.0
     return whole_number("a size", int(text), 1, MAX_EXECUTORS)
@@ -158,12 +151,12 @@ def _figures(entries: dict[str, Any]) -> dict[str, Figures]:
     }
     if not figures:
         raise InputError("it has no schemes")
-    for scheme, own in figures.items():
+    for scheme, row in figures.items():
         for name in TimeFigures._fields:
-            if not (is_number(value := getattr(own, name)) and 0 <= value <= _LONGEST_S):
+            if not (is_number(value := getattr(row, name)) and 0 <= value <= _LONGEST_S):
                 raise InputError(f"{name} of {shown(scheme)} is {shown(value)}")
         for name in Figures._fields[len(TimeFigures._fields) :]:
-            if not ((value := getattr(own, name)) is None or isinstance(value, bool) or is_number(value)):
+            if not ((value := getattr(row, name)) is None or isinstance(value, bool) or is_number(value)):
                 raise InputError(f"{name} of {shown(scheme)} is {shown(value)}")
     return figures
 

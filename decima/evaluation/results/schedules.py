@@ -20,17 +20,19 @@ from decima.evaluation.results.results_file import (
     write_summary,
 )
 from decima.evaluation.results.spans_file import SPAN_FIELDS, SPANS, Spans, read_spans, write_spans
+from decima.evaluation.results.without_fingerprints import spans_follow_jobs
 from decima.evaluation.statistics import Figures, figures_by_scheme, time_figures
 from spark_env.cluster.settings import ExecutorClass
 from spark_env.jit import Records
 from spark_env.objectives.registry import objective_class
 from spark_env.scenario.arrivals import offered_load
 from spark_env.support.errors import InputError, located, shown
-from spark_env.support.limits import MAX_SPANS
 from spark_env.workload.jobs import Job
 
 
 class Results(NamedTuple):
+    """One evaluation's schedules."""
+
     executors: int
     classes: tuple[ExecutorClass, ...]
     times: Times
@@ -87,12 +89,12 @@ def write_results(
     return results
 
 
-def read_results(folder: Path, sweeps_figures: Mapping[str, Figures] | None = None) -> Results:
-    """`sweeps_figures` is what the sweep above this folder recorded for it."""
+def read_results(folder: Path, figures_in_series: Mapping[str, Figures] | None = None) -> Results:
+    """Read and check one evaluation. `figures_in_series` is what the series above it recorded for it."""
     summary = read_results_file(folder)
     if not isinstance(summary, Summary):
         raise InputError(f"{folder / RESULTS}: holds several evaluations, where one was expected")
-    if sweeps_figures is not None and summary.figures != sweeps_figures:
+    if figures_in_series is not None and summary.figures != figures_in_series:
         raise InputError(f"{folder / RESULTS}: is from another evaluation than {folder.parent / RESULTS}")
     with located(folder / JOBS):
         times = read_jobs(folder / JOBS, list(summary.runs))
@@ -108,7 +110,7 @@ def read_results(folder: Path, sweeps_figures: Mapping[str, Figures] | None = No
         times,
         spans,
         summary.pictured_job,
-        {label: list(own) for label, own in summary.seeds.items()},
+        {label: list(runs) for label, runs in summary.seeds.items()},
     )
 
 
@@ -120,10 +122,12 @@ def _check_times(times: Times, summary: Summary) -> None:
             recorded = getattr(summary.runs[scheme], name)
             if not math.isclose(value, recorded, rel_tol=1e-12):
                 raise _mismatch(f"{name} of {shown(scheme)} comes to {value:.12g}, not {recorded:.12g}")
-    job_counts = [{number: len(own.arrival_ms) for number, own in each.items()} for each in times.values()]
-    if any(each != job_counts[0] for each in job_counts):
+    job_counts = [
+        {number: len(jobs.arrival_ms) for number, jobs in episodes.items()} for episodes in times.values()
+    ]
+    if any(counts != job_counts[0] for counts in job_counts):
         raise _mismatch("its schemes do not all have the same jobs")
-    if not summary.is_from_first_release and summary.fingerprints.get(JOBS) != _times_fingerprint(times):
+    if summary.fingerprints and summary.fingerprints.get(JOBS) != _times_fingerprint(times):
         raise _mismatch("some of its numbers differ")
 
 
@@ -131,26 +135,18 @@ def _check_spans(spans: Spans, times: Times, summary: Summary) -> None:
     if not spans or any(by_scheme.keys() != times.keys() for by_scheme in spans.values()):
         raise _mismatch("it lacks a scheme's spans")
     for episode, by_scheme in spans.items():
-        for scheme, own in by_scheme.items():
+        for scheme, records in by_scheme.items():
             jobs = times[scheme].get(episode)
-            fits = jobs is not None and _are_in_range(own, jobs, summary.executors)
-            if not fits or (summary.is_from_first_release and not _follow(own, times[scheme][episode])):
+            fits = jobs is not None and _are_in_range(records, jobs, summary.executors)
+            if not fits or not (summary.fingerprints or spans_follow_jobs(records, times[scheme][episode])):
                 raise _mismatch(f"the spans of {shown(scheme)} in episode {episode} do not fit its jobs")
-    if not summary.is_from_first_release and summary.fingerprints.get(SPANS) != _spans_fingerprint(spans):
+    if summary.fingerprints and summary.fingerprints.get(SPANS) != _spans_fingerprint(spans):
         raise _mismatch("some of its numbers differ")
 
 
 def _are_in_range(spans: Records, times: JobTimes, executors: int) -> bool:
     executor, job = spans["executor"], spans["job"]
     return bool(np.all((executor >= 0) & (executor < executors) & (job >= 0) & (job < len(times.arrival_ms))))
-
-
-def _follow(spans: Records, times: JobTimes) -> bool:
-    """Whether each span lies within its job's life and, unless the recording was full, one ends that life."""
-    _, job, start_ms, end_ms = (spans[name] for name in SPAN_FIELDS)
-    completed = np.unique(job[end_ms == times.completion_ms[job]])
-    are_within = np.all((times.arrival_ms[job] <= start_ms) & (end_ms <= times.completion_ms[job]))
-    return bool(are_within) and (len(spans) >= MAX_SPANS or len(completed) == len(times.arrival_ms))
 
 
 def _mismatch(cause: str) -> InputError:
@@ -161,7 +157,10 @@ def _mismatch(cause: str) -> InputError:
 
 def _times_fingerprint(times: Times) -> str:
     return _fingerprint(
-        column for each in times.values() for episode in sorted(each) for column in (episode, *each[episode])
+        column
+        for episodes in times.values()
+        for episode in sorted(episodes)
+        for column in (episode, *episodes[episode])
     )
 
 
@@ -175,7 +174,7 @@ def _spans_fingerprint(spans: Spans) -> str:
 
 
 def _fingerprint(columns: Iterable[ArrayLike]) -> str:
-    """Of numbers and not of bytes, so that a table which was only saved again or sorted keeps it."""
+    """A hash of numbers and not of bytes, so that a table which was only saved again or sorted keeps it."""
     digest = hashlib.sha256()
     for column in columns:
         digest.update(np.ascontiguousarray(column, "<i8").tobytes())

@@ -18,31 +18,26 @@ _KEY = re.compile(r"([0-9]{1,16})/(.*)", re.DOTALL)
 _LONGEST_LABEL = 200
 
 Spans = dict[int, dict[str, Records]]
-"""By pictured episode and scheme."""
+"""What the executors ran, by pictured episode and scheme."""
 
 
 def write_spans(path: Path, spans: Spans) -> None:
     arrays = {
-        f"{episode}/{_entry_name(scheme)}": repack_fields(own[list(SPAN_FIELDS)])
+        f"{episode}/{_entry_name(scheme)}": repack_fields(records[list(SPAN_FIELDS)])
         for episode, by_scheme in spans.items()
-        for scheme, own in by_scheme.items()
+        for scheme, records in by_scheme.items()
     }
     write_arrays(path, arrays)
 
 
 def _entry_name(scheme: str) -> str:
-    """A zip file cuts a name at a NUL and limits its length, and on Windows it turns backslashes round."""
+    """A label, or its hash where a zip file would cut it short or turn its backslashes round."""
     is_safe = scheme.isprintable() and "\\" not in scheme and len(scheme) <= _LONGEST_LABEL
     return scheme if is_safe else short_hash(scheme)
 
 
-def holds_spans(path: Path) -> bool:
-    arrays = read_arrays(path)
-    return bool(arrays) and all(_KEY.fullmatch(key) and _are_spans(each) for key, each in arrays.items())
-
-
 def read_spans(path: Path, schemes: Sequence[str]) -> Spans:
-    # The first release stored every label as it was.
+    # Release 0.1 stored every label as it was.
     scheme_by_entry = {name: scheme for scheme in schemes for name in (scheme, _entry_name(scheme))}
     spans: Spans = defaultdict(dict)
     for key, array in read_arrays(path).items():

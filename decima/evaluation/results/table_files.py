@@ -1,31 +1,24 @@
 """Exports a table as CSV, Markdown or LaTeX. Names stay text in each."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from decima.evaluation.results.jobs_file import csv_cell
-from decima.evaluation.series import AXES, Series
+from decima.evaluation.series import Series
 from decima.evaluation.statistics import Figures
 from decima.evaluation.tables import comparison_rows, sweep_rows
-from decima.support.files import make_folder, refuse_unless_ours, starts_with, write_atomically
+from decima.support.our_files import claiming
 from decima.support.text import visible
 from spark_env.support.errors import InputError
 
-_MARKDOWN_MARK, _LATEX_MARK = "<!-- Written by Decima -->\n", "% Written by Decima\n"
-_BEGINNINGS = {
-    ".csv": [
-        f"{column}scheme,{Figures._fields[0]}," for column in ("", *(f"{each.column}," for each in AXES))
-    ],
-    ".md": [_MARKDOWN_MARK],
-    ".tex": [_LATEX_MARK],
-}
 _IN_LATEX = {
     **{character: f"\\{character}" for character in "&%$#_{}"},
-    **{
-        character: f"{{{character}}}" for character in "[*"
-    },  # After \\, LaTeX would take them for its options.
+    # After \\, LaTeX would take these for its options.
+    "[": "{[}",
+    "*": "{*}",
     "\\": r"\textbackslash{}",
     "~": r"\textasciitilde{}",
     "^": r"\textasciicircum{}",
@@ -39,7 +32,7 @@ _IN_LATEX = {
 
 class Table(NamedTuple):
     cells: list[list[str]]
-    """As they are printed, header first."""
+    """The rows as they are printed, header first."""
     records: list[dict[str, Any]]
     """Every figure of each row, unrounded."""
 
@@ -48,48 +41,58 @@ def table_of(figures: Mapping[str, Figures], objective: str) -> Table:
     return Table(comparison_rows(figures, objective), _records(figures))
 
 
-def table_of_sweep(sweep: Series) -> Table:
+def table_of_series(series: Series) -> Table:
     records = [
-        {sweep.axis.column: value, **each} for value, own in sweep.figures.items() for each in _records(own)
+        {series.axis.column: value, **record}
+        for value, figures in series.figures.items()
+        for record in _records(figures)
     ]
-    return Table(sweep_rows(sweep), records)
+    return Table(sweep_rows(series), records)
 
 
 def _records(figures: Mapping[str, Figures]) -> list[dict[str, Any]]:
-    return [{"scheme": name, **own._asdict()} for name, own in figures.items()]
+    return [{"scheme": scheme, **row._asdict()} for scheme, row in figures.items()]
 
 
-def claim_table_files(paths: Sequence[str | Path]) -> list[Path]:
-    """Refuse a name that does not say the format, and a file of the user's that would be lost."""
-    for path in map(Path, paths):
-        if path.suffix.lower() not in _BEGINNINGS:
-            raise InputError(f"{path}: a table's file name must end in {', '.join(_BEGINNINGS)}")
-        make_folder(path.parent)
-        refuse_unless_ours(path, lambda own: starts_with(own, *_BEGINNINGS[own.suffix.lower()]))
-    return list(map(Path, paths))
+@contextmanager
+def claiming_tables(paths: Sequence[str | Path]) -> Iterator[None]:
+    """Claim table files around the work that fills them."""
+    with ExitStack() as claims:
+        for path in _table_paths(paths):
+            claims.enter_context(claiming(path, "table")).check([path])
+        yield
 
 
 def write_table(table: Table, paths: Sequence[str | Path]) -> list[Path]:
-    for path in (claimed := claim_table_files(paths)):
-        as_text = {".csv": _csv, ".md": _markdown, ".tex": _latex}[path.suffix.lower()]
-        write_atomically(path, as_text(table).encode())
-    return claimed
+    """Write the table to each file, in the format that its suffix names."""
+    for path in (written := _table_paths(paths)):
+        with claiming(path, "table") as claim:
+            claim.write({path: _WRITERS[path.suffix.lower()](table).encode()})
+    return written
+
+
+def _table_paths(paths: Sequence[str | Path]) -> list[Path]:
+    for path in map(Path, paths):
+        if path.suffix.lower() not in _WRITERS:
+            raise InputError(f"{path}: a table's file name must end in {', '.join(_WRITERS)}")
+    return list(map(Path, paths))
 
 
 def _csv(table: Table) -> str:
     def cell(value: Any) -> str:
         return csv_cell(value) if isinstance(value, str) else "" if value is None else str(value)
 
-    rows = [list(table.records[0]), *(each.values() for each in table.records)]
+    rows = [list(table.records[0]), *(record.values() for record in table.records)]
     return "".join(",".join(map(cell, row)) + "\n" for row in rows)
 
 
 def _markdown(table: Table) -> str:
     header, *rows = (
-        [re.sub(r"[\\`*_\[\]<>|~&$]", r"\\\g<0>", visible(each)) for each in row] for row in table.cells
+        [re.sub(r"[\\`*_\[\]<>|~&$]", r"\\\g<0>", visible(cell)) for cell in row] for row in table.cells
     )
     alignment = [":--", *["--:"] * (len(header) - 1)]
-    return f"{_MARKDOWN_MARK}\n" + "".join(f"| {' | '.join(row)} |\n" for row in (header, alignment, *rows))
+    lines = (f"| {' | '.join(row)} |\n" for row in (header, alignment, *rows))
+    return "<!-- Written by Decima -->\n\n" + "".join(lines)
 
 
 def _latex(table: Table) -> str:
@@ -100,6 +103,14 @@ def _latex(table: Table) -> str:
 
     header, *rows = (" & ".join(map(cell, row)) + r" \\" for row in table.cells)
     begin = rf"\begin{{tabular}}{{l{'r' * (len(table.cells[0]) - 1)}}}"
-    return _LATEX_MARK + "\n".join(
-        [begin, r"\hline", header, r"\hline", *rows, r"\hline", r"\end{tabular}", ""]
-    )
+    lines = ["% Written by Decima", begin, r"\hline", header, r"\hline", *rows, r"\hline", r"\end{tabular}"]
+    return "\n".join(lines) + "\n"
+
+
+_WRITERS = {".csv": _csv, ".md": _markdown, ".tex": _latex}
+table_of_sweep = table_of_series
+
+
+def claim_table_files(paths: Sequence[str | Path]) -> None:
+    with claiming_tables(paths):
+        pass

@@ -3,12 +3,13 @@
 Slices of one track may not overlap. So each executor has a track of tasks, and each stage a track of its own.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
 from spark_env.jit import Record, Records
+from spark_env.simulator.drivers import DriverEpisode
 from spark_env.simulator.episode import Episode
 from spark_env.simulator.state import AnySimulation
 from spark_env.workload.jobs import Workload
@@ -17,23 +18,29 @@ _EXECUTORS_PID, _FIRST_JOB_PID = 1, 2
 _US_IN_MS = 1000
 
 
-def trace_events(sim: AnySimulation, episode: Episode, workload: Workload) -> Iterator[dict[str, Any]]:
-    """Of a finished simulation that recorded its tasks."""
-    view, spans = sim.visible, sim.spans[: sim.engine["spans"]]
+def trace_events(
+    played: Sequence[tuple[DriverEpisode, AnySimulation]], episode: Episode, workload: Workload
+) -> Iterator[dict[str, Any]]:
+    """The events of each driver's finished simulation, which recorded its tasks."""
     # Perfetto takes a process's id for that of its main thread, and no two threads may share one.
-    first_tid = _FIRST_JOB_PID + len(view.jobs)
+    first_tid, first_executor = _FIRST_JOB_PID + len(episode.arrivals.time_ms), 0
     yield from _named("process", "Executors", _EXECUTORS_PID)
-    for executor in np.unique(spans["executor"]).tolist():
-        yield from _named("thread", f"executor {executor}", _EXECUTORS_PID, first_tid + executor)
-    spans = spans[np.argsort(spans["row"], kind="stable")]
-    by_row = np.split(spans, np.searchsorted(spans["row"], np.arange(1, len(view.stages))))
-    for job_id, job in enumerate(view.jobs):
-        number = int(job["position"])
-        own, pid = workload.jobs[episode.arrivals.job_in_workload[number]], _FIRST_JOB_PID + number
-        title = f"job {number} ({own.name})"
-        yield from _named("process", title, pid)
-        tid = first_tid + len(sim.executors) + job_id + int(job["first_stage"])
-        yield from _job_events(job, title, (pid, tid), first_tid, by_row, [each.name for each in own.stages])
+    for driver, sim in played:
+        view, spans = sim.visible, sim.spans[: sim.engine["spans"]]
+        for executor in np.unique(spans["executor"]).tolist():
+            name = f"executor {first_executor + executor}"
+            yield from _named("thread", name, _EXECUTORS_PID, first_tid + executor)
+        spans = spans[np.argsort(spans["row"], kind="stable")]
+        by_row = np.split(spans, np.searchsorted(spans["row"], np.arange(1, len(view.stages))))
+        for job_id, job in enumerate(view.jobs):
+            number = int(driver.positions[job["position"]])
+            source, pid = workload.jobs[episode.arrivals.job_in_workload[number]], _FIRST_JOB_PID + number
+            title, names = f"job {number} ({source.name})", [stage.name for stage in source.stages]
+            yield from _named("process", title, pid)
+            tid = first_tid + len(sim.executors) + job_id + int(job["first_stage"])
+            yield from _job_events(job, title, (pid, tid), first_tid, by_row, names)
+        first_tid += len(sim.executors) + len(view.jobs) + len(view.stages)
+        first_executor += len(sim.executors)
 
 
 def _job_events(

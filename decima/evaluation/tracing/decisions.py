@@ -6,7 +6,9 @@ import numpy as np
 
 from decima.policy.actor import Actor, Probabilities
 from decima.schedulers.schemes import PolicyScheme, Scheme, SparkScheme
-from spark_env.simulator.episode import Episode, outcome, start
+from spark_env.jit import Record
+from spark_env.simulator.drivers import DriverEpisode
+from spark_env.simulator.episode import outcome, start
 from spark_env.simulator.state import AnySimulation
 from spark_env.simulator.stepping import NO_ANSWER, run_stepwise, step
 from spark_env.support.errors import InputError
@@ -35,17 +37,18 @@ class Decision(NamedTuple):
     chosen: int
     """An index into `options`."""
     executors: int
-    """The most that the scheduler gave, or those that it declined."""
+    """The most executors that the scheduler gave, or those that it declined."""
     exec_class: int | None
     count_probability: float | None
-    """Of that many executors of that class, given the stage."""
+    """The probability of that many executors of that class, given the stage."""
 
     def as_entry(self) -> dict[str, Any]:
-        return self._asdict() | {"options": [each._asdict() for each in self.options]}
+        return self._asdict() | {"options": [option._asdict() for option in self.options]}
 
 
-def play_and_note(scheme: Scheme, episode: Episode) -> tuple[AnySimulation, list[Decision]]:
-    """The finished simulation has a span for each task. Spark's own modes make no decisions."""
+def play_and_note(scheme: Scheme, driver: DriverEpisode) -> tuple[AnySimulation, list[Decision]]:
+    """Give the finished simulation, with a span for each task, and its decisions. Spark's modes make none."""
+    episode = driver.episode
     if isinstance(scheme, SparkScheme) and episode.cluster.has_spark_rules:
         step(sim := start(episode, record_tasks=True, mode=scheme.mode), NO_ANSWER)
         outcome(sim)
@@ -59,7 +62,7 @@ def play_and_note(scheme: Scheme, episode: Episode) -> tuple[AnySimulation, list
     def noting(_: ClusterView) -> Answer:
         nonlocal options
         answer = decide()
-        decisions.append(_decision(view, episode, answer, actor.latest_probabilities() if actor else None))
+        decisions.append(_decision(view, driver, answer, actor.latest_probabilities() if actor else None))
         if (options := options + len(decisions[-1].options)) > _MOST_OPTIONS:
             raise InputError(f"the episode's decisions have over {_MOST_OPTIONS:,} options; trace fewer jobs")
         return answer
@@ -68,18 +71,23 @@ def play_and_note(scheme: Scheme, episode: Episode) -> tuple[AnySimulation, list
     return sim, decisions
 
 
-def _decision(view: ClusterView, episode: Episode, answer: Answer, odds: Probabilities | None) -> Decision:
+def _decision(
+    view: ClusterView, driver: DriverEpisode, answer: Answer, odds: Probabilities | None
+) -> Decision:
     state, first_row = view.state, int(view.jobs["first_stage"][view.active[0]])
     rows = (
         first_row + np.flatnonzero(view.stages["candidate"][first_row : state["arrived_stages"]])
     ).tolist()
-    options = [*(_option(view, episode, row) for row in rows), Option()]
+    options = [*(_option(view, driver, row) for row in rows), Option()]
     if odds:
-        options = [each._replace(probability=own) for each, own in zip(options, odds.options, strict=True)]
+        options = [
+            option._replace(probability=probability)
+            for option, probability in zip(options, odds.options, strict=True)
+        ]
     return Decision(
         time_ms=int(state["now_ms"]),
         offer=int(state["offer"]),
-        home_job=None if state["home_job"] == NONE else int(view.jobs["position"][state["home_job"]]),
+        home_job=None if state["home_job"] == NONE else _number(driver, view.jobs[state["home_job"]]),
         options=options,
         chosen=len(rows) if answer.row == NONE else rows.index(answer.row),
         executors=int(answer.executors),
@@ -88,12 +96,17 @@ def _decision(view: ClusterView, episode: Episode, answer: Answer, odds: Probabi
     )
 
 
-def _option(view: ClusterView, episode: Episode, row: int) -> Option:
+def _number(driver: DriverEpisode, job: Record) -> int:
+    """A job's place among the whole episode's arrivals."""
+    return int(driver.positions[job["position"]])
+
+
+def _option(view: ClusterView, driver: DriverEpisode, row: int) -> Option:
     stage = view.stages[row]
     job = view.jobs[stage["job"]]
     return Option(
-        job=int(job["position"]),
-        name=episode.job_name(job["position"]),
+        job=_number(driver, job),
+        name=driver.episode.job_name(job["position"]),
         stage=int(row - job["first_stage"]),
         ready=bool(stage["unfinished_parents"] == 0),
         uncovered_tasks=int(stage["uncovered"]),

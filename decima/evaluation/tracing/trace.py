@@ -1,15 +1,18 @@
-"""What `trace` returns, and its two files (docs/formats.md)."""
+"""What `trace` returns, and its two files."""
 
 import json
 from collections.abc import Iterator
+from contextlib import contextmanager
+from operator import attrgetter
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from decima.evaluation.tracing.chrome import trace_events
 from decima.evaluation.tracing.decisions import Decision, Option, play_and_note
 from decima.schedulers.schemes import Scheme
-from decima.support.files import make_folder, refuse_unless_ours, starts_with, write_atomically
+from decima.support.our_files import Claim, claiming
 from decima.support.text import aligned, seconds
+from spark_env.simulator.drivers import split_by_driver
 from spark_env.simulator.episode import Episode
 from spark_env.support.errors import InputError
 from spark_env.support.limits import MAX_SPANS
@@ -20,8 +23,6 @@ if TYPE_CHECKING:
 
 DECISIONS, CHROME_TRACE = "decisions.jsonl", "trace.json"
 _MARK = {"written_by": "decima trace", "format": 1}
-_BEGINNING = json.dumps(_MARK).partition(",")[0]
-_CHROME_BEGINNING = f'{{"otherData": {_BEGINNING}'
 _DECISIONS_SHOWN = 12
 
 
@@ -33,7 +34,11 @@ class Trace:
         if tasks > MAX_SPANS:
             raise InputError(f"the episode has {tasks:,} tasks, and a trace's limit is {MAX_SPANS:,}")
         self._episode, self._workload = episode, workload
-        self._sim, self._decisions = play_and_note(scheme, episode)
+        played = [(driver, *play_and_note(scheme, driver)) for driver in split_by_driver(episode)]
+        self._played = [(driver, sim) for driver, sim, _ in played]
+        self._decisions = sorted(
+            (decision for *_, decisions in played for decision in decisions), key=attrgetter("time_ms")
+        )
 
     def __repr__(self) -> str:
         if not self._decisions:
@@ -46,46 +51,40 @@ class Trace:
         """A row for each option of each decision."""
         import pandas as pd
 
-        rows = [
-            (
-                number,
-                each.time_ms,
-                each.offer,
-                *option,
-                is_chosen := index == each.chosen,
-                each.executors * is_chosen,
-            )
-            for number, each in enumerate(self._decisions)
-            for index, option in enumerate(each.options)
-        ]
+        rows = []
+        for number, decision in enumerate(self._decisions):
+            for index, option in enumerate(decision.options):
+                is_chosen = index == decision.chosen
+                executors = decision.executors if is_chosen else 0
+                rows.append((number, decision.time_ms, decision.offer, *option, is_chosen, executors))
         columns = ["decision", "time_ms", "offer", *Option._fields, "chosen", "executors"]
         return pd.DataFrame(rows, columns=columns).convert_dtypes()
 
     def save(self, folder: str | Path) -> list[Path]:
         """Write the decision log and the Chrome trace, in place of any earlier ones there."""
-        log, chrome = claim_trace_files(Path(folder))
-        lines = (
-            json.dumps(_MARK | {"decision": number} | each.as_entry())
-            for number, each in enumerate(self._decisions)
-        )
-        write_atomically(log, (f"{line}\n".encode() for line in lines))
-        write_atomically(chrome, map(str.encode, self._chrome_text()))
-        return [log, chrome]
+        log, chrome = Path(folder, DECISIONS), Path(folder, CHROME_TRACE)
+        with claiming_trace(Path(folder)) as claim:
+            return claim.write(
+                {log: map(str.encode, self._log_text()), chrome: map(str.encode, self._chrome_text())}
+            )
+
+    def _log_text(self) -> Iterator[str]:
+        for number, decision in enumerate(self._decisions):
+            yield json.dumps(_MARK | {"decision": number} | decision.as_entry()) + "\n"
 
     def _chrome_text(self) -> Iterator[str]:
-        yield f'{_CHROME_BEGINNING}, "format": {_MARK["format"]}}}, "displayTimeUnit": "ms", "traceEvents": ['
-        for number, event in enumerate(trace_events(self._sim, self._episode, self._workload)):
-            yield f"{',' * (number > 0)}\n{json.dumps(event, separators=(',', ':'))}"
+        yield f'{{"otherData": {json.dumps(_MARK)}, "displayTimeUnit": "ms", "traceEvents": ['
+        for number, event in enumerate(trace_events(self._played, self._episode, self._workload)):
+            yield (",\n" if number else "\n") + json.dumps(event, separators=(",", ":"))
         yield "\n]}\n"
 
 
-def claim_trace_files(folder: Path) -> tuple[Path, Path]:
-    log, chrome = make_folder(folder) / DECISIONS, folder / CHROME_TRACE
-    refuse_unless_ours(
-        log, lambda path: starts_with(path, _BEGINNING) or (path.is_file() and not path.stat().st_size)
-    )
-    refuse_unless_ours(chrome, lambda path: starts_with(path, _CHROME_BEGINNING))
-    return log, chrome
+@contextmanager
+def claiming_trace(folder: Path) -> Iterator[Claim]:
+    """Claim a trace's two files around the work that fills them."""
+    with claiming(folder / CHROME_TRACE, "trace") as claim:
+        claim.check([folder / DECISIONS, folder / CHROME_TRACE])
+        yield claim
 
 
 def _row(decision: Decision) -> list[str]:
@@ -94,3 +93,8 @@ def _row(decision: Decision) -> list[str]:
     counts = (decision.offer, len(decision.options) - 1, decision.executors)
     probability = "" if option.probability is None else f"{option.probability:.2f}"
     return [chosen, seconds(decision.time_ms / 1000), *map("{:,}".format, counts), probability]
+
+
+def claim_trace_files(folder: Path) -> None:
+    with claiming_trace(folder):
+        pass

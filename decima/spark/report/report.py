@@ -1,20 +1,18 @@
 """A finished report, and its two files."""
 
 import os
-import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from decima.support.files import make_folder, refuse_unless_ours, write_atomically, write_json
+from decima.support.files import json_bytes
+from decima.support.our_files import Claim, claiming
 from spark_env.importers.storage.locations import location_of
 from spark_env.support.errors import InputError
 
 FORMAT, WRITER = 1, "decima report"
-_PAGE_MARK = re.compile(rf'<meta name="generator" content="{WRITER}">'.encode())
-_JSON_MARK = re.compile(rf'\A{{\s*"format": {FORMAT},\s*"written_by": "{WRITER}",'.encode())
-_MARKED_BYTES = 1024
 
 
 @dataclass(frozen=True, repr=False)
@@ -23,7 +21,7 @@ class Report:
 
     answer: str
     figures: dict[str, Any]
-    """As in the JSON file."""
+    """What the JSON file holds."""
     html: str
 
     def __repr__(self) -> str:
@@ -31,31 +29,32 @@ class Report:
 
     def save(self, path: str | Path) -> list[Path]:
         """Write the page, and its figures beside it."""
-        page, figures = claim_files(path)
-        write_atomically(page, self.html.encode())
-        write_json(figures, self.figures)
-        return [page, figures]
+        with claiming_report(path) as claim:
+            page, figures = _paths(path)
+            return claim.write({page: self.html.encode(), figures: json_bytes(self.figures)})
 
 
-def claim_files(output: str | Path, inputs: Sequence[str | Path] = ()) -> tuple[Path, Path]:
-    """The paths of the page and its figures. Call this before the long work."""
+@contextmanager
+def claiming_report(output: str | Path, inputs: Sequence[str | Path] = ()) -> Iterator[Claim]:
+    """Claim the page and its figures around the work that fills them."""
+    page, figures = _paths(output)
+    read = {os.path.realpath(source) for source in map(location_of, inputs) if isinstance(source, Path)}
+    for path in (page, figures):
+        if os.path.realpath(path) in read:
+            raise InputError(f"{path}: is one of the inputs; choose another output")
+    with claiming(figures, "report") as claim:  # r.html and r.htm would share it.
+        claim.check([page, figures])
+        yield claim
+
+
+def _paths(output: str | Path) -> tuple[Path, Path]:
     if not isinstance(page := location_of(output), Path):
         raise InputError(f"{page}: the output must be a file on this machine")
     if page.suffix.lower() not in (".html", ".htm"):
         raise InputError(f"{page}: the name of the output must end in .html")
-    figures = page.with_suffix(".json")
-    read = {os.path.realpath(each) for each in map(location_of, inputs) if isinstance(each, Path)}
-    for path in (page, figures):
-        if os.path.realpath(path) in read:
-            raise InputError(f"{path}: is one of the inputs; choose another output")
-    make_folder(page.parent)
-    refuse_unless_ours(page, lambda path: _starts_with(path, _PAGE_MARK))
-    refuse_unless_ours(figures, lambda path: _starts_with(path, _JSON_MARK))
-    return page, figures
+    return page, page.with_suffix(".json")
 
 
-def _starts_with(path: Path, mark: re.Pattern[bytes]) -> bool:
-    if not path.is_file():
-        return False
-    with path.open("rb") as file:
-        return bool(mark.search(file.read(_MARKED_BYTES)))
+def claim_files(output: str | Path, inputs: Sequence[str | Path]) -> None:
+    with claiming_report(output, inputs):
+        pass

@@ -12,6 +12,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from decima.evaluation.results.results_file import RESULTS
+from decima.evaluation.settings import EvaluateOptions
 from decima.studies.benchmark.figure import CLUSTER, STREAM, Measured
 from decima.support.flag_text import as_flags
 from decima.training.runs.folder import SUMMARY
@@ -28,27 +29,19 @@ _QUALITIES = (0.85, 0.82, 0.80, 0.79, 0.78)
 
 def start_up(_: Scenario) -> Iterator[Measured]:
     with tempfile.TemporaryDirectory() as folder:
-        small = (
-            "--num_exp",
-            "2",
-            "--canvs_visualization",
-            "0",
-            "--result_folder",
-            folder,
-            *_flags(_MAIN_JOB),
-        )
-        for name, arguments, target in (
-            ("--help", ("train", "--help"), "0.5"),
-            ("A small evaluation", ("evaluate", *small), "3"),
+        small = _flags(_MAIN_JOB, EvaluateOptions(folder, num_exp=2, canvs_visualization=False))
+        for name, arguments in (
+            ("--help", ["train", "--help"]),
+            ("A small evaluation", ["evaluate", *small]),
         ):
             _wall_s(*arguments)
-            yield Measured(name, statistics.median(_wall_s(*arguments) for _ in range(_REPEATS)), "s", target)
+            yield Measured(name, statistics.median(_wall_s(*arguments) for _ in range(_REPEATS)), "s")
 
 
 def first_evaluation(_: Scenario) -> Iterator[Measured]:
     with tempfile.TemporaryDirectory() as folder, tempfile.TemporaryDirectory() as empty_cache:
         wall_s = _wall_s("evaluate", "--result_folder", folder, NUMBA_CACHE_DIR=empty_cache)
-        yield Measured("The first evaluation, compiling included", wall_s, "s", "30")
+        yield Measured("The first evaluation, compiling included", wall_s, "s")
 
 
 def main_job(scenario: Scenario) -> Iterator[Measured]:
@@ -56,38 +49,22 @@ def main_job(scenario: Scenario) -> Iterator[Measured]:
         flags = _flags(scenario.spec.source, _MAIN_JOB)
         wall_s = _wall_s("train", "--model_folder", folder, *flags, NUMBA_CACHE_DIR=empty_cache)
         summary = json.loads(Path(folder, SUMMARY).read_text())
-        yield Measured("Main job, first compile included", wall_s, "s", "300")
-        yield Measured("Main job's stop reason", summary["stop_reason"], "", "converged")
+        yield Measured("Main job, first compile included", wall_s, "s")
+        yield Measured("Main job's stop reason", summary["stop_reason"])
         yield Measured("Main job's validation after the warm start", summary["warm_start_jct_s"], "s")
-        yield Measured("Main job's best validation", summary["best_jct_s"], "s", "lower")
-        _wall_s(
-            "evaluate",
-            "--saved_model",
-            folder,
-            "--result_folder",
-            folder,
-            "--num_exp",
-            "200",
-            "--seed",
-            "1000",
-            *flags,
-        )
+        yield Measured("Main job's best validation", summary["best_jct_s"], "s")
+        on_unseen_seed = ["--result_folder", folder, "--num_exp", "200", "--seed", "1000"]
+        _wall_s("evaluate", "--saved_model", folder, *on_unseen_seed, *flags)
         schemes = json.loads(Path(folder, RESULTS).read_text())["schemes"]
         share = schemes["learn"]["mean_jct_s"] / schemes["dynamic_partition"]["mean_jct_s"]
-        yield Measured("Main job's best.npz on an unseen seed", share, "of dynamic_partition", "0.95")
+        yield Measured("Main job's best.npz on an unseen seed", share, "of dynamic_partition")
 
 
 def time_to_quality(scenario: Scenario) -> Iterator[Measured]:
-    """By the clock and by jobs seen: a change that only trades sampling for training moves them apart."""
+    """When training reaches each quality, by the clock and by jobs seen, as one can buy the other."""
     with tempfile.TemporaryDirectory() as folder:
-        _wall_s(
-            "train",
-            "--model_folder",
-            folder,
-            "--time_budget",
-            "600",
-            *_flags(scenario.spec.source, CLUSTER, STREAM),
-        )
+        flags = _flags(scenario.spec.source, CLUSTER, STREAM)
+        _wall_s("train", "--model_folder", folder, "--time_budget", "600", *flags)
         validations = [line for line in read_metrics(Path(folder)) if "validation_reward" in line]
     for quality in _QUALITIES:
         name = f"Stream validation at {quality:.2f} of dynamic_partition"

@@ -7,6 +7,7 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from decima.schedulers.schemes import Scheme
+from decima.support.text import aligned
 from spark_env.cluster.settings import Cluster
 from spark_env.scenario.scenario import Scenario
 from spark_env.scenario.settings import ScenarioSpec, Traffic
@@ -24,18 +25,18 @@ def stream_scenario(source: JobSource) -> Scenario:
 
 
 def varied(scenario: Scenario, **changes: Any) -> Scenario:
-    """With another cluster or other traffic."""
+    """The scenario with another cluster or other traffic."""
     return replace(scenario, spec=replace(scenario.spec, **changes))
 
 
 def cpu_s(scheme: Scheme, episodes: Sequence[Episode], repeats: int) -> float:
-    """The median over the repeats, of all the episodes together."""
+    """The CPU time of all the episodes together, as the median over the repeats."""
     scheme(episodes[0]._replace(horizon_ms=0))  # Loads the compiled code.
     times = []
     for _ in range(repeats):
         started = time.process_time()
-        for each in episodes:
-            scheme(each)
+        for episode in episodes:
+            scheme(episode)
         times.append(time.process_time() - started)
     return statistics.median(times)
 
@@ -44,9 +45,16 @@ class Measured(NamedTuple):
     name: str
     value: float | str
     unit: str = ""
-    target: str = ""
+
+    def __str__(self) -> str:
+        if isinstance(self.value, str):
+            return f"{self.name:<66}{self.value}"
+        return f"{self.name:<66}{self.value:{',.0f' if self.value >= 100 else '.3g'}} {self.unit}"
 
 
 class MeasuredTable(NamedTuple):
     name: str
     rows: list[list[str]]
+
+    def __str__(self) -> str:
+        return f"\n{self.name}\n{aligned(self.rows)}"

@@ -30,14 +30,10 @@ def job_size(_: Scenario) -> Iterator[MeasuredTable]:
         rows.append([name])
         for both_sizes in episodes.values():
             # The sizes take turns, so that a slow spell of the machine meets both.
-            times = [[cpu_s(scheme, [each], repeats=1) for each in both_sizes] for _ in range(repeats)]
+            times = [[cpu_s(scheme, [episode], repeats=1) for episode in both_sizes] for _ in range(repeats)]
             few_s, many_s = np.min(times, axis=0)
             rows[-1] += [f"{1000 * many_s:,.1f}", f"{many_s / few_s:.1f}"]
-    yield MeasuredTable(
-        f"One job of {_MANY_STAGES:,} stages, and its cost over that of {_FEW_STAGES}; "
-        "target: at most 20 for heuristics",
-        rows,
-    )
+    yield MeasuredTable(f"One job of {_MANY_STAGES:,} stages, and its cost over that of {_FEW_STAGES}", rows)
 
 
 def _episode(shape: str, size: int) -> Episode:

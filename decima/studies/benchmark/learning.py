@@ -34,9 +34,7 @@ def throughput(scenario: Scenario) -> Iterator[Measured]:
             iterated(setup, state, pool, 1)
             before = _cpu_s(pool)
             jobs = iterated(setup, state, pool, iterations).jobs - state.jobs
-            yield Measured(
-                f"Jobs trained on, {name}", jobs / (_cpu_s(pool) - before), "a CPU second", "1,650"
-            )
+            yield Measured(f"Jobs trained on, {name}", jobs / (_cpu_s(pool) - before), "a CPU second")
 
 
 def agents(scenario: Scenario) -> Iterator[Measured]:
@@ -58,7 +56,7 @@ def agents(scenario: Scenario) -> Iterator[Measured]:
         ratio = statistics.median(wall_s(one) / wall_s(two) for _ in range(_REPEATS))
         busy_before_s, two_s = two.busy_s, wall_s(two)
         waiting = 1 - (two.busy_s - busy_before_s) / (2 * two_s)
-    yield Measured("Two agents against one", ratio, "times as fast", "1.7")
+    yield Measured("Two agents against one", ratio, "times as fast")
     yield Measured("Each of two agents waits, in an iteration", 1000 * waiting * two_s / _ITERATIONS, "ms")
     yield Measured("The same as a share of the iteration", 100 * waiting, "%")
 
@@ -73,7 +71,7 @@ def memory(scenario: Scenario) -> Iterator[Measured]:
             state = iterated(setup, state, pool, 5)
             [peak_bytes] = pool.map(_peak_memory, [None])
             yield Measured(
-                f"Agent's peak at 2,000 jobs an episode, after units {stretch}", peak_bytes / 1e9, "GB", "1.5"
+                f"Agent's peak at 2,000 jobs an episode, after units {stretch}", peak_bytes / 1e9, "GB"
             )
 
 
@@ -91,18 +89,18 @@ def stream_setup(scenario: Scenario, **recipe: Any) -> WorkerSetup:
 
 @functools.cache
 def warm_started(scenario: Scenario) -> TrainingState:
-    """Random weights let jobs pile up, which no real run does for long."""
+    """A state past its warm start. Random weights let jobs pile up, which no real run does for long."""
     setup = stream_setup(scenario)
     with Agents(setup, min(2, usable_cores())) as pool:
         return iterated(setup, TrainingState.initial(setup.config), pool, 0)
 
 
 def iterated(setup: WorkerSetup, state: TrainingState, pool: Agents, iterations: int) -> TrainingState:
-    """After the warm start and this many more iterations of RL, with no validation."""
+    """The state after the warm start and this many more iterations of RL, with no validation."""
     limits = Limits(setup.config.recipe.rl_done(state.iteration) + iterations, when_flat=False)
     return train(setup, state, pool, lambda unvalidated: unvalidated, limits).state
 
 
 def _cpu_s(pool: Agents) -> float:
-    """The trainer's and its agents' together."""
-    return time.process_time() + sum(sum(psutil.Process(each).cpu_times()[:2]) for each in pool.process_ids)
+    """The CPU time of the trainer and its agents together."""
+    return time.process_time() + sum(sum(psutil.Process(pid).cpu_times()[:2]) for pid in pool.process_ids)

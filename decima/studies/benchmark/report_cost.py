@@ -26,8 +26,8 @@ def report(scenario: Scenario) -> Iterator[Measured]:
             cpu_s, peak_bytes = _cost(write_event_log(Path(folder, "log"), queries, _EXECUTORS, _CORES))
     tasks = sum(len(stage.task_ms) for query in queries for stage in query.stages)
     name = f"A report on {_QUERIES:,} queries of {tasks:,} tasks"
-    yield Measured(name, cpu_s, "CPU s", "60")
-    yield Measured(f"{name}, memory", peak_bytes / 1e6, "MB", "2,000")
+    yield Measured(name, cpu_s, "CPU s")
+    yield Measured(f"{name}, memory", peak_bytes / 1e6, "MB")
 
 
 def busy_queries(workload: Workload, count: int, slots: int) -> list[MadeUpQuery]:
@@ -37,17 +37,19 @@ def busy_queries(workload: Workload, count: int, slots: int) -> list[MadeUpQuery
         job = workload.jobs[random.integers(len(workload.jobs))]
         stages = [
             MadeUpStage(
-                np.ceil(each.nominal_task_ms * random.lognormal(-0.08, 0.4, each.tasks)).astype(int).tolist(),
-                each.parents,
+                np.ceil(stage.nominal_task_ms * random.lognormal(-0.08, 0.4, stage.tasks))
+                .astype(int)
+                .tolist(),
+                stage.parents,
             )
-            for each in job.stages
+            for stage in job.stages
         ]
         queries.append(MadeUpQuery(int(arrival_ms), stages, planning_ms=200, description=job.name))
     return queries
 
 
 def _cost(log: Path) -> tuple[float, int]:
-    """CPU seconds and peak memory."""
+    """The CPU seconds and peak memory of a report on this log."""
     flags = ["--output", str(log.with_name("report.html")), "--target", "p95=2min", "--price", "0.05"]
     command = [sys.executable, "-m", "decima", "report", str(log), *flags]
     with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:

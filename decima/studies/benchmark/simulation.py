@@ -26,24 +26,26 @@ def episode(scenario: Scenario) -> Iterator[Measured]:
     episodes = scenario.episodes(scenario.arrivals(40))
     for name, scheme in load_schemes(SchemeOptions(test_schemes=_SCHEMES)).items():
         mean_ms = 1000 * cpu_s(scheme, episodes, _REPEATS) / len(episodes)
-        yield Measured(f"201-job episode, {name}", mean_ms, "CPU ms", "" if name == LEARNED else "about 20")
+        yield Measured(f"201-job episode, {name}", mean_ms, "CPU ms")
 
 
 def rules(scenario: Scenario) -> Iterator[MeasuredTable]:
     spec = dataclasses.replace(
         scenario.spec, cluster=dataclasses.replace(scenario.cluster, rules=SPARK_RULES)
     )
-    both = [each.episodes(scenario.arrivals(10)) for each in (scenario, Scenario.of(spec, scenario.workload))]
+    both = [
+        ruled.episodes(scenario.arrivals(10)) for ruled in (scenario, Scenario.of(spec, scenario.workload))
+    ]
     rows = [["scheme", "decima, CPU ms", "spark, CPU ms", "ratio"]]
     names = ("spark_fifo", SPARK_FAIR, "dynamic_partition", "fair", "srpt", LEARNED)
     schemes = load_schemes(SchemeOptions(test_schemes=names))
     for name in names:
         pair = schemes["fair" if name == SPARK_FAIR else name], schemes[name]
         # The rule sets take turns, so that a slow spell of the machine meets both.
-        times = [[cpu_s(*each, repeats=1) for each in zip(pair, both, strict=True)] for _ in range(_REPEATS)]
+        times = [[cpu_s(*turn, repeats=1) for turn in zip(pair, both, strict=True)] for _ in range(_REPEATS)]
         decima_ms, spark_ms = 1000 * np.min(times, axis=0) / len(both[0])
         rows.append([name, f"{decima_ms:.1f}", f"{spark_ms:.1f}", f"{spark_ms / decima_ms:.2f}"])
-    yield MeasuredTable("A 201-job episode under each rule set; target: a ratio of at most 2", rows)
+    yield MeasuredTable("A 201-job episode under each rule set", rows)
 
 
 def scaling(scenario: Scenario) -> Iterator[Measured]:
@@ -53,12 +55,12 @@ def scaling(scenario: Scenario) -> Iterator[Measured]:
         for length in _STREAM_LENGTHS:
             traffic = dataclasses.replace(STREAM, num_stream_dags=length - 1, stream_interval=interval_ms)
             episodes = scenario.episodes(varied(scenario, traffic=traffic).arrivals(jobs // length))
-            each_us = 1e6 * cpu_s(scheme, episodes, repeats=1) / jobs
-            yield Measured(f"{length:,}-job streams, {name}", each_us, "CPU us a job", "flat")
+            job_us = 1e6 * cpu_s(scheme, episodes, repeats=1) / jobs
+            yield Measured(f"{length:,}-job streams, {name}", job_us, "CPU us a job")
 
 
 def env_steps(scenario: Scenario) -> Iterator[Measured]:
-    """Wrappers and resets included. The actions are recorded first, so that choosing them does not count."""
+    """Steps a second, with wrappers and resets. Actions are recorded first, so choosing them is free."""
     settings: dict[str, Any] = (
         vars(scenario.cluster) | vars(scenario.traffic) | {"workload": scenario.workload}
     )
@@ -87,6 +89,4 @@ def env_steps(scenario: Scenario) -> Iterator[Measured]:
                 if env is flat:
                     masks()
                 env.step(action)
-        yield Measured(
-            name, _REPEATS * len(actions) / (time.process_time() - started), "steps a CPU second", "20,000"
-        )
+        yield Measured(name, _REPEATS * len(actions) / (time.process_time() - started), "steps a CPU second")

@@ -36,9 +36,9 @@ _SWITCHES = {"enabled": "true", "shuffleTracking.enabled": "true", "shuffleTrack
 
 class Measure(StrEnum):
     MEAN = "mean"
-    """Of the queries' completion times."""
+    """The mean of the queries' completion times."""
     TOTAL = "total"
-    """From the first query's submission to the last one's end."""
+    """The time from the first query's submission to the last one's end."""
 
 
 class PredictionPair(NamedTuple):
@@ -48,14 +48,14 @@ class PredictionPair(NamedTuple):
     target: str
     scheme: str
     settings: Mapping[str, Any]
-    """For `decima.simulate`."""
+    """What `decima.simulate` is given."""
     measure: Measure = Measure.MEAN
 
 
 class Check(NamedTuple):
     launches: Sequence[Launch]
     """Each run has a JVM of its own, or later ones would find its compiler warmer."""
-    what_ifs: Sequence[PredictionPair]
+    pairs: Sequence[PredictionPair]
 
 
 def sleeping_check(name: str, options: SparkCheckOptions) -> Check:
@@ -99,7 +99,7 @@ def _script(options: SparkCheckOptions, random: np.random.Generator) -> Check:
 
 
 def _production(options: SparkCheckOptions, random: np.random.Generator) -> Check:
-    """With no warm-up, as a nightly job has none."""
+    """A long script of short queries. It has no warm-up, as a nightly job has none."""
     sizes = (options.sleeping_slots, options.sleeping_slots // 3)
     groups = traffic.production_script(scaled_count(_PRODUCTION_QUERIES, options), random)
     runs = {size: Run(f"production_{size}", sleeping_settings(size, True), groups) for size in sizes}
@@ -129,13 +129,13 @@ def _dynamic(options: SparkCheckOptions, random: np.random.Generator) -> Check:
     wait_for_executors = {"spark.cores.max": str(slots), "spark.scheduler.minRegisteredResourcesRatio": "1"}
     dynamic = Run(f"dynamic_up_to_{slots}", cluster | allocation, groups)
     fixed = Run(f"dynamic_off_{slots}", cluster | wait_for_executors, groups)
-    what_if = {
+    settings = {
         "dynamic_allocation": True,
         "allocation_settings": [f"{name}={value}" for name, value in _ALLOCATION.items()],
     }
     return Check(
         [Launch([dynamic]), Launch([fixed])],
-        [PredictionPair(fixed.name, dynamic.name, "spark_fifo", what_if)],
+        [PredictionPair(fixed.name, dynamic.name, "spark_fifo", settings)],
     )
 
 

@@ -17,7 +17,6 @@ from spark_env.scenario.settings import ScenarioSpec, Traffic
 from spark_env.simulator.arrivals import Arrivals
 from spark_env.support.errors import InputError
 from spark_env.workload.jobs import Job, Workload
-from spark_env.workload.json_file import read_workload
 
 
 class Prediction(NamedTuple):
@@ -47,21 +46,8 @@ def without_times(workload: Workload) -> Workload:
     return Workload([Job(job.name, job.stages) for job in workload.jobs], workload.origin, workload.cluster)
 
 
-def is_file_of(profile: Workload, path: Path) -> bool:
-    """Whether the file holds the profile without times. Versions differ in what else they write."""
-    try:
-        written = read_workload(path)
-    except InputError:
-        return False
-    return not written.has_arrivals and _work(written) == _work(profile)
-
-
-def _work(workload: Workload) -> dict[str, int]:
-    return {job.name: round(job.work_ms) for job in workload.jobs}
-
-
 def predict(profile: Workload, measured: Workload, scheme: str, at_once: int) -> list[Prediction]:
-    """Only the arrival times come from the measured run. Each group of queries found the slots empty."""
+    """Predict a run from its arrival times alone. Each group of its queries found the slots empty."""
     groups = [measured.jobs[first : first + at_once] for first in range(0, len(measured.jobs), at_once)]
     scenario = Scenario.of(ScenarioSpec(None, Cluster(**profile.cluster), Traffic(seed=0)), profile)
     schemes, predictions = load_schemes(SchemeOptions(test_schemes=(scheme,))), []

@@ -13,7 +13,7 @@ class Submission(NamedTuple):
     label: str
     sql: str
     delay_s: float = 0
-    """From the start of its group to its submission."""
+    """The time from the start of its group to its submission."""
 
 
 Groups = Sequence[Sequence[Submission]]
@@ -38,13 +38,8 @@ class Run(NamedTuple):
     settings: Mapping[str, str]
     groups: Groups
     tpch_scale: float | None = None
-    """Of the tables that it reads, if any."""
+    """The scale of the tables that it reads, if any."""
     plugin: Plugin | None = None
-
-    def __repr__(self) -> str:
-        """Its folder's fingerprint is made of this, which must not change for runs without the plug-in."""
-        fields = (f"{name}={value!r}" for name, value in self._asdict().items() if value or name != "plugin")
-        return f"Run({', '.join(fields)})"
 
 
 class Launch(NamedTuple):
@@ -53,7 +48,7 @@ class Launch(NamedTuple):
     runs: Sequence[Run]
     warm_up: Groups = ()
     samples_memory: bool = False
-    """In place of an event log."""
+    """Whether the runs sample their memory, in place of writing an event log."""
 
 
 def local_settings(slots: int, *, adaptive: bool, mode: str = "FIFO") -> dict[str, str]:

@@ -34,17 +34,17 @@ def recorded(logs: Path) -> Workload:
     return findings.workload(str(logs))
 
 
-def score(what_if: PredictionPair, source: Workload, target: Workload) -> Score:
+def score(pair: PredictionPair, source: Workload, target: Workload) -> Score:
     if len(source.jobs) != len(target.jobs):
         raise InputError(
             f"{source.origin} has {len(source.jobs)} finished queries and {target.origin} has "
             f"{len(target.jobs)}, so they are not runs of the same queries"
         )
-    schedule = simulate(what_if.scheme, source, **what_if.settings)
+    schedule = simulate(pair.scheme, source, **pair.settings)
     return Score(
-        _recorded_s(what_if.measure, source),
-        _recorded_s(what_if.measure, target),
-        _measured_s(what_if.measure, schedule.arrival_ms, schedule.completion_ms),
+        _recorded_s(pair.measure, source),
+        _recorded_s(pair.measure, target),
+        _measured_s(pair.measure, schedule.arrival_ms, schedule.completion_ms),
         target.mean_work_ms / source.mean_work_ms,
     )
 

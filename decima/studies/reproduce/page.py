@@ -4,7 +4,6 @@ import base64
 from collections import Counter
 from collections.abc import Sequence
 from html import escape
-from pathlib import Path
 
 from decima.evaluation.plots.style import as_bytes
 from decima.studies.reproduce.findings import Claim, Section, Standing
@@ -56,10 +55,6 @@ def report_html(setting: str, sections: Sequence[Section]) -> str:
             source = f"data:image/png;base64,{base64.b64encode(as_bytes(picture, 'png')).decode()}"
             parts.append(f'<img alt="{escape(section.title)}" src="{source}">')
     return "\n".join([*parts, "</html>\n"])
-
-
-def is_report(path: Path) -> bool:
-    return path.is_file() and f"<title>{_TITLE}</title>".encode() in path.read_bytes()
 
 
 def claim_rows(claims: Sequence[Claim]) -> list[list[str]]:

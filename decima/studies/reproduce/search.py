@@ -11,38 +11,28 @@ from decima.studies.reproduce.findings import Section, plain_claim
 from decima.studies.reproduce.lab import EXECUTORS, Lab, batch_episodes
 from spark_env.heuristics.registry import HEURISTICS
 from spark_env.objectives.outcome import Outcome
-from spark_env.simulator.episode import Episode, start
-from spark_env.simulator.stepping import play_out
+from spark_env.simulator.episode import Episode
+from spark_env.simulator.stepping import run_heuristic
 from spark_env.workload.jobs import Job, Stage, Workload
 
 _SEARCHED_BATCHES, _QUICK_JOBS, _FULL_JOBS = 12, 6, 7
 
 
 def search(lab: Lab) -> Section:
-    jobs, policy = (
-        _FULL_JOBS if lab.options.full else _QUICK_JOBS,
-        PolicyScheme.load(lab.checkpoint("default")),
-    )
-    plain = Workload(
-        [
-            Job(
-                job.name,
-                [Stage(each.tasks, each.nominal_task_ms, parents=each.parents) for each in job.stages],
-            )
-            for job in lab.workload.jobs
-        ]
-    )
-    episodes = batch_episodes(plain, jobs, _SEARCHED_BATCHES, moving_delay=0, warmup_delay=0)
+    jobs = _FULL_JOBS if lab.options.full else _QUICK_JOBS
+    policy = PolicyScheme.load(lab.checkpoint("default"))
+    workload = Workload(list(map(_with_fixed_task_times, lab.workload.jobs)))
+    episodes = batch_episodes(workload, jobs, _SEARCHED_BATCHES, moving_delay=0, warmup_delay=0)
     outcomes = {
-        "sjf_cp": [play_out(start(each), HEURISTICS["sjf_cp"]) for each in episodes],
-        "best order": [best_order(each) for each in episodes],
+        "sjf_cp": [run_heuristic(episode, HEURISTICS["sjf_cp"]) for episode in episodes],
+        "best order": list(map(best_order, episodes)),
         LEARNED: list(map(policy, episodes)),
     }
-    shares = {name: paired_share(own, outcomes["best order"]) for name, own in outcomes.items()}
+    shares = {name: paired_share(played, outcomes["best order"]) for name, played in outcomes.items()}
     rows = [["Scheme", "Mean (s)", "Mean over the best order's"]]
     rows += [
-        [name, f"{np.mean([each.job_ms for each in own]) / jobs / 1000:.1f}", str(shares[name])]
-        for name, own in outcomes.items()
+        [name, f"{np.mean([outcome.job_ms for outcome in played]) / jobs / 1000:.1f}", str(shares[name])]
+        for name, played in outcomes.items()
     ]
     learned = shares[LEARNED]
     subject = "Small batches: Decima over the best order of jobs"
@@ -56,12 +46,17 @@ def search(lab: Lab) -> Section:
     return Section("Against an exhaustive search", method, [claim], [rows], [])
 
 
+def _with_fixed_task_times(job: Job) -> Job:
+    stages = [Stage(stage.tasks, stage.nominal_task_ms, parents=stage.parents) for stage in job.stages]
+    return Job(job.name, stages)
+
+
 def best_order(episode: Episode) -> Outcome:
     def in_order(ranks: tuple[int, ...]) -> Outcome:
-        sim = start(episode)
-        sim.arrivals["work_ms"] = ranks  # sjf_cp ranks jobs by this estimate, and tasks never read it.
-        return play_out(sim, HEURISTICS["sjf_cp"])
+        ranked = episode.catalogue.only(episode.arrivals.job_in_workload)
+        ranked.jobs["work_ms"] = ranks  # sjf_cp ranks jobs by this estimate, and tasks never read it.
+        arrivals = episode.arrivals._replace(job_in_workload=np.arange(len(ranks)))
+        return run_heuristic(episode._replace(catalogue=ranked, arrivals=arrivals), HEURISTICS["sjf_cp"])
 
-    return min(
-        map(in_order, permutations(range(len(episode.arrivals.time_ms)))), key=lambda each: each.job_ms
-    )
+    orders = permutations(range(len(episode.arrivals.time_ms)))
+    return min(map(in_order, orders), key=lambda outcome: outcome.job_ms)

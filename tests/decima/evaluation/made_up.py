@@ -8,6 +8,7 @@ from PIL import Image, PngImagePlugin
 from decima.evaluation.compare import Comparison
 from decima.evaluation.evaluating import Evaluation
 from decima.evaluation.results.results_file import Provenance
+from decima.support.our_files import LEDGER
 from spark_env.cluster.settings import Cluster
 from spark_env.objectives.outcome import Outcome
 from spark_env.simulator.arrivals import Arrivals
@@ -32,10 +33,10 @@ def evaluation_of(labels=("fair", "srpt"), job_name="a", *, executors=2, picture
     return Evaluation(Comparison(workload, Cluster(executors), arrivals, outcomes), Provenance({}, {}, {}))
 
 
-def write_png(path, software, dpi):
+def write_png(path, software):
     text = PngImagePlugin.PngInfo()
     text.add_text("Software", software)
-    Image.new("L", (1, 1)).save(path, "PNG", pnginfo=text, dpi=(dpi, dpi))
+    Image.new("L", (1, 1)).save(path, "PNG", pnginfo=text)
 
 
 def as_first_release(folder):
@@ -48,12 +49,15 @@ def as_first_release(folder):
             for figures in schemes.values():
                 del figures["behind_best"], figures["behind_best_interval_s"]
         path.write_text(json.dumps(document))
+    for path in folder.rglob(LEDGER):
+        path.unlink()
     for path in folder.rglob("*.png"):
-        write_png(path, "Matplotlib version3.9.0, https://matplotlib.org/", 130)
+        write_png(path, "Matplotlib version3.9.0, https://matplotlib.org/")
 
 
 def contents(folder):
     return {
-        each.relative_to(folder).as_posix(): each.is_file() and each.read_bytes()
-        for each in folder.rglob("*")
+        path.relative_to(folder).as_posix(): path.is_file() and path.read_bytes()
+        for path in folder.rglob("*")
+        if path.name != LEDGER
     }

@@ -3,17 +3,13 @@
 import itertools
 import json
 import shutil
-import subprocess
-import sys
 from pathlib import Path
 
 import pytest
 
 from decima.cli import evaluate, run_script
-from decima.evaluation.evaluating import save_sweep
+from decima.evaluation.evaluating import save_series
 from decima.evaluation.plots import result_pictures, style
-from decima.evaluation.results.picture_files import DPI, MARK
-from decima.evaluation.results.schedules import read_results
 from decima.evaluation.series import SIZE
 from spark_env.support.errors import InputError, RunError
 from tests.decima.evaluation.made_up import as_first_release, contents, evaluation_of, write_png
@@ -24,9 +20,9 @@ SINGLE = {"results.json", "jobs.csv", "spans.npz", *PICTURES}
 
 @pytest.fixture(autouse=True)
 def no_drawing(monkeypatch, tmp_path_factory):
-    for name in ("completion_cdf", "gantt_chart", "jobs_in_system", "sweep_plot", "_job_dag"):
+    for name in ("completion_cdf", "gantt_chart", "jobs_in_system", "series_plot", "_job_dag"):
         monkeypatch.setattr(result_pictures, name, lambda *_: None)
-    write_png(marked := tmp_path_factory.mktemp("picture") / "marked", MARK["Software"], DPI)
+    write_png(marked := tmp_path_factory.mktemp("picture") / "marked", "Decima")
     monkeypatch.setattr(style, "as_bytes", lambda *_: marked.read_bytes())
 
 
@@ -35,11 +31,11 @@ def aged(request):
     return as_first_release if "first" in request.param else lambda _: None
 
 
-def sweep(folder, *sizes):
-    save_sweep(SIZE, {size: evaluation_of(executors=size) for size in sizes}, sizes[0], folder, ["png"])
+def series(folder, *sizes):
+    save_series(SIZE, {size: evaluation_of(executors=size) for size in sizes}, sizes[0], folder, ["png"])
 
 
-def swept(*sizes):
+def files_of_series(*sizes):
     folders = {f"exec_cap_{size}" for size in sizes}
     return {
         "results.json",
@@ -51,7 +47,7 @@ def swept(*sizes):
 
 def refused_before_any_work(folder, monkeypatch, capsys, *flags):
     before = contents(folder)
-    monkeypatch.setattr(evaluate, "fitted", lambda *_: pytest.fail("the work began"))
+    monkeypatch.setattr(evaluate, "evaluate", lambda *_: pytest.fail("the work began"))
     flags = ["--result_folder", str(folder), "--test_schemes", "fair", "--tpch_num", "1", *flags]
     assert run_script("evaluate", flags) == 2
     assert contents(folder) == before
@@ -70,25 +66,51 @@ def test_someone_elses_file_is_refused(tmp_path, monkeypatch, capsys, name, besi
 
 
 @pytest.mark.parametrize("name", ["results.json", "capacity.png", "exec_cap_4", "exec_cap_4/jobs.csv"])
-def test_a_sweep_refuses_before_its_first_size(tmp_path, monkeypatch, capsys, name):
+def test_a_series_refuses_before_its_first_size(tmp_path, monkeypatch, capsys, name):
     (tmp_path / name).parent.mkdir(exist_ok=True)
     (tmp_path / name).write_text('{"format": 1, "capacity": {}}')
     error = refused_before_any_work(tmp_path, monkeypatch, capsys, "--exec_cap", "2", "4")
     assert f"{name}: would be overwritten" in error
     with pytest.raises(InputError, match="would be overwritten"):
-        sweep(tmp_path, 2, 4)
+        series(tmp_path, 2, 4)
 
 
-def test_a_users_own_plot_and_added_columns_are_theirs(tmp_path, aged):
+@pytest.mark.parametrize("name", sorted(SINGLE))
+def test_an_edit_to_any_of_our_files_is_kept(tmp_path, monkeypatch, capsys, name):
     evaluation_of().save(tmp_path)
-    aged(tmp_path)
-    write_png(tmp_path / "dag.png", "Matplotlib version3.9.0", 100)
+    (tmp_path / name).write_bytes((tmp_path / name).read_bytes() + b"\n")
+    error = refused_before_any_work(tmp_path, monkeypatch, capsys)
+    assert f"{name}: would be overwritten, but it has been changed" in error
+    assert run_script("plot", ["--result_folder", str(tmp_path)]) == (2 if name in PICTURES else 0)
+
+
+def test_a_users_own_plot_is_theirs(tmp_path):
+    evaluation_of(pictured=0).save(tmp_path)
+    write_png(tmp_path / "dag.png", "Matplotlib version3.9.0")
     with pytest.raises(InputError, match=r"dag\.png: would be"):
         evaluation_of().save(tmp_path)
-    assert run_script("plot", ["--result_folder", str(tmp_path)]) == 2
-    (tmp_path / "jobs.csv").write_text((tmp_path / "jobs.csv").read_text().replace("\n", ",note\n"))
+
+
+def test_results_without_a_ledger_are_backed_up_unless_a_column_was_added(tmp_path, capsys):
+    evaluation_of().save(tmp_path)
+    as_first_release(tmp_path)
+    earlier, jobs = contents(tmp_path), tmp_path / "jobs.csv"
+    jobs.write_text(jobs.read_text().replace("\n", ",note\n"))
     with pytest.raises(InputError, match=r"jobs\.csv: would be"):
         evaluation_of().save(tmp_path)
+    jobs.write_bytes(earlier["jobs.csv"])
+    for seed in (1, 2):
+        evaluation_of(seed=seed).save(tmp_path)
+    [backup] = tmp_path.glob("decima_backup*")
+    assert contents(backup) == earlier
+    assert capsys.readouterr().err.count(f"the earlier files are kept in {backup}") == 1
+
+
+def test_one_folder_of_a_series_can_be_moved_out_and_replaced(tmp_path):
+    series(tmp_path / "results", 2, 4)
+    moved = (tmp_path / "results" / "exec_cap_4").rename(tmp_path / "moved")
+    evaluation_of(seed=1).save(moved)
+    assert contents(moved).keys() == SINGLE
 
 
 def test_files_that_are_not_in_the_way_are_left(tmp_path):
@@ -105,13 +127,14 @@ def test_earlier_results_of_either_kind_go_whole(tmp_path, aged):
     evaluation_of(pictured=2).save(tmp_path)
     for sizes in [(), (2, 4), (4, 8), ()]:
         aged(tmp_path)
-        sweep(tmp_path, *sizes) if sizes else evaluation_of().save(tmp_path)
-        assert contents(tmp_path).keys() == (swept(*sizes) if sizes else SINGLE)
+        series(tmp_path, *sizes) if sizes else evaluation_of().save(tmp_path)
+        shutil.rmtree(tmp_path / "decima_backup", ignore_errors=True)
+        assert contents(tmp_path).keys() == (files_of_series(*sizes) if sizes else SINGLE)
 
 
-def test_a_sweeps_folders_keep_what_is_not_the_sweeps(tmp_path, capsys):
+def test_the_folders_of_a_series_keep_what_is_not_its_own(tmp_path, capsys):
     folder, elsewhere = tmp_path / "results", tmp_path / "elsewhere"
-    sweep(folder, 2, 4)
+    series(folder, 2, 4)
     (folder / "exec_cap_2" / "notes.txt").write_text("mine")
     (folder / "exec_cap_4").rename(elsewhere)
     (folder / "exec_cap_4").symlink_to(elsewhere)
@@ -121,7 +144,7 @@ def test_a_sweeps_folders_keep_what_is_not_the_sweeps(tmp_path, capsys):
     assert contents(elsewhere).keys() == contents(folder / "exec_cap_9").keys() == SINGLE
     assert "exec_cap_9 are from another evaluation" in capsys.readouterr().err
     with pytest.raises(InputError, match="exec_cap_4: would be"):
-        sweep(folder, 2, 4)
+        series(folder, 2, 4)
 
 
 def test_an_arrivals_file_is_kept_even_if_we_wrote_it(tmp_path):
@@ -135,7 +158,7 @@ def test_a_failure_leaves_the_earlier_results(tmp_path, monkeypatch):
     def fail(*_):
         raise RunError("the disk is full")
 
-    sweep(tmp_path, 2, 4)
+    series(tmp_path, 2, 4)
     before = contents(tmp_path)
     monkeypatch.setattr(result_pictures, "gantt_chart", fail)
     with pytest.raises(RunError):
@@ -147,29 +170,23 @@ def test_a_death_at_any_step_leaves_the_earlier_results_or_the_new(tmp_path, mon
     folder, steps, names = tmp_path / "results", itertools.count(), ("replace", "rename", "unlink", "rmdir")
 
     def copying_first(step):
-        def copy_and_step(*arguments):
-            shutil.copytree(folder, tmp_path / f"died_{next(steps)}")
-            return step(*arguments)
+        def copy_and_step(path, *arguments, **keywords):
+            if not path.name.endswith((".partial", ".writing")) or path.name.startswith("..decima"):
+                shutil.copytree(folder, tmp_path / f"died_{next(steps)}")
+            return step(path, *arguments, **keywords)
 
         return copy_and_step
 
-    sweep(folder, 2, 4)
+    series(folder, 2, 4)
     with monkeypatch.context() as patch:
         for name in names:
             patch.setattr(Path, name, copying_first(getattr(Path, name)))
-        sweep(folder, 4, 8)
+        series(folder, 4, 8)
     found = set()
     for died in tmp_path.glob("died_*"):
         assert run_script("plot", ["--result_folder", str(died)]) == 0
         found.add(sizes := tuple(json.loads((died / "results.json").read_text())["capacity"]))
-        assert {each for each in contents(died) if not each.startswith(".decima-draft")} == swept(*sizes)
+        assert {name for name in contents(died) if not Path(name).name.startswith(".")} == files_of_series(
+            *sizes
+        )
     assert found == {("2", "4"), ("4", "8")}
-
-
-def test_the_draft_of_a_dead_process_is_cleared_away(tmp_path):
-    with subprocess.Popen([sys.executable, "-c", ""]) as process:
-        (draft := tmp_path / f".decima-draft-{process.pid}-x").mkdir()
-        (draft / "jobs.csv").write_text("scheme")
-    evaluation_of().save(tmp_path)
-    assert contents(tmp_path).keys() == SINGLE
-    assert read_results(tmp_path).executors == 2

@@ -9,8 +9,8 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from decima.cli import run_script
-from decima.evaluation.evaluating import sweep_of
-from decima.evaluation.results.results_file import Provenance, write_sweep
+from decima.evaluation.evaluating import series_of
+from decima.evaluation.results.results_file import Provenance, write_series
 from decima.evaluation.results.schedules import read_results, write_results
 from decima.evaluation.series import SIZE
 from decima.support.arrays import read_arrays, write_arrays
@@ -145,9 +145,9 @@ def test_spans_that_were_lost_or_changed_are_refused(folder, change):
         read_results(folder)
 
 
-def test_a_sweep_whose_folder_is_from_another_evaluation_is_refused(tmp_path, capsys):
+def test_a_series_whose_folder_is_from_another_evaluation_is_refused(tmp_path, capsys):
     evaluations = {size: evaluation_of(executors=size, seed=size) for size in (2, 4)}
-    write_sweep(tmp_path, sweep_of(SIZE, evaluations), 2, UNKNOWN)
+    write_series(tmp_path, series_of(SIZE, evaluations), 2, UNKNOWN)
     write(tmp_path / "exec_cap_2", evaluations[2])
     shutil.copytree(tmp_path / "exec_cap_2", tmp_path / "exec_cap_4")
     assert run_script("plot", ["--result_folder", str(tmp_path)]) == 2

@@ -11,7 +11,6 @@ from matplotlib import font_manager
 import decima
 from decima.evaluation.plots import fonts, result_pictures, style
 from decima.evaluation.plots.result_pictures import draw_named_job
-from decima.evaluation.results.picture_files import DPI, MARK
 from spark_env.support.errors import InputError
 from spark_env.workload.jobs import Job, Stage, Workload
 from tests.decima.evaluation.made_up import evaluation_of, write_png
@@ -85,7 +84,7 @@ def test_awkward_labels_are_all_shown_and_need_no_other_font(monkeypatch, capsys
 @pytest.fixture
 def draw(tmp_path, monkeypatch):
     monkeypatch.setattr(result_pictures, "_job_dag", lambda _: None)
-    write_png(marked := tmp_path / "marked", MARK["Software"], DPI)
+    write_png(marked := tmp_path / "marked", "Decima")
     monkeypatch.setattr(style, "as_bytes", lambda *_: marked.read_bytes())
 
     def draw(*names):
@@ -119,8 +118,8 @@ def test_plain_names_are_their_files_names(draw):
 
 
 def test_someone_elses_picture_of_a_job_is_kept(draw, tmp_path):
-    write_png(tmp_path / "dag_a.png", "Matplotlib version3.9.0", 130)
+    write_png(tmp_path / "dag_a.png", "Decima")
     assert draw("a") == ["dag_a.png"]
-    write_png(tmp_path / "dag_a.png", "GIMP", 130)
+    write_png(tmp_path / "dag_a.png", "GIMP")
     with pytest.raises(InputError, match=r"dag_a\.png: would be overwritten"):
         draw("a")

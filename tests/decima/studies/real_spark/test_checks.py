@@ -51,12 +51,12 @@ def test_scripts_ask_one_query_at_a_time():
     assert production.settings["spark.sql.adaptive.enabled"] == "true"
 
 
-def test_the_what_if_has_the_settings_of_the_run_that_it_predicts():
-    [what_if] = sleeping_check("dynamic", SparkCheckOptions()).what_ifs
-    source, target = (runs_of("dynamic")[name].settings for name in (what_if.source, what_if.target))
+def test_a_prediction_has_the_settings_of_the_run_that_it_predicts():
+    [pair] = sleeping_check("dynamic", SparkCheckOptions()).pairs
+    source, target = (runs_of("dynamic")[name].settings for name in (pair.source, pair.target))
     prefix = "spark.dynamicAllocation."
     assert target[prefix + "enabled"] == "true"
-    assert what_if.settings["allocation_settings"] == [
+    assert pair.settings["allocation_settings"] == [
         f"{name}={target[prefix + name]}"
         for name in ("minExecutors", "initialExecutors", "maxExecutors", "executorIdleTimeout")
     ]

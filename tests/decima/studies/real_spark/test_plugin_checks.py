@@ -6,7 +6,6 @@ import pytest
 
 from decima.cli import main
 from decima.studies.real_spark.plugin_checks import plugin_launch
-from decima.studies.real_spark.runs import Run
 from decima.studies.real_spark.settings import SparkCheckOptions
 from tests.decima.cli.test_check_against_spark import rows_of, write_script
 from tests.decima.studies.real_spark.test_checks import sleep_s
@@ -36,18 +35,14 @@ def test_schemes_meet_the_same_stream_and_the_workload_comes_from_other_arrivals
     ]
 
 
-def test_folders_from_before_the_plugin_can_still_be_resumed():
-    assert repr(Run("a", {}, [])) == "Run(name='a', settings={}, groups=[], tpch_scale=None)"
-
-
-def test_each_figure_is_the_median_of_its_runs_and_a_miss_is_marked(capsys):
+def test_each_figure_is_the_median_of_its_runs(capsys):
     for repeat, learn_ms in enumerate((500, 700, 2000), 1):
         for scheme, task_ms in (("fair", 1000), ("learn", learn_ms), ("no_workload", 1100)):
             write_script(f"plugin_stream_{scheme}_{repeat}", 6, task_ms)
     rows = rows_of(f"{REUSE} plugin_stream", capsys)
-    assert "mean of learn over fair's 0.5 0.7 2 0.7 at most 0.75 met" in rows
-    assert "mean of no_workload over fair's 1.1 1.1 1.1 1.1 at most 1.05 MISSED" in rows
-    assert "foretold mean of learn over the real one 2 1.429 0.5 1.429 0.85 to 1.15 MISSED" in rows
+    assert "mean of learn over fair's 0.5 0.7 2 0.7" in rows
+    assert "mean of no_workload over fair's 1.1 1.1 1.1 1.1" in rows
+    assert "foretold mean of learn over the real one 2 1.429 0.5 1.429" in rows
 
 
 def test_only_plans_for_a_hundred_queries_are_timed(tmp_path, capsys):
@@ -56,7 +51,7 @@ def test_only_plans_for_a_hundred_queries_are_timed(tmp_path, capsys):
         json.dumps({"queries": queries, "plan_ms": ms, "lag_ms": 50}) for queries, ms in ((99, 90), (100, 4))
     ]
     (folder / "decisions.jsonl").write_text("\n".join(plans))
-    assert "their p99, ms 4 4 at most 15 met" in rows_of(f"{REUSE} plugin_plan_time --repeats 1", capsys)
+    assert "their p99, ms 4 4" in rows_of(f"{REUSE} plugin_plan_time --repeats 1", capsys)
     (folder / "decisions.jsonl").write_text(plans[0])
     assert main(f"{REUSE} plugin_plan_time --repeats 1".split()) == 2
     assert "100 queries never ran at once" in capsys.readouterr().err
