@@ -13,6 +13,7 @@ from decima.policy.tape import Slots, Tape, check_tape_fits
 from decima.policy.weights import Policy
 from spark_env.jit import entry_point
 from spark_env.objectives.outcome import Outcome
+from spark_env.simulator.drivers import run_each_driver
 from spark_env.simulator.episode import Episode, outcome, start
 from spark_env.simulator.rule_sets import carry_out
 from spark_env.simulator.state import AnySimulation
@@ -23,10 +24,15 @@ from spark_env.view.layout import read_only
 
 def run_policy(episode: Episode, policy: Policy, *, record_spans: bool = False) -> Outcome:
     """Run an episode with the non-exploring policy."""
-    sim = start(episode, record_spans=record_spans)
-    for _ in play(Actor(policy), sim):
-        pass
-    return outcome(sim)
+    actor = Actor(policy)
+
+    def run(part: Episode) -> Outcome:
+        sim = start(part, record_spans=record_spans)
+        for _ in play(actor, sim):
+            pass
+        return outcome(sim)
+
+    return run_each_driver(episode, run)
 
 
 def play(actor: Actor, sim: AnySimulation, seed: int = 0) -> Iterator[Tape]:
