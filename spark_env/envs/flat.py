@@ -8,7 +8,7 @@ import numpy as np
 from gymnasium import spaces
 from numpy.typing import NDArray
 
-from spark_env.envs.base import DECLINE, FIRST_CLASS_COLUMN, Observation, SchedulingEnv
+from spark_env.envs.base import DECLINE, Observation, SchedulingEnv
 from spark_env.envs.observation import Buffers, new_buffers, observe
 from spark_env.support.errors import InputError, shown
 from spark_env.support.settings import whole_number
@@ -16,7 +16,10 @@ from spark_env.view.layout import Answer
 
 
 class FlatEnv(SchedulingEnv):
-    """Action 0 declines. `1 + (slot * classes + class) * shares + k` gives (k + 1) / shares of the offer."""
+    """Observes a fixed number of candidates, each in a slot.
+
+    Action 0 declines. `1 + (slot * classes + class) * shares + k` gives (k + 1) / shares of the offer.
+    """
 
     def __init__(self, *, max_candidates: int = 64, shares: int = 4, **settings: Any) -> None:
         super().__init__(**settings)
@@ -33,11 +36,11 @@ class FlatEnv(SchedulingEnv):
             raise gymnasium.error.ResetNeeded("there is no mask before reset()")
         mask = np.empty(self._actions, bool)
         mask[0] = not (self.is_running and self.view.state["stalled"])
-        mask[1:] = self._buffers.stages[:, FIRST_CLASS_COLUMN:].astype(bool).repeat(self._shares)
+        mask[1:] = self._buffers.stages[:, -self._classes :].astype(bool).repeat(self._shares)
         return mask
 
     def _new_buffers(self) -> Buffers:
-        return new_buffers(self.view, self._slots, edges=0)
+        return new_buffers(self.view, self._slots, 0, self._objective_columns)
 
     def _observe(self) -> Observation:
         self._buffers.stages.fill(0)

@@ -17,13 +17,12 @@ _best_fit = entry_point(best_fit)
 
 
 class GraphEnv(SchedulingEnv):
-    """An action is (node, most executors, class). Node -1 declines the offer."""
+    """Observes a graph. An action is (node, most executors, class), and node -1 declines the offer."""
 
     def __init__(self, **settings: Any) -> None:
         super().__init__(**settings)
-        self._most_nodes = self.scenario.most_jobs * int(
-            self.scenario.catalogue.jobs["unfinished_stages"].max()
-        )
+        most_stages = int(self.scenario.catalogue.jobs["unfinished_stages"].max())
+        self._most_nodes = self.scenario.most_jobs * most_stages
         self._executors = self.scenario.cluster.exec_cap
         graph = spaces.Graph(self._stage_space(), spaces.Discrete(1))
         self.observation_space = spaces.Dict({"graph": graph, "cluster": self._cluster_space()})
@@ -31,14 +30,15 @@ class GraphEnv(SchedulingEnv):
             [1 + self._most_nodes, self._executors, self._classes], start=[DECLINE, 1, 0]
         )
 
-    def action_for(self, reply: Answer) -> NDArray[np.int64]:
-        node = DECLINE if reply.row == NONE else self._buffers.position_of_row[reply.row]
-        exec_class = _best_fit(self.view, int(reply.row)) if reply.exec_class == NONE else reply.exec_class
-        return np.array([node, min(reply.executors, self._executors), exec_class])
+    def action_for(self, answer: Answer) -> NDArray[np.int64]:
+        """The action that stands for a scheduler's answer."""
+        node = DECLINE if answer.row == NONE else self._buffers.position_of_row[answer.row]
+        exec_class = _best_fit(self.view, int(answer.row)) if answer.exec_class == NONE else answer.exec_class
+        return np.array([node, min(answer.executors, self._executors), exec_class])
 
     def _new_buffers(self) -> Buffers:
         edges = int(self.episode.catalogue.edges_of(self.episode.arrivals.job_in_workload).sum())
-        return new_buffers(self.view, len(self.view.stages), edges)
+        return new_buffers(self.view, len(self.view.stages), edges, self._objective_columns)
 
     def _observe(self) -> Observation:
         buffers = self._buffers
@@ -62,5 +62,7 @@ class GraphEnv(SchedulingEnv):
         raise InputError(f"an action is (node, executors, class) in {self.action_space}, not {shown(action)}")
 
     def _legal_actions(self) -> str:
-        nodes = [DECLINE] * (not self.view.state["stalled"]) + self._open_positions().tolist()
+        nodes = self._open_positions().tolist()
+        if not self.view.state["stalled"]:
+            nodes.insert(0, DECLINE)
         return f"The legal nodes are {nodes}, each with a class whose column is 1"

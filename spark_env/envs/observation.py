@@ -1,6 +1,7 @@
 """Writes what the envs observe of the view. Counts, and times in seconds, are given as log(1 + x)."""
 
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -17,13 +18,18 @@ from spark_env.view.stages import (
     is_ready,
     path_work_ms,
     rows_of,
+    time_to_deadline_ms,
 )
+from spark_env.view.timing import estimated_time_alone_ms
 
 SIZES = record(stages=np.int64, edges=np.int64)
 
 
 class StageColumns(NamedTuple):
-    """After these comes a column for each executor class: 1 if the stage may be given that class now."""
+    """The start of a stage's row.
+
+    The objective's columns follow, and then one for each class: 1 if the stage may be given that class now.
+    """
 
     job_position: float
     is_home: float
@@ -39,8 +45,22 @@ class StageColumns(NamedTuple):
     memory: float
 
 
+_FIRST_OBJECTIVE_COLUMN = len(StageColumns._fields)
+
+
+class ObjectiveColumns(NamedTuple):
+    """What an objective may need to know of a stage's job. An env shows only those that its own needs."""
+
+    weight: float
+    has_deadline: float
+    time_to_deadline: float
+    time_past_deadline: float
+    time_alone: float
+    """An estimate, since the real figure would give away the times of tasks that have yet to run."""
+
+
 class ClusterColumns(NamedTuple):
-    """After these comes a column for each executor class: how many of it are on offer."""
+    """The start of the cluster's vector. Then comes each class's count of executors on offer."""
 
     executors: float
     offer: float
@@ -50,7 +70,11 @@ class ClusterColumns(NamedTuple):
 
 
 class Buffers(NamedTuple):
+    """The arrays that `observe` writes to."""
+
     sizes: Record
+    objective_columns: NDArray[np.int64]
+    """The positions in `ObjectiveColumns` of those that are shown."""
     cluster: NDArray[np.float32]
     stages: NDArray[np.float32]
     rows: NDArray[np.int32]
@@ -59,11 +83,13 @@ class Buffers(NamedTuple):
     position_of_row: NDArray[np.int32]
 
 
-def new_buffers(view: ClusterView, stages: int, edges: int) -> Buffers:
+def new_buffers(view: ClusterView, stages: int, edges: int, objective_columns: Sequence[str]) -> Buffers:
+    columns = len(StageColumns._fields) + len(objective_columns) + len(view.classes)
     return Buffers(
         sizes=new_record(SIZES),
+        objective_columns=np.array(list(map(ObjectiveColumns._fields.index, objective_columns)), np.int64),
         cluster=np.zeros(len(ClusterColumns._fields) + len(view.classes), np.float32),
-        stages=np.zeros((stages, len(StageColumns._fields) + len(view.classes)), np.float32),
+        stages=np.zeros((stages, columns), np.float32),
         rows=np.zeros(stages, np.int32),
         edges=np.zeros((edges, 2), np.int32),
         position_of_row=np.zeros(len(view.stages), np.int32),
@@ -88,13 +114,15 @@ def observe(view: ClusterView, buffers: Buffers, only_candidates: bool) -> None:
 
     sizes.stages = sizes.edges = 0
     for position, job_id in enumerate(active_jobs(view)):
-        job = view.jobs[job_id]
+        job, first_shown = view.jobs[job_id], sizes.stages
         for row in rows_of(job):
             is_shown = view.stages[row].candidate if only_candidates else not is_finished(view.stages[row])
             if is_shown and sizes.stages < len(buffers.rows):
                 _write_stage(view, view.stages[row], position, buffers.stages[sizes.stages])
                 buffers.rows[sizes.stages], buffers.position_of_row[row] = row, sizes.stages
                 sizes.stages += 1
+        if len(buffers.objective_columns) > 0 and first_shown < sizes.stages:
+            _write_objective_columns(view, job, buffers, first_shown)
         if not only_candidates:
             _write_edges(view, job, buffers)
 
@@ -118,8 +146,26 @@ def _write_stage(view: ClusterView, stage: Record, job_position: int, out: NDArr
     )
     for column, value in enumerate(columns):
         out[column] = value
+    first_class = len(out) - len(view.classes)
     for exec_class in range(len(view.classes)):
-        out[len(columns) + exec_class] = stage.candidate and includes(open_classes(view, stage), exec_class)
+        out[first_class + exec_class] = stage.candidate and includes(open_classes(view, stage), exec_class)
+
+
+@inlined_kernel
+def _write_objective_columns(view: ClusterView, job: Record, buffers: Buffers, first_shown: int) -> None:
+    """Write the job's columns to each of its stages, which are the last that were written."""
+    has_deadline = job.deadline_ms < math.inf
+    due_in_s = time_to_deadline_ms(view, job) / 1000 if has_deadline else 0.0
+    columns = ObjectiveColumns(
+        weight=math.log1p(job.weight),
+        has_deadline=1.0 * has_deadline,
+        time_to_deadline=math.log1p(max(0.0, due_in_s)),
+        time_past_deadline=math.log1p(max(0.0, -due_in_s)),
+        time_alone=math.log1p(estimated_time_alone_ms(view, job) / 1000),
+    )
+    for position in range(first_shown, buffers.sizes.stages):
+        for offset, column in enumerate(buffers.objective_columns):
+            buffers.stages[position, _FIRST_OBJECTIVE_COLUMN + offset] = columns[column]
 
 
 @inlined_kernel

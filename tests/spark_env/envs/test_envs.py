@@ -6,9 +6,8 @@ from gymnasium.utils.env_checker import check_env
 from spark_env.support.errors import InputError
 from spark_env.workload.jobs import Job, Stage, Workload
 from tests.helpers import chain, run_python
+from tests.spark_env.envs.playing import FLAT, GRAPH, SMALL
 
-GRAPH, FLAT = "SparkScheduling-v0", "SparkSchedulingFlat-v0"
-SMALL = {"exec_cap": 12, "num_init_dags": 3, "num_stream_dags": 3, "tpch_size": ["2g"], "tpch_num": 6}
 CLASSES = {"exec_mems": [1, 0.5, 0.25]}
 
 
