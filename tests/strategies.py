@@ -52,7 +52,7 @@ def damaged_values(draw, document):
 
 def damaged_json(content):
     values = damaged_values(json.loads(content))
-    return values.map(lambda each: json.dumps(each).encode()) | damaged_bytes(content)
+    return values.map(lambda value: json.dumps(value).encode()) | damaged_bytes(content)
 
 
 def _members(holder):

@@ -54,7 +54,7 @@ _NAMES_BY_LOWER_CASE = {name.lower(): name for name in _READERS}
 
 
 def read_allocation(settings: Sequence[str]) -> Allocation:
-    """From entries such as `minExecutors=2`, with or without Spark's prefix. The last of a name counts."""
+    """Read entries such as `minExecutors=2`, with or without Spark's prefix. The last of a name counts."""
     values = dict(map(_read_entry, settings))
     fewest, most = int(values.get("minExecutors", 0)), int(values.get("maxExecutors", MAX_EXECUTORS))
     if most < max(1, fewest):
@@ -88,7 +88,7 @@ def _read_entry(entry: str) -> tuple[str, float]:
 
 
 def recorded_settings(properties: Mapping[str, str]) -> dict[str, str]:
-    """Those of an application's properties that are usable here. Spark checks none while they are off."""
+    """Pick the application's properties that are usable here. Spark checks none while they are off."""
     found = {name: properties[PREFIX + name] for name in _READERS if PREFIX + name in properties}
     if properties.get(f"{PREFIX}enabled", "").lower() == "true" and "spark.executor.instances" in properties:
         found.setdefault("initialExecutors", properties["spark.executor.instances"])
@@ -102,5 +102,6 @@ def with_defaults(entries: Sequence[str], defaults: Sequence[str]) -> tuple[str,
     for default in defaults:
         with contextlib.suppress(InputError):
             read_allocation([*kept, default])
-            kept += [default] * (_read_entry(default)[0] not in named)
+            if _read_entry(default)[0] not in named:
+                kept.append(default)
     return tuple(kept)

@@ -106,13 +106,13 @@ class Cluster(Settings):
 
     @property
     def dynamic_executors(self) -> tuple[int, int]:
-        """The most executors that dynamic allocation may have, and the slots of each."""
+        """The most executors that dynamic allocation may have, and the slots of each, within `exec_cap`."""
         slots = min(self.executor_slots, self.exec_cap)
         return min(read_allocation(self.allocation_settings).max_executors, self.exec_cap // slots), slots
 
     @property
     def classes(self) -> tuple[ExecutorClass, ...]:
-        """Empty if any executor can run any task. Without `exec_group_num`, classes are of equal size."""
+        """The executor classes, or none if all fit any task. Without `exec_group_num`, sizes are equal."""
         count = max(len(getattr(self, name)) for name in CLASS_SETTINGS)
         sizes = self.exec_group_num or [(self.exec_cap + rank) // count for rank in reversed(range(count))]
         memories = self.exec_mems or [1 - rank / count for rank in range(count)]

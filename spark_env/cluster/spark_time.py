@@ -8,7 +8,7 @@ _UNITS_MS = {"us": 0.001, "ms": 1, "s": 1000, "m": 60_000, "min": 60_000, "h": 3
 
 
 def spark_time_ms(text: str, default_unit: str) -> int | None:
-    """None if it is no such time."""
+    """Read such a time, or give None if the text is not one."""
     match = re.fullmatch(r"(\d{1,18})\s*([a-z]*)", text.strip().lower())
     if not match or (unit := match[2] or default_unit) not in _UNITS_MS:
         return None

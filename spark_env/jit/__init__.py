@@ -10,6 +10,7 @@ from typing import Any, TypeAlias, TypeVar, cast
 
 import numba
 import numpy as np
+from numba._dispatcher import compute_fingerprint
 from numba.core import cgutils
 from numba.extending import intrinsic, overload, register_jitable
 
@@ -22,6 +23,7 @@ Records: TypeAlias = Any
 """A numpy record array."""
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
+_Value = TypeVar("_Value")
 
 _OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 
@@ -29,15 +31,35 @@ watch_compiling()
 
 
 def record(**fields: Any) -> np.dtype[np.void]:
+    """Lay out a record with these fields and their numpy types."""
     return np.dtype(list(fields.items()), align=True)
 
 
 def new_record(layout: np.dtype[np.void], **values: Any) -> Record:
-    """Fields that are not given are 0."""
+    """Make a record that stands alone. Fields that are not given are 0."""
     records = np.zeros(1, layout)
     for name, value in values.items():
         records[name] = value
     return records[0]
+
+
+def map_arrays(change: Callable[[Any], Any], value: Any) -> Any:
+    """Apply a function to every array and record in named tuples, however they are nested."""
+    return (
+        value._make(map_arrays(change, part) for part in value) if hasattr(value, "_make") else change(value)
+    )
+
+
+def frozen(value: _Value) -> _Value:
+    """Give a read-only window on an array, on a `new_record`, or on all those in a named tuple."""
+
+    def freeze(part: Any) -> Any:
+        is_record = isinstance(part, np.void)
+        window = (part.base if is_record else part).view()
+        window.flags.writeable = False
+        return window[0] if is_record else window
+
+    return cast(_Value, map_arrays(freeze, value))
 
 
 def kernel(function: _Function) -> _Function:
@@ -47,23 +69,23 @@ def kernel(function: _Function) -> _Function:
 
 
 def inlined_kernel(function: _Function) -> _Function:
-    """A kernel that runs so often that a call would cost more than its body."""
+    """Make a kernel that is pasted into its callers, as a call would cost more than its body."""
     return cast(_Function, register_jitable(pipeline_class=INLINED_KERNEL, **_OPTIONS)(function))
 
 
 def array_view(function: _Function) -> _Function:
-    """A kernel that returns a slice. It is pasted into its callers, as a call cannot return one."""
+    """Make a kernel that returns a slice. numba pastes it into its callers, as a call cannot return one."""
     return cast(_Function, numba.njit(inline="always")(function))
 
 
 @inlined_kernel
 def at(array: Any, index: int) -> Any:
-    """`array[index]` for the innermost loops. It skips the test for an index that counts from the end."""
+    """Give `array[index]` without the test for an index that counts from the end, for the innermost loops."""
     return array[np.uint64(index)]
 
 
 def specialises(function: Callable[..., Any]) -> Callable[[_Function], _Function]:
-    """Decorates what writes the compiled form of `function`, given the types of a call's arguments."""
+    """Decorate what writes the compiled form of `function`, given the types of a call's arguments."""
     return overload(function, jit_options={"pipeline_class": INLINED_KERNEL, **_OPTIONS}, strict=False)
 
 
@@ -81,8 +103,13 @@ def awaits_first_compile(entry: Any) -> bool:
     return not entry.overloads and isinstance(entry._cache, SourceKeyedCache) and entry._cache.is_empty
 
 
+def type_key(value: Any) -> bytes:
+    """Name a value's compiled type, as numba does at each call. `numba.typeof` would take far longer."""
+    return compute_fingerprint(value)
+
+
 def address_of(entry: Any, arguments: tuple[Any, ...], like_result: Any) -> int:
-    """Where an entry point's machine code for such arguments is, for a `caller_by_address`."""
+    """Compile an entry point for such arguments, and say where its code is, for a `caller_by_address`."""
     types = tuple(map(numba.typeof, arguments))
     entry.compile(types)
     compiled = entry.overloads[types]
@@ -92,9 +119,10 @@ def address_of(entry: Any, arguments: tuple[Any, ...], like_result: Any) -> int:
 
 
 def caller_by_address(like_result: Any) -> Callable[[int, Any, Any], Any]:
-    """Makes `call(address, first, second)`, through which one compiled loop serves any compiled function.
+    """Make `call(address, first, second)`, through which one compiled loop serves any compiled function.
 
     A function passed as an argument would compile the loop again, and miss numba's cache on every run.
+    The call checks nothing, so its arguments must have the types that `address_of` was given.
     """
     result_type = numba.typeof(like_result)
 

@@ -28,15 +28,15 @@ _LIBRARY_FOLDERS = (sysconfig.get_path("stdlib"), *site.getsitepackages(), site.
 
 @functools.cache
 def source_digest(module_name: str) -> str:
-    """Of a module and all that it imports, libraries apart. Any of them may hold a constant that it uses."""
+    """Hash a module and all that it imports, libraries apart. Any may hold a constant that it uses."""
     packages = {name.partition(".")[0] for name in (module_name, __name__)}
     sources: dict[str, bytes] = {}
     waiting = [module_name]
     while waiting:
         name = waiting.pop()
         path = getattr(sys.modules.get(name), "__file__", None)
-        is_own = path and (name.partition(".")[0] in packages or not path.startswith(_LIBRARY_FOLDERS))
-        if is_own and name not in sources:
+        is_watched = path and (name.partition(".")[0] in packages or not path.startswith(_LIBRARY_FOLDERS))
+        if is_watched and name not in sources:
             sources[name], imported = _read_module(name)
             waiting += imported
     digest = hashlib.sha256(f"boundscheck={numba.config.BOUNDSCHECK}".encode())
@@ -47,25 +47,25 @@ def source_digest(module_name: str) -> str:
 
 @functools.cache
 def _read_module(name: str) -> tuple[bytes, list[str]]:
-    """Its source, and the modules that it imports."""
+    """Read a module's source, and list the modules that it imports."""
     module = sys.modules[name]
     source = Path(str(module.__file__)).read_bytes()
     imported = [
-        importlib.util.resolve_name(each.decode(), module.__package__)
-        for each in _TOP_LEVEL_IMPORT.findall(source)
-        if module.__package__ or not each.startswith(b".")
+        importlib.util.resolve_name(target.decode(), module.__package__)
+        for target in _TOP_LEVEL_IMPORT.findall(source)
+        if module.__package__ or not target.startswith(b".")
     ]
     # `from package import module` names only the package. A package also holds whatever others have loaded.
     if not hasattr(module, "__path__"):
         held = (
-            each for value in vars(module).values() for each in (value if type(value) is tuple else [value])
+            item for value in vars(module).values() for item in (value if type(value) is tuple else [value])
         )
-        imported += [each.__name__ for each in held if isinstance(each, ModuleType)]
+        imported += [item.__name__ for item in held if isinstance(item, ModuleType)]
     return source, imported
 
 
 class SourceKeyedCache(FunctionCache):  # type: ignore[misc]
-    """numba's own cache watches only the defining file, and would run stale callees and constants."""
+    """A cache keyed by `source_digest`. numba's watches only the defining file, and misses its callees."""
 
     def __init__(self, function: Callable[..., Any]) -> None:
         super().__init__(function)

@@ -10,14 +10,14 @@ from contextvars import ContextVar
 from typing import TypeAlias
 
 Listener: TypeAlias = Callable[[int], object]
-"""It is told how many jobs have finished since the last beat."""
+"""A function that is told how many jobs have finished since the last beat."""
 
 _listeners: ContextVar[tuple[Listener, ...]] = ContextVar("listeners", default=())
 
 
 @contextmanager
 def listening(listener: Listener) -> Iterator[None]:
-    """Hear the beats of this thread."""
+    """Call the listener at each beat of this thread."""
     token = _listeners.set((*_listeners.get(), listener))
     try:
         yield
@@ -26,5 +26,6 @@ def listening(listener: Listener) -> Iterator[None]:
 
 
 def beat(finished_jobs: int = 0) -> None:
+    """Tell this thread's listeners that the work goes on."""
     for listener in _listeners.get():
         listener(finished_jobs)

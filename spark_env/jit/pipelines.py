@@ -13,7 +13,7 @@ from numba.core.compiler import Compiler
 
 
 class _KernelLibrary(JITCodeLibrary):  # type: ignore[misc]
-    """Stops at LLVM's intermediate code."""
+    """A library that stops at LLVM's intermediate code."""
 
     inlining = "noinline"
 
@@ -23,11 +23,12 @@ class _KernelLibrary(JITCodeLibrary):  # type: ignore[misc]
         return SimpleNamespace(set_env=lambda *_: None) if self._finalized else self._codegen
 
     def add_ir_module(self, module: Any) -> None:
-        next(each for each in module.functions if not each.is_declaration).attributes.add(self.inlining)
+        kernel = next(function for function in module.functions if not function.is_declaration)
+        kernel.attributes.add(self.inlining)
         super().add_ir_module(module)
 
     def _optimize_functions(self, module: Any) -> None:
-        """numba would set up its passes again for every function that the kernel only declares."""
+        """Optimise only what the kernel defines. numba would set up its passes for each declaration too."""
         module.data_layout = self._codegen._data_layout
         for function in module.functions:
             if not function.is_declaration:

@@ -11,7 +11,7 @@ _SECOND_MULTIPLIER = np.uint64(0x94D049BB133111EB)
 
 @inlined_kernel
 def substream(seed: int, index: int) -> int:
-    """The seed's `index`-th SplitMix64 output, cut to 63 bits: random bits, and a seed in its turn."""
+    """Draw the seed's `index`-th SplitMix64 output, cut to 63 bits: random bits, and a seed in its turn."""
     bits = np.uint64(seed) + np.uint64(index + 1) * _GOLDEN_GAP
     bits = (bits ^ (bits >> np.uint64(30))) * _FIRST_MULTIPLIER
     bits = (bits ^ (bits >> np.uint64(27))) * _SECOND_MULTIPLIER
@@ -20,5 +20,5 @@ def substream(seed: int, index: int) -> int:
 
 @inlined_kernel
 def uniform(seed: int, index: int) -> float:
-    """The seed's `index`-th number in [0, 1)."""
+    """Draw the seed's `index`-th number in [0, 1)."""
     return (substream(seed, index) >> 10) * 2.0**-53

@@ -3,7 +3,6 @@
 Only the commands, the Python API, recipes and the envs' constructor hold settings by name.
 """
 
-import math
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -25,7 +24,10 @@ _LOAD_FOR_RECORDED_JOBS = 0.6
 
 
 def read_scenario(given: RawSettings, *, may_replay: bool = True) -> tuple[ScenarioSpec, "Workload"]:
-    """`workload` may also be a `Workload`. The cluster that it was recorded on supplies defaults."""
+    """Read the scenario's settings and load its workload, whose recorded cluster supplies defaults.
+
+    `given["workload"]` may also be a `Workload`.
+    """
     # These load numba, which --help must not wait for.
     from spark_env.scenario.arrivals import interval_at_load
     from spark_env.workload.jobs import Workload
@@ -65,6 +67,7 @@ def read_scenario(given: RawSettings, *, may_replay: bool = True) -> tuple[Scena
 
 
 def _cluster(workload: "Workload", given: RawSettings) -> Cluster:
+    """Read the cluster. Under dynamic allocation, `exec_cap` is the ceiling, and holds if it is given."""
     recorded = dict(workload.cluster)
     if any(given.get(name) for name in CLASS_SETTINGS):  # Only decima-sim's rules know classes.
         recorded.pop("rules", None)
@@ -76,7 +79,8 @@ def _cluster(workload: "Workload", given: RawSettings) -> Cluster:
     cluster = section_from(Cluster, {**recorded, **logged, **given, "allocation_settings": entries})
     if "exec_cap" in given:
         return cluster
-    if most_executors == MAX_EXECUTORS:  # None was given, so the ceiling is the recorded peak.
-        fewest = read_allocation(entries).min_executors
-        most_executors = max(math.ceil(cluster.exec_cap / cluster.executor_slots), fewest)
+    if most_executors == MAX_EXECUTORS:
+        # None was given, so the recorded peak or the default holds, unless minExecutors needs more.
+        fewest, (_, slots) = read_allocation(entries).min_executors, cluster.dynamic_executors
+        return replace(cluster, exec_cap=min(max(cluster.exec_cap // slots, fewest) * slots, MAX_EXECUTORS))
     return replace(cluster, exec_cap=min(most_executors * cluster.executor_slots, MAX_EXECUTORS))

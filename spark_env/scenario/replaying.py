@@ -16,27 +16,27 @@ from spark_env.workload.recording import RecordedApplication
 # A query's end may be logged a little after the next one's start, and a script may do a little on the side.
 _MOST_OVERLAPPING_TIME, _MOST_OVERLAPPING_QUERIES = 0.01, 0.05
 _SLIGHT_OVERLAP = 0.1
-"""As a share of the shorter query's time."""
+"""An overlap up to this share of the shorter query's time does not count as one."""
 
 
 def recording_of(jobs: Sequence[Job], replay: Replay) -> Recording:
-    """`jobs` are in arrival order."""
+    """Work out how to replay these jobs, which are in arrival order."""
     positions: dict[RecordedApplication | None, list[int]] = defaultdict(list)
     for position, job in enumerate(jobs):
         positions[job.spark.application if job.spark else None].append(position)
     follower, gap_ms = np.full(len(jobs), NONE, np.int32), np.zeros(len(jobs), np.int64)
     numbers, scripts = np.zeros(len(jobs), np.int32), {}
-    for number, (application, own) in enumerate(positions.items()):
-        queries, numbers[own] = [jobs[position] for position in own], number
+    for number, (application, members) in enumerate(positions.items()):
+        queries, numbers[members] = [jobs[position] for position in members], number
         is_script = replay.submission == SCRIPT or (
             replay.submission == AUTO and application is not None and _never_overlap(queries)
         )
         scripts[application.name if application else "the jobs"] = is_script
         if is_script:
-            follower[own[:-1]] = own[1:]
-            gap_ms[own[:-1]] = np.rint(np.maximum(0, _gaps_ms(queries)) / replay.arrival_speed)
-    firsts = [] if None in positions else [jobs[own[0]] for own in positions.values()]
-    slot_counts = tuple(_slot_counts(each, replay.arrival_speed) for each in firsts)
+            follower[members[:-1]] = members[1:]
+            gap_ms[members[:-1]] = np.rint(np.maximum(0, _gaps_ms(queries)) / replay.arrival_speed)
+    firsts = [] if None in positions else [jobs[members[0]] for members in positions.values()]
+    slot_counts = tuple(_slot_counts(first, replay.arrival_speed) for first in firsts)
     return Recording(scripts, follower, gap_ms, numbers, slot_counts)
 
 
@@ -49,10 +49,8 @@ def _end_ms(query: Job) -> int:
 
 
 def _never_overlap(queries: Sequence[Job]) -> bool:
-    overlaps_ms, times_ms = (
-        np.maximum(0, -np.array(_gaps_ms(queries))),
-        np.array([each.recorded_jct_ms or 0 for each in queries]),
-    )
+    overlaps_ms = np.maximum(0, -np.array(_gaps_ms(queries)))
+    times_ms = np.array([query.recorded_jct_ms or 0 for query in queries])
     overlapping = np.count_nonzero(overlaps_ms > _SLIGHT_OVERLAP * np.minimum(times_ms[:-1], times_ms[1:]))
     return bool(
         overlaps_ms.sum() <= _MOST_OVERLAPPING_TIME * times_ms.sum()
@@ -61,7 +59,7 @@ def _never_overlap(queries: Sequence[Job]) -> bool:
 
 
 def _slot_counts(first: Job, speed: float) -> NDArray[np.int64]:
-    """On the episode's clock."""
+    """Put an application's slot counts on the episode's clock, given its first query."""
     assert first.spark is not None
     counts = np.array(first.spark.application.slots, np.int64)
     counts[:, 0] = np.rint((counts[:, 0] - first.spark.submitted_ms + (first.arrival_ms or 0)) / speed)

@@ -15,5 +15,6 @@ class Arrivals(NamedTuple):
     """[jobs, 2]: the weight and the deadline that an arrivals file gives each, or NaN."""
 
     def first(self, jobs: int) -> "Arrivals":
+        """Keep only the earliest jobs."""
         job_attributes = None if self.job_attributes is None else self.job_attributes[:jobs]
         return Arrivals(self.time_ms[:jobs], self.job_in_workload[:jobs], job_attributes)

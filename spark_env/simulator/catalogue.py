@@ -11,9 +11,11 @@ from numpy.typing import NDArray
 from spark_env.cluster.settings import Cluster
 from spark_env.jit import Records
 from spark_env.objectives.outcome import DEFAULT_ATTRIBUTES
+from spark_env.simulator.fixed import LEVEL
 from spark_env.simulator.spark.packing import SparkCatalogue, as_task_sets, pack_task_sets
-from spark_env.simulator.state import HIDDEN_STAGE_STATE, LEVEL
-from spark_env.support.errors import located
+from spark_env.simulator.state import HIDDEN_STAGE_STATE
+from spark_env.support.errors import InputError, located
+from spark_env.support.limits import MAX_STAGE_TASKS
 from spark_env.view.layout import JOB, NONE, STAGE, STEADY
 from spark_env.workload.durations import Levels, fill_missing
 from spark_env.workload.jobs import Job, Workload
@@ -31,6 +33,8 @@ class Catalogue(NamedTuple):
     stages: Records
     hidden_state: Records
     """By stage."""
+    task_slots: NDArray[np.int32]
+    """By stage: the slots that one task takes, and so how many times `stages` counts it."""
     children: NDArray[np.int32]
     levels: Records
     samples: NDArray[np.int32]
@@ -39,16 +43,17 @@ class Catalogue(NamedTuple):
     names: tuple[str, ...]
     origin: str
     job_attributes: NDArray[np.float64]
-    """[jobs, 2]: each one's own weight and deadline, or NaN."""
+    """[jobs, 2]: each one's stated weight and deadline, or NaN."""
     spark: SparkCatalogue | None = None
-    """Under Spark's rules, where the stages above are task sets."""
+    """What Spark's rules add. Under them, the stages above are task sets."""
 
     def edges_of(self, jobs: NDArray[np.int64]) -> NDArray[np.int32]:
+        """Count the edges in each of these jobs' DAGs."""
         first_stages, last_stages = self.jobs["first_stage"][jobs], self.jobs["end_stage"][jobs] - 1
         return self.stages["end_child"][last_stages] - self.stages["first_child"][first_stages]
 
     def only(self, job_numbers: NDArray[np.int64]) -> "Catalogue":
-        """A catalogue of these jobs, in this order. Each gets a copy of its stages, even a repeated one."""
+        """Make a catalogue of these jobs, in this order. Each gets a copy of its stages, even if repeated."""
         jobs = self.jobs.take(job_numbers)
         counts = jobs["unfinished_stages"].astype(np.int64)
         first_rows = np.cumsum(counts) - counts
@@ -63,18 +68,24 @@ class Catalogue(NamedTuple):
             jobs=jobs,
             stages=self.stages.take(rows),
             hidden_state=self.hidden_state.take(rows),
+            task_slots=self.task_slots[rows],
             names=tuple(self.names[job] for job in job_numbers),
             job_attributes=self.job_attributes[job_numbers],
             spark=spark,
         )
 
     def provenance(self) -> dict[str, str]:
-        """Which jobs these are, for the files that record a run."""
+        """Say which jobs these are, for the files that record a run."""
         return {"origin": self.origin, "fingerprint": self.fingerprint()}
 
     def fingerprint(self, *, with_attributes: bool = True) -> str:
+        """Hash the jobs. Runs store this and resume only if it matches, so its value must never change."""
         digest = hashlib.sha256()
-        columns = [self.stages[name] for name in ("tasks", "nominal_ms", "end_child")]
+        columns = [
+            self.stages["tasks"] // self.task_slots,
+            self.stages["nominal_ms"],
+            self.stages["end_child"],
+        ]
         columns += [self.hidden_state["level_bounds"], self.stages["cpu"], self.stages["memory"]]
         if self.spark:
             columns += [self.spark.task_sets["delay_ms"], self.spark.tasks, self.spark.end_delay_ms]
@@ -86,9 +97,10 @@ class Catalogue(NamedTuple):
 
 
 def pack(workload: Workload, cluster: Cluster) -> Catalogue:
-    if not cluster.has_spark_rules:
-        return _pack_stages(workload, cluster.warmup_delay)
+    """Pack a workload for this cluster's rules."""
     with located(workload.origin):
+        if not cluster.has_spark_rules:
+            return _pack_stages(workload, cluster.warmup_delay)
         catalogue = _pack_stages(Workload(list(map(as_task_sets, workload.jobs)), workload.origin), 0)
     # The driver counts as one more parent, which finishes when it submits the stage.
     catalogue.stages["unfinished_parents"] += 1
@@ -96,7 +108,7 @@ def pack(workload: Workload, cluster: Cluster) -> Catalogue:
 
 
 def time_unit_of(works_ms: Sequence[float]) -> float:
-    """For jobs with this much work each."""
+    """Give the time unit, in ms, of jobs with this much work each."""
     return max(
         max(statistics.median(works_ms), 1.0) / TIME_UNITS_IN_MEDIAN_JOB,
         sum(works_ms) / len(works_ms) / MOST_TIME_UNITS_IN_MEAN_JOB,
@@ -106,7 +118,13 @@ def time_unit_of(works_ms: Sequence[float]) -> float:
 def _pack_stages(workload: Workload, warmup_delay: int) -> Catalogue:
     source = [stage for job in workload.jobs for stage in job.stages]
     stages, hidden_state = np.zeros(len(source), STAGE), np.zeros(len(source), HIDDEN_STAGE_STATE)
-    stages["tasks"] = stages["uncovered"] = [stage.tasks for stage in source]
+    task_slots = np.array([slots for job in workload.jobs for slots in job.task_slots], np.int32)
+    tasks = task_slots * np.array([stage.tasks for stage in source], np.int64)
+    if tasks.max() > MAX_STAGE_TASKS:
+        raise InputError(
+            f"a stage's tasks take {tasks.max():,} slots in all, and the limit is {MAX_STAGE_TASKS:,}"
+        )
+    stages["tasks"] = stages["uncovered"] = tasks
     stages["unfinished_parents"] = stages["uncovered_parents"] = [len(stage.parents) for stage in source]
     stages["nominal_ms"] = [stage.nominal_task_ms for stage in source]
     stages["cpu"] = [stage.cpu or 0 for stage in source]
@@ -114,51 +132,49 @@ def _pack_stages(workload: Workload, warmup_delay: int) -> Catalogue:
     hidden_state["oldest_promise"] = NONE
     children = _pack_graphs(workload, stages)
     kinds = [
-        fill_missing(each.cold_task_ms, each.first_task_ms, each.task_ms, warmup_delay) for each in source
+        kind
+        for stage in source
+        for kind in fill_missing(stage.cold_task_ms, stage.first_task_ms, stage.task_ms, warmup_delay)
     ]
-    levels, samples = _pack_durations([kind for own in kinds for kind in own], stages, hidden_state)
-    time_unit_ms = time_unit_of([job.work_ms for job in workload.jobs])
-    names = tuple(job.name for job in workload.jobs)
-    jobs, job_attributes = (
-        _pack_jobs(workload),
-        np.array([[job.weight, job.deadline_ms] for job in workload.jobs], np.float64),
-    )
+    levels, samples = _pack_durations(kinds, stages, hidden_state)
     return Catalogue(
-        jobs,
-        stages,
-        hidden_state,
-        children,
-        levels,
-        samples,
-        time_unit_ms,
-        names,
-        workload.origin,
-        job_attributes,
+        jobs=_pack_jobs(workload, tasks),
+        stages=stages,
+        hidden_state=hidden_state,
+        task_slots=task_slots,
+        children=children,
+        levels=levels,
+        samples=samples,
+        time_unit_ms=time_unit_of([job.work_ms for job in workload.jobs]),
+        names=tuple(job.name for job in workload.jobs),
+        origin=workload.origin,
+        job_attributes=np.array([[job.weight, job.deadline_ms] for job in workload.jobs], np.float64),
     )
 
 
-def _pack_jobs(workload: Workload) -> Records:
+def _pack_jobs(workload: Workload, stage_tasks: NDArray[np.integer]) -> Records:
     jobs = np.zeros(len(workload.jobs), JOB)
     stage_counts = [len(job.stages) for job in workload.jobs]
     jobs["end_stage"] = np.cumsum(stage_counts)
     jobs["first_stage"] = jobs["end_stage"] - stage_counts
     jobs["unfinished_stages"] = jobs["uncovered_stages"] = stage_counts
     jobs["work_ms"] = jobs["unstarted_work_ms"] = [job.work_ms for job in workload.jobs]
-    jobs["unstarted_tasks"] = [sum(stage.tasks for stage in job.stages) for job in workload.jobs]
+    jobs["unstarted_tasks"] = np.add.reduceat(stage_tasks, jobs["first_stage"])
     jobs["completion_ms"] = jobs["first"] = jobs["last"] = NONE
     jobs["weight"], jobs["deadline_ms"] = DEFAULT_ATTRIBUTES["weight"], DEFAULT_ATTRIBUTES["deadline_ms"]
     return jobs
 
 
 def _pack_graphs(workload: Workload, stages: Records) -> NDArray[np.int32]:
-    children = [each for job in workload.jobs for each in _children(job)]
+    """Fill in each stage's place in its DAG, and return the children of all."""
+    children = [of_stage for job in workload.jobs for of_stage in _children(job)]
     heights = [job.heights() for job in workload.jobs]
     stages["height"] = np.concatenate(heights)
-    stages["sinks_first"] = np.concatenate([np.argsort(each, kind="stable") for each in heights])
-    child_counts = [len(each) for each in children]
+    stages["sinks_first"] = np.concatenate([np.argsort(of_job, kind="stable") for of_job in heights])
+    child_counts = list(map(len, children))
     stages["end_child"] = np.cumsum(child_counts)
     stages["first_child"] = stages["end_child"] - child_counts
-    return np.array([child for each in children for child in each], np.int32)
+    return np.array([child for of_stage in children for child in of_stage], np.int32)
 
 
 def _children(job: Job) -> list[list[int]]:
@@ -172,7 +188,7 @@ def _children(job: Job) -> list[list[int]]:
 def _pack_durations(
     kinds: list[Levels], stages: Records, hidden_state: Records
 ) -> tuple[Records, NDArray[np.int32]]:
-    """`kinds` holds each stage's cold, first and steady samples in turn."""
+    """Pack the levels and samples, and fill in estimates. `kinds` is each stage's cold, first and steady."""
     level_samples = [samples for kind in kinds for samples in kind.values()]
     levels = np.zeros(len(level_samples), LEVEL)
     levels["executors"] = [level for kind in kinds for level in kind]
@@ -184,9 +200,7 @@ def _pack_durations(
     hidden_state["level_bounds"] = np.lib.stride_tricks.sliding_window_view(bounds, 4)[::3]
     level_means = np.add.reduceat(samples, levels["first_sample"], dtype=np.int64) / levels["samples"]
     stages["mean_ms"] = (np.add.reduceat(level_means, bounds[:-1]) / np.diff(bounds)).reshape(-1, 3)
-    narrowest, widest = (
-        hidden_state["level_bounds"][:, STEADY],
-        hidden_state["level_bounds"][:, STEADY + 1] - 1,
-    )
+    narrowest = hidden_state["level_bounds"][:, STEADY]
+    widest = hidden_state["level_bounds"][:, STEADY + 1] - 1
     stages["slowdown"] = (level_means[widest] + 1) / (level_means[narrowest] + 1)
     return levels, samples

@@ -20,7 +20,7 @@ from spark_env.simulator.tasks import begin_task
 from spark_env.view.candidacy import set_stalled
 from spark_env.view.layout import NONE, STEADY
 from spark_env.view.stages import is_exhausted, is_finished, is_ready
-from spark_env.view.updates import cover, end_task
+from spark_env.view.updates import cover, end_tasks
 
 
 @kernel
@@ -60,6 +60,7 @@ def advance(sim: Simulation) -> bool:
 
 @inlined_kernel
 def _begin(sim: Simulation) -> None:
+    """Admit the jobs that arrive at 0 together, so that the first offer sees them all."""
     sim.engine.has_begun = True
     while sim.engine.next_arrival_ms == 0:
         _admit_next_job(sim)
@@ -69,12 +70,13 @@ def _begin(sim: Simulation) -> None:
 @kernel
 def _admit_next_job(sim: Simulation) -> None:
     job_id = admit(sim, sim.visible.state.arrived_jobs)
-    is_last = job_id + 1 == len(sim.arrivals)
-    sim.engine.next_arrival_ms = NEVER if is_last else sim.arrivals[job_id + 1].arrival_ms
+    is_last = job_id + 1 == len(sim.fixed.arrivals)
+    sim.engine.next_arrival_ms = NEVER if is_last else sim.fixed.arrivals[job_id + 1].arrival_ms
 
 
 @inlined_kernel
 def _run_event(sim: Simulation, executor_id: int) -> None:
+    """End the executor's travel or its task."""
     executor = at(sim.executors, executor_id)
     if executor.destination != NONE:
         pop_event(sim)
@@ -85,7 +87,7 @@ def _run_event(sim: Simulation, executor_id: int) -> None:
         pop_event(sim)
         _release_from_stage(sim, executor_id, stage)
     else:
-        if sim.engine.records_tasks and sim.engine.spans < len(sim.spans):
+        if sim.fixed.options.records_tasks and sim.engine.spans < len(sim.spans):
             record_span(sim, executor_id)
         stage.ended += 1  # The start of the next task marks the change.
         replace_event(sim, begin_task(sim, executor.stage, STEADY), executor_id)
@@ -93,6 +95,7 @@ def _run_event(sim: Simulation, executor_id: int) -> None:
 
 @inlined_kernel
 def _end_travel(sim: Simulation, executor_id: int) -> None:
+    """Bring the executor into its job, and put it to work if its stage has any for it."""
     executor = sim.executors[executor_id]
     row, executor.destination = executor.destination, NONE
     stage = sim.visible.stages[row]
@@ -112,8 +115,8 @@ def _end_travel(sim: Simulation, executor_id: int) -> None:
 
 @inlined_kernel
 def _release_from_stage(sim: Simulation, executor_id: int, stage: Record) -> None:
-    """The executor has ended a task, and its stage has no other for it."""
-    child_became_ready = end_task(sim.visible, stage)
+    """End the executor's task, when its stage has no other for it."""
+    child_became_ready = end_tasks(sim.visible, stage, 1)
     if not keep_stage_promise(sim, stage.row, executor_id):
         if child_became_ready:
             wait(sim, executor_id)
@@ -144,6 +147,7 @@ def _reoffer(sim: Simulation) -> None:
 
 @inlined_kernel
 def _finish_job(sim: Simulation, job_id: int) -> None:
+    """Return the job's idle executors to the pool, and end it."""
     while sim.visible.jobs[job_id].idle > 0:
         executor_id = take_waiting(sim, job_id, sim.executors[sim.first_waiting[job_id]].exec_class)
         leave_job(sim, executor_id)

@@ -6,12 +6,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from spark_env.cluster.settings import Cluster
-from spark_env.jit import Records, new_record
+from spark_env.jit import Records, frozen, new_record
 from spark_env.objectives.outcome import DEFAULT_ATTRIBUTES, JOB_ATTRIBUTES, Outcome
 from spark_env.simulator import state as layout
 from spark_env.simulator.arrivals import Arrivals
 from spark_env.simulator.catalogue import Catalogue
-from spark_env.simulator.estimates import blur_estimates
+from spark_env.simulator.estimates import with_blurred_estimates
+from spark_env.simulator.fixed import OPTIONS, Fixed
 from spark_env.simulator.spark.building import spark_simulation
 from spark_env.simulator.spark.pools import SchedulingMode
 from spark_env.simulator.spark.recording import Recording
@@ -34,16 +35,16 @@ class Episode(NamedTuple):
     key: Key
     horizon_ms: int = NEVER
     recording: Recording | None = None
-    """If the workload's own arrivals are replayed under Spark's rules."""
+    """How the recorded arrivals are replayed, if they are, under Spark's rules."""
     job_attributes: Records = None
-    """Each job's JOB_TERMS, if any have been drawn or measured."""
+    """Each job's JOB_ATTRIBUTES, if any have been drawn or measured."""
 
     def first_jobs(self, count: int) -> "Episode":
         job_attributes = None if self.job_attributes is None else self.job_attributes[:count]
         return self._replace(arrivals=self.arrivals.first(count), job_attributes=job_attributes)
 
     def action_seed(self, rollout: int = 0) -> int:
-        """For a scheduler that draws random numbers."""
+        """Give the seed for a scheduler that draws random numbers."""
         return stream(*self.key, "actions", rollout)
 
     def job_name(self, position: int) -> str:
@@ -51,19 +52,24 @@ class Episode(NamedTuple):
 
 
 def stated_attributes(episode: Episode) -> Records:
-    """Each job's JOB_TERMS from the arrivals file, or else from the workload, or else NaN."""
-    stated, listed = (
-        episode.catalogue.job_attributes[episode.arrivals.job_in_workload],
-        episode.arrivals.job_attributes,
-    )
+    """Give each job's JOB_ATTRIBUTES from the arrivals file, or else from the workload, or else NaN."""
+    stated = episode.catalogue.job_attributes[episode.arrivals.job_in_workload]
+    if (listed := episode.arrivals.job_attributes) is not None:
+        stated = np.where(np.isnan(listed), stated, listed)
     job_attributes = np.full(len(stated), np.nan, JOB_ATTRIBUTES)
-    job_attributes["weight"], job_attributes["deadline_ms"] = (
-        stated if listed is None else np.where(np.isnan(listed), stated, listed)
-    ).T
+    job_attributes["weight"], job_attributes["deadline_ms"] = stated.T
     return job_attributes
 
 
+def attributes_of(episode: Episode) -> Records:
+    """Give a copy of the JOB_ATTRIBUTES that the episode's jobs run with."""
+    if episode.job_attributes is None:
+        return with_default_attributes(stated_attributes(episode))
+    return episode.job_attributes.copy()
+
+
 def with_default_attributes(job_attributes: Records) -> Records:
+    """Fill in the weights and deadlines that are NaN, in place."""
     for name in ("weight", "deadline_ms"):
         job_attributes[name][np.isnan(job_attributes[name])] = DEFAULT_ATTRIBUTES[name]
     return job_attributes
@@ -76,49 +82,50 @@ def start(
     record_tasks: bool = False,
     mode: SchedulingMode = _BY_PLANS,
 ) -> AnySimulation:
-    """A simulation before its first event. `mode` is for Spark's rules."""
-    catalogue, cluster = episode.catalogue, episode.cluster
+    """Build one driver's simulation, before its first event. `mode` is for Spark's rules."""
+    catalogue, cluster, jobs = episode.catalogue, episode.cluster, episode.arrivals.job_in_workload
     check_size(catalogue, episode.arrivals)
-    jobs, templates = catalogue.jobs.take(episode.arrivals.job_in_workload), catalogue.stages
-    jobs["arrival_ms"], jobs["position"] = episode.arrivals.time_ms, np.arange(len(jobs))
-    job_attributes = (
-        with_default_attributes(stated_attributes(episode))
-        if episode.job_attributes is None
-        else episode.job_attributes
-    )
-    jobs["weight"], jobs["deadline_ms"] = job_attributes["weight"], job_attributes["deadline_ms"]
-    catalogue_rows = _catalogue_rows(jobs)
     if cluster.duration_noise:
-        # Each arriving job has errors of its own, so it cannot share the catalogue's stages.
-        templates, jobs["end_stage"] = templates.take(catalogue_rows), np.cumsum(jobs["unfinished_stages"])
-        jobs["first_stage"] = jobs["end_stage"] - jobs["unfinished_stages"]
-        blur_estimates(jobs, templates, catalogue, cluster.duration_noise, episode.key)
+        catalogue = with_blurred_estimates(catalogue, jobs, cluster.duration_noise, episode.key)
+        jobs = np.arange(len(jobs))
+    fixed = _fixed(episode, catalogue, jobs, record_tasks)
+    rows = int(fixed.arrivals["unfinished_stages"].sum())
     engine = new_record(
         layout.ENGINE,
         horizon_ms=episode.horizon_ms,
         next_arrival_ms=episode.arrivals.time_ms[0],
-        reference_mixing=cluster.level_mixing == "reference",
         duration_seed=stream(*episode.key, "durations"),
         first_round_promise=NONE,
-        records_tasks=record_tasks,
     )
     shared = {
-        "visible": empty_view(
-            cluster, catalogue.time_unit_ms, catalogue.children, len(jobs), len(catalogue_rows)
-        ),
+        "fixed": fixed,
+        "visible": empty_view(cluster, catalogue.time_unit_ms, catalogue.children, len(jobs), rows),
         "engine": engine,
-        "arrivals": jobs,
-        "job_attributes": job_attributes,
-        "stage_templates": templates,
-        "hidden_state": catalogue.hidden_state.take(catalogue_rows),
+        "hidden_state": np.zeros(rows, layout.HIDDEN_STAGE_STATE),
         "spans": np.empty(limits.MAX_SPANS if record_spans or record_tasks else 0, layout.SPAN),
-        "levels": catalogue.levels,
-        "samples": catalogue.samples,
+        "arrivals": fixed.arrivals,
     }
     if catalogue.spark is None:
         return _decima_simulation(shared, cluster.exec_cap)
-    jobs_and_rows = episode.arrivals.job_in_workload, catalogue_rows
-    return spark_simulation(shared, catalogue.spark, jobs_and_rows, cluster, episode.recording, mode)
+    return spark_simulation(shared, catalogue.spark, jobs, cluster, episode.recording, mode)
+
+
+def _fixed(episode: Episode, catalogue: Catalogue, jobs: NDArray[np.int64], record_tasks: bool) -> Fixed:
+    arrivals, attributes = catalogue.jobs.take(jobs), attributes_of(episode)
+    arrivals["arrival_ms"], arrivals["position"] = episode.arrivals.time_ms, np.arange(len(jobs))
+    arrivals["weight"], arrivals["deadline_ms"] = attributes["weight"], attributes["deadline_ms"]
+    reference_mixing = episode.cluster.level_mixing == "reference"
+    return frozen(
+        Fixed(
+            options=new_record(OPTIONS, reference_mixing=reference_mixing, records_tasks=record_tasks),
+            arrivals=arrivals,
+            job_attributes=attributes,
+            stage_templates=catalogue.stages,
+            hidden_templates=catalogue.hidden_state,
+            levels=catalogue.levels,
+            samples=catalogue.samples,
+        )
+    )
 
 
 def _decima_simulation(shared: dict[str, Any], size: int) -> Simulation:
@@ -128,7 +135,7 @@ def _decima_simulation(shared: dict[str, Any], size: int) -> Simulation:
     # An executor has at most one event and one promise, so neither array can fill up.
     events, promises = np.zeros(size, layout.EVENT), np.zeros(size, layout.PROMISE)
     executors["next_waiting"] = promises["next"] = np.append(np.arange(1, size), NONE)
-    first_waiting = np.full(len(shared["arrivals"]) + 1, NONE, np.int32)
+    first_waiting = np.full(len(shared["visible"].jobs) + 1, NONE, np.int32)
     first_waiting[NONE] = 0
     return Simulation(
         **shared, executors=executors, first_waiting=first_waiting, events=events, promises=promises
@@ -136,17 +143,19 @@ def _decima_simulation(shared: dict[str, Any], size: int) -> Simulation:
 
 
 def outcome(sim: AnySimulation) -> Outcome:
-    """Of the episode so far."""
+    """Read what has become of the jobs so far."""
     state, engine = sim.visible.state, sim.engine
     if engine["status"] == layout.ALL_OFFERS_DECLINED:
         raise StallError(
             f"at {state['now_ms']} ms the scheduler declined every offer, with job {sim.visible.active[0]} "
             "unfinished and no event to come"
         )
-    arrived, completion_ms = sim.visible.jobs[: state["arrived_jobs"]], np.full(len(sim.arrivals), NONE)
+    arrived, arrival_ms = sim.visible.jobs[: state["arrived_jobs"]], sim.fixed.arrivals["arrival_ms"].copy()
+    completion_ms = np.full(len(arrival_ms), NONE)
+    arrival_ms[arrived["position"]] = arrived["arrival_ms"]
     completion_ms[arrived["position"]] = arrived["completion_ms"]
     return Outcome(
-        arrival_ms=sim.arrivals["arrival_ms"].copy(),
+        arrival_ms=arrival_ms,
         completion_ms=completion_ms,
         end_ms=int(state["now_ms"]),
         job_ms=float(engine["job_ms"]),
@@ -156,23 +165,18 @@ def outcome(sim: AnySimulation) -> Outcome:
         held_memory_ms=float(engine["held_memory_ms"]),
         used_memory_ms=float(engine["used_memory_ms"]),
         slot_ms=float(sim.spark["slot_ms"]) if isinstance(sim, SparkSimulation) else None,
-        job_attributes=sim.job_attributes,
+        job_attributes=sim.fixed.job_attributes.copy(),
     )
 
 
 def check_size(catalogue: Catalogue, arrivals: Arrivals) -> None:
+    """Refuse an episode that is beyond the limits."""
     _refuse_above(limits.MAX_EPISODE_JOBS, len(arrivals.time_ms), "jobs")
     stages, tasks = (
         catalogue.jobs[name][arrivals.job_in_workload] for name in ("unfinished_stages", "unstarted_tasks")
     )
     _refuse_above(limits.MAX_EPISODE_STAGES, int(stages.sum(dtype=np.int64)), "stages")
     _refuse_above(limits.MAX_EPISODE_TASKS, int(tasks.sum()), "tasks")
-
-
-def _catalogue_rows(jobs: Records) -> NDArray[np.int64]:
-    """For each stage of these jobs in turn."""
-    counts = jobs["unfinished_stages"].astype(np.int64)
-    return np.arange(counts.sum()) + np.repeat(jobs["first_stage"] - (np.cumsum(counts) - counts), counts)
 
 
 def _refuse_above(limit: int, count: int, things: str) -> None:

@@ -17,6 +17,7 @@ def push_event(sim: AnySimulation, time_ms: int, subject: int) -> None:
 
 @inlined_kernel
 def pop_event(sim: AnySimulation) -> None:
+    """Remove the earliest event, which is `sim.events[0]`."""
     sim.engine.events -= 1
     last = sim.events[sim.engine.events]
     _sink_from_top(sim, last.time_ms, last.created, last.subject)
@@ -24,7 +25,7 @@ def pop_event(sim: AnySimulation) -> None:
 
 @inlined_kernel
 def replace_event(sim: AnySimulation, time_ms: int, subject: int) -> None:
-    """A pop and a push in one pass."""
+    """Remove the earliest event and add another, in one pass."""
     _sink_from_top(sim, time_ms, _next_creation(sim), subject)
 
 

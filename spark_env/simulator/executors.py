@@ -37,7 +37,7 @@ def _count_waiting(sim: Simulation, job_id: int, change: int) -> None:
 
 @inlined_kernel
 def fits_no_candidate(sim: Simulation, executor_id: int) -> bool:
-    """Such an executor belongs in the pool, which is offered when work for it comes up."""
+    """Whether the executor is of no use for now. It then belongs in the pool, which is offered when it is."""
     return (
         has_classes(sim.visible)
         and first_candidate(sim.visible, 1 << sim.executors[executor_id].exec_class) == NONE
@@ -46,7 +46,7 @@ def fits_no_candidate(sim: Simulation, executor_id: int) -> bool:
 
 @kernel
 def wait(sim: Simulation, executor_id: int) -> None:
-    """Idle in the executor's job, or in the pool if it has none."""
+    """Leave the executor idle in its job, or in the pool if it has none."""
     _leave_stage(sim, executor_id)
     executor = sim.executors[executor_id]
     executor.next_waiting, sim.first_waiting[executor.job] = sim.first_waiting[executor.job], executor_id
@@ -64,6 +64,7 @@ def leave_job(sim: Simulation, executor_id: int) -> None:
 
 @kernel
 def travel(sim: Simulation, executor_id: int, row: int) -> None:
+    """Send the executor on its way to a stage of another job."""
     leave_job(sim, executor_id)
     stage = sim.visible.stages[row]
     sim.executors[executor_id].destination = row
@@ -86,15 +87,15 @@ def join_stage(sim: Simulation, executor_id: int, row: int) -> None:
 @kernel
 def fall_back(sim: Simulation, executor_id: int) -> None:
     """Find other work for an executor whose stage has no task left for it."""
-    job_id, own_class = sim.executors[executor_id].job, 1 << sim.executors[executor_id].exec_class
+    job_id, its_class = sim.executors[executor_id].job, 1 << sim.executors[executor_id].exec_class
     # Outside a round, a ready stage that is not covered is a candidate.
-    own_row = (
-        NONE if job_id == NONE else first_ready_candidate(sim.visible, sim.visible.jobs[job_id], own_class)
+    home_row = (
+        NONE if job_id == NONE else first_ready_candidate(sim.visible, sim.visible.jobs[job_id], its_class)
     )
-    if own_row != NONE:
-        join_stage(sim, executor_id, own_row)
+    if home_row != NONE:
+        join_stage(sim, executor_id, home_row)
         return
-    row = first_candidate(sim.visible, own_class) if sim.visible.state.candidates > 0 else NONE
+    row = first_candidate(sim.visible, its_class) if sim.visible.state.candidates > 0 else NONE
     if row != NONE:
         travel(sim, executor_id, row)
         return
@@ -105,6 +106,7 @@ def fall_back(sim: Simulation, executor_id: int) -> None:
 
 @inlined_kernel
 def _leave_stage(sim: Simulation, executor_id: int) -> None:
+    """Take the executor off its stage, if it is on one, and account for its stay."""
     executor = sim.executors[executor_id]
     if executor.stage == NONE:
         return

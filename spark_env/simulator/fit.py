@@ -11,17 +11,15 @@ from spark_env.view.classes import fits
 def check_fit(catalogue: Catalogue, cluster: Cluster) -> None:
     if not cluster.classes:
         return
-    fitting = [fits(catalogue.stages, each.cpu, each.memory) for each in cluster.classes]
+    fitting = [fits(catalogue.stages, cpu, memory) for _, cpu, memory in cluster.classes]
     misfits = np.flatnonzero(~np.any(fitting, axis=0))
     if not len(misfits):
         return
-    stage, job = (
-        catalogue.stages[misfits[0]],
-        np.searchsorted(catalogue.jobs["end_stage"], misfits[0], "right"),
-    )
-    classes = ", ".join(f"cpu {each.cpu:g} and memory {each.memory:g}" for each in cluster.classes)
+    row = misfits[0]
+    stage, job = catalogue.stages[row], np.searchsorted(catalogue.jobs["end_stage"], row, "right")
+    classes = ", ".join(f"cpu {cpu:g} and memory {memory:g}" for _, cpu, memory in cluster.classes)
     raise InputError(
-        f"job {shown(catalogue.names[job])}: stage {misfits[0] - catalogue.jobs['first_stage'][job]}: "
+        f"job {shown(catalogue.names[job])}: stage {row - catalogue.jobs['first_stage'][job]}: "
         f"asks for cpu {stage['cpu']:g} and memory {stage['memory']:g}, and fits no executor ({classes})"
         + (f"; nor do {len(misfits) - 1:,} other stages" if len(misfits) > 1 else "")
     )

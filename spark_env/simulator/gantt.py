@@ -33,6 +33,7 @@ def draw_executors(
     classes: Sequence[ExecutorClass],
     window_s: tuple[float, float],
 ) -> None:
+    """Draw a row for each executor, coloured by the job that it ran."""
     picture = _paint(spans, executors, np.linspace(*window_s, _COLUMNS) * 1000)
     axes.imshow(
         picture, extent=(*window_s, 0, executors), origin="lower", aspect="auto", interpolation="nearest"
@@ -42,25 +43,25 @@ def draw_executors(
         axes.set_ylabel("Executor")
         axes.yaxis.set_major_locator(MaxNLocator(4, integer=True))
         return
-    edges = np.cumsum([0, *(each.executors for each in classes)])
+    edges = np.cumsum([0, *(exec_class.executors for exec_class in classes)])
     axes.hlines(edges, *window_s, color="black", linewidth=0.6)
     labels = [
-        f"{each.executors} \N{MULTIPLICATION SIGN} {each.cpu:g} CPU, mem {each.memory:.3g}"
-        for each in classes
+        f"{size} \N{MULTIPLICATION SIGN} {cpu:g} CPU, mem {memory:.3g}" for size, cpu, memory in classes
     ]
     axes.set_yticks((edges[:-1] + edges[1:]) / 2, labels, fontsize=7)
 
 
 def render_so_far(sim: AnySimulation, cluster: Cluster) -> NDArray[np.uint8]:
+    """Draw a running simulation's Gantt chart, as an RGB picture."""
     now_ms = sim.visible.state["now_ms"]
     running = [
-        (number, each["job"], each["on_stage_since_ms"], now_ms, each["stage"])
-        for number, each in enumerate(sim.executors)
-        if each["stage"] != NONE
+        (number, executor["job"], executor["on_stage_since_ms"], now_ms, executor["stage"])
+        for number, executor in enumerate(sim.executors)
+        if executor["stage"] != NONE
     ]
     spans = np.concatenate([sim.spans[: sim.engine["spans"]], np.array(running, SPAN)])
     figure = Figure(figsize=(8, 3.2), dpi=100, layout="constrained")
-    axes, first_s = figure.subplots(), sim.arrivals["arrival_ms"][0] / 1000
+    axes, first_s = figure.subplots(), sim.fixed.arrivals["arrival_ms"][0] / 1000
     draw_executors(axes, spans, cluster.exec_cap, cluster.classes, (first_s, max(now_ms / 1000, first_s + 1)))
     axes.set(
         xlabel="Time (s)", title=f"Jobs in the system: {sim.visible.state['active_jobs']}. One colour a job"
@@ -71,7 +72,7 @@ def render_so_far(sim: AnySimulation, cluster: Cluster) -> NDArray[np.uint8]:
 
 
 def _paint(spans: Records, executors: int, column_ms: NDArray[np.floating]) -> NDArray[np.float64]:
-    """A picture of fixed size, however many spans there are. A large cluster shows every n-th executor."""
+    """Paint a picture of fixed size, however many spans there are. A large cluster shows every n-th row."""
     stride = -(-executors // _MOST_ROWS)
     colour_at = np.full((-(-executors // stride), len(column_ms)), len(_JOB_COLOURS))
     first, end = np.searchsorted(column_ms, spans["start_ms"]), np.searchsorted(column_ms, spans["end_ms"])

@@ -11,16 +11,20 @@ from spark_env.view.updates import admit_job, end_job
 def admit(sim: AnySimulation, position: int) -> int:
     """Take in one of the episode's arrivals, and return its id in the view."""
     settle_job_time(sim)
-    job_id = sim.visible.state.arrived_jobs
-    admit_job(sim.visible, sim.arrivals[position], sim.stage_templates)
+    fixed, job_id = sim.fixed, sim.visible.state.arrived_jobs
+    admit_job(sim.visible, fixed.arrivals[position], fixed.stage_templates)
     job, job_seed = sim.visible.jobs[job_id], substream(sim.engine.duration_seed, position)
+    job.arrival_ms = sim.visible.state.now_ms  # A script's query arrives whenever the one before it lets it.
     for row in rows_of(job):
-        sim.hidden_state[row].duration_seed = substream(job_seed, row - job.first_stage)
+        stage_in_job = row - job.first_stage
+        sim.hidden_state[row] = fixed.hidden_templates[fixed.arrivals[position].first_stage + stage_in_job]
+        sim.hidden_state[row].duration_seed = substream(job_seed, stage_in_job)
     return job_id
 
 
 @inlined_kernel
 def finish(sim: AnySimulation, job_id: int) -> None:
+    """Take a job whose stages have all finished out of the system."""
     settle_job_time(sim)
     end_job(sim.visible, job_id)
     sim.engine.finished_jobs += 1

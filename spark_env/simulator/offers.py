@@ -28,6 +28,7 @@ def offer_stage(sim: Simulation, executor_id: int) -> None:
 
 @kernel
 def offer_woken_pool(sim: Simulation) -> None:
+    """Offer the pool, if it holds an executor that fits a stage which has come up since its last offer."""
     executor_id, woken_classes = sim.first_waiting[NONE], sim.visible.state.woken_classes
     sim.visible.state.woken_classes = 0
     while executor_id != NONE:
@@ -50,7 +51,7 @@ def _open(sim: Simulation, origin: int, home_job: int, executors: int) -> None:
 
 @kernel
 def _count_by_class(sim: Simulation) -> None:
-    """Every count is 0 between rounds."""
+    """Count the offered executors of each class. Every count is 0 between rounds."""
     state, classes = sim.visible.state, sim.visible.classes
     sim.engine.effort += len(sim.executors) // 16
     if state.origin == FROM_STAGE:

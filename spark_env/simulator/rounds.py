@@ -52,11 +52,8 @@ def _add_promise(sim: Simulation, row: int, executors: int, exec_class: int) -> 
     promise = sim.promises[promise_id]
     engine.first_free_promise = promise.next
     promise.stage, promise.executors, promise.exec_class = row, executors, exec_class
-    promise.home_job, promise.next, promise.class_wakes = (
-        state.home_job,
-        NONE,
-        sim.visible.classes[exec_class].wakes,
-    )
+    promise.home_job, promise.next = state.home_job, NONE
+    promise.class_wakes = sim.visible.classes[exec_class].wakes
     if engine.first_round_promise == NONE:
         engine.first_round_promise = promise_id
     else:
@@ -67,6 +64,7 @@ def _add_promise(sim: Simulation, row: int, executors: int, exec_class: int) -> 
 
 @inlined_kernel
 def _book(sim: Simulation, promise: Record, executors: int) -> None:
+    """Show in the view that more executors are under this promise, or fewer if `executors` is negative."""
     target_job = NONE if promise.stage == NONE else sim.visible.stages[promise.stage].job
     if target_job != NONE:
         cover(sim.visible, sim.visible.stages[promise.stage], executors)
@@ -79,6 +77,7 @@ def _book(sim: Simulation, promise: Record, executors: int) -> None:
 
 @inlined_kernel
 def _end_round(sim: Simulation) -> None:
+    """Honour the round's promises: now for waiting executors, and as their tasks end for those on a stage."""
     state, engine = sim.visible.state, sim.engine
     oldest = promise_id = engine.first_round_promise
     engine.first_round_promise = NONE
@@ -159,6 +158,7 @@ def _honour(sim: Simulation, promise_id: int, executor_id: int) -> int:
 
 @inlined_kernel
 def _take_off_books(sim: Simulation, promise_id: int, executors: int) -> int:
+    """Release executors from a promise, and return the oldest promise that is left in its queue."""
     promise = sim.promises[promise_id]
     _book(sim, promise, -executors)
     promise.executors -= executors

@@ -24,11 +24,11 @@ def carry_out(sim: AnySimulation, answer: Answer) -> None:
 
 @specialises(advance)
 def _compiled_advance(sim: Any) -> Callable[..., Any]:
-    own: Any = spark_engine.advance if sim.instance_class is SparkSimulation else engine.advance
-    return lambda sim: own(sim)
+    of_rule_set: Any = spark_engine.advance if sim.instance_class is SparkSimulation else engine.advance
+    return lambda sim: of_rule_set(sim)
 
 
 @specialises(carry_out)
 def _compiled_carry_out(sim: Any, answer: Any) -> Callable[..., Any]:
-    own: Any = plans.add_to_plan if sim.instance_class is SparkSimulation else rounds.carry_out
-    return lambda sim, answer: own(sim, answer)
+    of_rule_set: Any = plans.add_to_plan if sim.instance_class is SparkSimulation else rounds.carry_out
+    return lambda sim, answer: of_rule_set(sim, answer)

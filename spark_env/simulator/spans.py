@@ -7,12 +7,12 @@ from spark_env.view.layout import NONE
 
 @kernel
 def record_span(sim: AnySimulation, executor_id: int) -> None:
-    """The executor has ended a task, and `spans` has room."""
+    """Record the executor's time up to the task that it has just ended. `spans` must have room."""
     executor = sim.executors[executor_id]
     start_ms = executor.on_stage_since_ms
     if executor.last_span != NONE:
         last = sim.spans[executor.last_span]
-        if not sim.engine.records_tasks and last.job == executor.job and last.end_ms == start_ms:
+        if not sim.fixed.options.records_tasks and last.job == executor.job and last.end_ms == start_ms:
             last.end_ms = sim.visible.state.now_ms
             return
         start_ms = max(start_ms, last.end_ms)

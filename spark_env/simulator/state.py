@@ -1,17 +1,19 @@
 """The simulator's state: the view, which it keeps up to date, and all that no scheduler may know."""
 
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from spark_env.jit import Record, Records, record
+from spark_env.simulator.fixed import Fixed
+from spark_env.simulator.forking import fork, pickled
 from spark_env.simulator.spark.state import SparkSimulation
 from spark_env.view.layout import ClusterView
 
 NEVER = 2**63 - 1
 EFFORT_BETWEEN_HEARTBEATS = 300_000
-"""Some hundredths of a second."""
+"""This much effort takes some hundredths of a second."""
 
 # How an episode stands.
 RUNNING, FINISHED, CUT_AT_HORIZON, ALL_OFFERS_DECLINED = range(4)
@@ -36,14 +38,13 @@ EXECUTOR = record(
 EVENT = record(time_ms=np.int64, created=np.int64, subject=np.int64)
 """Under decima-sim's rules, the subject is the executor whose task or travel ends."""
 PROMISE = record(
-    stage=np.int32,
+    stage=np.int32,  # A row, or NONE for executors that were declined.
     executors=np.int32,
     exec_class=np.int32,
-    class_wakes=np.int64,
+    class_wakes=np.int64,  # The class's `wakes` when the promise was made.
     home_job=np.int32,
     next=np.int32,
 )
-LEVEL = record(executors=np.int32, samples=np.int32, first_sample=np.int64)
 SPAN = record(executor=np.int32, job=np.int32, start_ms=np.int64, end_ms=np.int64, row=np.int32)
 
 ENGINE = record(
@@ -51,8 +52,6 @@ ENGINE = record(
     next_arrival_ms=np.int64,
     status=np.int64,
     has_begun=np.bool_,
-    reference_mixing=np.bool_,
-    records_tasks=np.bool_,  # Each task gets a span of its own.
     duration_seed=np.int64,
     # The event heap and the unused promise records.
     events=np.int64,
@@ -78,15 +77,14 @@ ENGINE = record(
 
 
 class Simulation(NamedTuple):
-    """Under decima-sim's rules."""
+    """A simulation under decima-sim's rules. All after `fixed` is its state.
 
+    What belongs to a job or a stage is written as that job arrives, and is indexed as in the view.
+    """
+
+    fixed: Fixed
     visible: ClusterView
     engine: Record
-    arrivals: Records
-    """Every job of the episode as it is on arrival. Its rows are those of `stage_templates`."""
-    job_attributes: Records
-    """Of the same jobs, for the outcome."""
-    stage_templates: Records
     hidden_state: Records
     """By the view's rows."""
     executors: Records
@@ -96,8 +94,13 @@ class Simulation(NamedTuple):
     promises: Records
     spans: Records
     """Each executor's unbroken runs of one job's tasks, as many as fit. Empty unless asked for."""
-    levels: Records
-    samples: NDArray[np.int32]
+    arrivals: Records  # The same as `fixed.arrivals`.
+
+    def __deepcopy__(self, _memo: object) -> Self:
+        return fork(self)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return pickled(self)
 
 
 AnySimulation: TypeAlias = Simulation | SparkSimulation

@@ -17,7 +17,7 @@ from spark_env.view.deciding import decide_at, decider_address
 from spark_env.view.layout import NONE, Answer, ClusterView, read_only
 
 NO_ANSWER = Answer(NONE, 0)
-"""For the step that begins an episode."""
+"""What to give the step that begins an episode."""
 
 
 def goes_on(sim: AnySimulation) -> bool:
@@ -30,7 +30,7 @@ def goes_on(sim: AnySimulation) -> bool:
 
 @inlined_kernel
 def reach_decision(sim: AnySimulation) -> bool:
-    """Like `advance`, but offers that have no candidate are declined on the way."""
+    """Run up to an offer that has a candidate, and decline those before it. False is as in `advance`."""
     while advance(sim):
         if sim.visible.state.candidates > 0:
             return True
@@ -58,6 +58,7 @@ def run_spark_mode(episode: Episode, mode: SchedulingMode, *, record_spans: bool
 
 
 def play_out(sim: AnySimulation, heuristic: Heuristic, seed: int = 0) -> Outcome:
+    """Play a simulation to its end with a compiled heuristic."""
     memory = heuristic.new_memory(sim.visible, seed)
     address = decider_address(heuristic.decide, sim.visible, memory)
     while goes_on(sim):
@@ -72,6 +73,7 @@ def _play(sim: AnySimulation, address: int, memory: Memory) -> None:
 
 
 def run_stepwise(sim: AnySimulation, decide: Callable[[ClusterView], Answer]) -> Outcome:
+    """Play a simulation to its end with a Python function."""
     view, answer = read_only(sim.visible), NO_ANSWER
     while step(sim, answer) and goes_on(sim):
         answer = decide(view)

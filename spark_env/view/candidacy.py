@@ -17,7 +17,7 @@ def _mark_change(view: ClusterView, stage: Record) -> None:
 
 @inlined_kernel
 def mark_progress(view: ClusterView, stage: Record) -> None:
-    """Its tasks or executors have changed, or whether its parents are all covered or all finished."""
+    """Note that its tasks or executors have changed, or whether its parents are all covered or finished."""
     if stage.progressed_at != view.state.decisions:
         stage.progressed_at = view.jobs[stage.job].progressed_at = view.state.decisions
         _mark_change(view, stage)
@@ -25,6 +25,7 @@ def mark_progress(view: ClusterView, stage: Record) -> None:
 
 @inlined_kernel
 def update_candidacy(view: ClusterView, stage: Record) -> None:
+    """Work out again whether the stage may be chosen."""
     sends_ahead = view.state.sends_ahead and not view.state.stalled
     parents_allow = stage.uncovered_parents == 0 if sends_ahead else is_ready(stage)
     if stage.candidate != (parents_allow and not is_covered(stage) and open_classes(view, stage) != 0):
@@ -35,6 +36,7 @@ def update_candidacy(view: ClusterView, stage: Record) -> None:
 
 @inlined_kernel
 def set_chosen_classes(view: ClusterView, stage: Record, classes: int) -> None:
+    """Note which classes the stage has been promised in the open round."""
     stage.chosen_classes = classes
     _mark_change(view, stage)
     update_candidacy(view, stage)
@@ -42,6 +44,7 @@ def set_chosen_classes(view: ClusterView, stage: Record, classes: int) -> None:
 
 @kernel
 def set_stalled(view: ClusterView, stalled: bool) -> None:
+    """Begin or end a stall, in which only ready stages are candidates."""
     view.state.stalled = stalled
     for job_id in active_jobs(view):
         _update_engaged(view, view.jobs[job_id], True)
@@ -49,7 +52,7 @@ def set_stalled(view: ClusterView, stalled: bool) -> None:
 
 @kernel
 def match_candidates_to_offer(view: ClusterView) -> None:
-    """Call this whenever a class's `offered` count has changed, on a cluster with classes."""
+    """Leave as candidates the stages that fit a class on offer. Call this when an `offered` count changes."""
     before, after = view.state.offered_classes, 0 if view.state.offer > 0 else ALL_CLASSES
     for exec_class in range(len(view.classes)):
         if view.classes[exec_class].offered > 0:
@@ -70,7 +73,7 @@ def match_candidates_to_offer(view: ClusterView) -> None:
 
 @kernel
 def _update_engaged(view: ClusterView, job: Record, with_children: bool) -> None:
-    """A candidate that is not ready is the child of an engaged stage."""
+    """Update the job's engaged stages, and perhaps their children, which are all the unready candidates."""
     row = job.first[ENGAGED]
     while row != NONE:
         stage = view.stages[row]

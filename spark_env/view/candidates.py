@@ -21,6 +21,7 @@ def _levels_of_blocks(job: Record) -> int:
 
 @inlined_kernel
 def count_candidate(view: ClusterView, stage: Record, change: int) -> None:
+    """Count a stage into the candidates of its blocks, its job and the cluster, or out of them."""
     job = view.jobs[stage.job]
     job.candidates += change
     view.state.candidates += change
@@ -32,7 +33,7 @@ def count_candidate(view: ClusterView, stage: Record, change: int) -> None:
 
 @kernel
 def candidate_of(view: ClusterView, job: Record, position: int) -> int:
-    """The row of one of the job's candidates, which are counted from 0 in the order of their rows."""
+    """Find the row of one of the job's candidates, which are counted from 0 in the order of their rows."""
     row = job.first_stage
     for level in range(_levels_of_blocks(job) - 1, -1, -1):
         while position >= view.stages[row].block_candidates[level]:
@@ -46,7 +47,7 @@ def candidate_of(view: ClusterView, job: Record, position: int) -> int:
 
 @kernel
 def nth_candidate(view: ClusterView, position: int) -> int:
-    """The row of a candidate in the order of job arrival and then stage index, or NONE."""
+    """Find the row of a candidate in the order of job arrival and then stage index, or NONE."""
     for job_id in active_jobs(view):
         job = view.jobs[job_id]
         if position < job.candidates:
@@ -57,7 +58,7 @@ def nth_candidate(view: ClusterView, position: int) -> int:
 
 @kernel
 def first_candidate(view: ClusterView, classes: int) -> int:
-    """The row of the oldest job's first candidate that fits one of the classes, or NONE."""
+    """Find the row of the oldest job's first candidate that fits one of the classes, or NONE."""
     for job_id in active_jobs(view):
         for position in range(view.jobs[job_id].candidates):
             row = candidate_of(view, view.jobs[job_id], position)
@@ -68,7 +69,7 @@ def first_candidate(view: ClusterView, classes: int) -> int:
 
 @kernel
 def first_ready_candidate(view: ClusterView, job: Record, classes: int) -> int:
-    """The row of the job's candidate that became ready first and fits one of the classes, or NONE."""
+    """Find the row of the job's candidate that became ready first and fits one of the classes, or NONE."""
     row = job.first[READY]
     while row != NONE and not (view.stages[row].candidate and view.stages[row].fitting_classes & classes):
         row = view.stages[row].next[READY]

@@ -30,12 +30,12 @@ def open_classes(view: ClusterView, stage: Record) -> int:
 
 @kernel
 def smallest_of(view: ClusterView, classes: int) -> int:
-    """The class with the least memory and then the fewest CPUs, or NONE."""
+    """Find the class with the least memory and then the fewest CPUs, or NONE."""
     best = NONE
     for exec_class in range(len(view.classes)):
-        own, rival = view.classes[exec_class], view.classes[best]
+        rival, leader = view.classes[exec_class], view.classes[best]
         if includes(classes, exec_class) and (
-            best == NONE or (own.memory, own.cpu) < (rival.memory, rival.cpu)
+            best == NONE or (rival.memory, rival.cpu) < (leader.memory, leader.cpu)
         ):
             best = exec_class
     return best
@@ -43,6 +43,7 @@ def smallest_of(view: ClusterView, classes: int) -> int:
 
 @inlined_kernel
 def best_fit(view: ClusterView, row: int) -> int:
+    """Find the smallest class that the stage may be given now."""
     if row == NONE or not has_classes(view):
         return 0
     return smallest_of(view, open_classes(view, view.stages[row]))

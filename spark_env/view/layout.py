@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from spark_env.cluster.settings import Cluster
-from spark_env.jit import Record, Records, new_record, record
+from spark_env.jit import Record, Records, frozen, new_record, record
 
 NONE = -1
 ALL_CLASSES = -1
@@ -30,7 +30,7 @@ STAGE = record(
     sinks_first=np.int32,  # A job's k-th row holds the stage_in_job that comes k-th by height.
     first_child=np.int32,  # Its children are `ClusterView.children[first_child:end_child]`.
     end_child=np.int32,
-    # Its tasks.
+    # Its tasks. One that takes several slots counts once for each, here and in all work.
     tasks=np.int32,
     started=np.int32,
     ended=np.int32,
@@ -122,7 +122,7 @@ STATE = record(
 
 
 class ClusterView(NamedTuple):
-    """It holds no job that has yet to arrive, and no real duration of a task that has yet to end."""
+    """What a scheduler sees. It lacks the coming jobs, and the true times of tasks that have yet to end."""
 
     state: Record
     jobs: Records
@@ -134,9 +134,12 @@ class ClusterView(NamedTuple):
     active: NDArray[np.int32]
     """Its first `state.active_jobs` entries are the jobs in the system, oldest first."""
     children: NDArray[np.int32]
+    """The stage_in_job of every stage's children. It is the one part that never changes."""
 
 
 class Answer(NamedTuple):
+    """What a scheduler does with the open offer."""
+
     row: int
     """A candidate's row, or NONE to decline."""
     executors: int
@@ -148,7 +151,7 @@ class Answer(NamedTuple):
 def empty_view(
     cluster: Cluster, time_unit_ms: float, children: NDArray[np.int32], most_jobs: int, most_stages: int
 ) -> ClusterView:
-    """A cluster with every executor in the pool, and room for this many jobs and stages to arrive."""
+    """Make a view with every executor in the pool, and room for this many jobs and stages to arrive."""
     state = new_record(
         STATE,
         executors=cluster.exec_cap,
@@ -160,20 +163,17 @@ def empty_view(
         offered_classes=ALL_CLASSES,
         home_job=NONE,
     )
-    classes = [(*each, 0, 0) for each in cluster.classes or [(cluster.exec_cap, 0.0, 0.0)]]
+    classes = [(*exec_class, 0, 0) for exec_class in cluster.classes or [(cluster.exec_cap, 0.0, 0.0)]]
     return ClusterView(
         state,
         np.zeros(most_jobs, JOB),
         np.zeros(most_stages, STAGE),
         np.array(classes, EXECUTOR_CLASS),
         np.zeros(most_jobs, np.int32),
-        children,
+        frozen(children),
     )
 
 
 def read_only(view: ClusterView) -> ClusterView:
-    """The view as schedulers get it. It shares the world's memory, so it is always up to date."""
-    state, *arrays = (each.view() for each in (view.state.base, *view[1:]))
-    for each in (state, *arrays):
-        each.flags.writeable = False
-    return ClusterView(state[0], *arrays)
+    """Give the view as schedulers get it. It shares the world's memory, so it is always up to date."""
+    return frozen(view)

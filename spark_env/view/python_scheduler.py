@@ -26,6 +26,7 @@ def ask(
     job_name: Callable[[int], str],
     job_numbers: Sequence[int] | None = None,
 ) -> Answer:
+    """Show the scheduler a snapshot of the view, and turn its choice into an answer or a clear error."""
     snapshot = take_snapshot(view, job_name, job_numbers)
     choice = call_users_code(f"at {snapshot.now_ms} ms", scheduler.schedule, snapshot)
     if choice is None:
@@ -40,10 +41,11 @@ def ask(
 
 
 def _fault(choice: Any, snapshot: Snapshot) -> str | None:
+    """Say what is wrong with a choice, if anything is."""
     if not (isinstance(choice, tuple) and len(choice) in (2, 3) and isinstance(choice[0], StageView)):
         return f"answered {shown(choice)}, which is not (stage, executors)"
     stage, executors, *exec_class = choice
-    current = next((each for each in snapshot.candidates if each[:2] == stage[:2]), None)
+    current = next((candidate for candidate in snapshot.candidates if candidate[:2] == stage[:2]), None)
     if current is None:
         return f"stage {stage.number} of job {stage.job} is not a candidate"
     if not (isinstance(executors, Integral) and 1 <= int(executors) <= snapshot.offer):
@@ -54,14 +56,13 @@ def _fault(choice: Any, snapshot: Snapshot) -> str | None:
 
 
 def _legal_answers(snapshot: Snapshot) -> str:
-    stages = [
-        f"job {each.job} stage {each.number}"
-        + f" with class in {list(each.classes)}" * (len(snapshot.classes) > 1)
-        for each in snapshot.candidates[:_MOST_CANDIDATES_SHOWN]
-    ]
-    more = len(snapshot.candidates) - len(stages)
+    def described(stage: StageView) -> str:
+        classes = f" with class in {list(stage.classes)}" if len(snapshot.classes) > 1 else ""
+        return f"job {stage.job} stage {stage.number}{classes}"
+
+    stages = ", ".join(map(described, snapshot.candidates[:_MOST_CANDIDATES_SHOWN]))
+    if (more := len(snapshot.candidates) - _MOST_CANDIDATES_SHOWN) > 0:
+        stages += f" and {more:,} more"
     return (
-        f"Legal answers are None, or 1 to {snapshot.offer} executors for one of snapshot.candidates: "
-        + ", ".join(stages)
-        + f" and {more:,} more" * (more > 0)
+        f"Legal answers are None, or 1 to {snapshot.offer} executors for one of snapshot.candidates: {stages}"
     )

@@ -1,4 +1,4 @@
-"""What a scheduler written in Python sees: a copy of the view, as plain named tuples."""
+"""What a scheduler written in Python sees: a copy of the view, as named tuples."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -16,6 +16,7 @@ class StageView(NamedTuple):
     """Its index within that job."""
     children: tuple[int, ...]
     tasks: int
+    """A task that takes several slots counts once for each, here and in the counts below."""
     started_tasks: int
     finished_tasks: int
     uncovered_tasks: int
@@ -70,7 +71,7 @@ class Snapshot(NamedTuple):
 
 
 class _StageRow(NamedTuple):
-    """The fields that are read from a stage's record, as plain Python values."""
+    """The fields that are read from a stage's record, as Python values."""
 
     tasks: int
     started: int
@@ -90,7 +91,7 @@ class _StageRow(NamedTuple):
 def take_snapshot(
     view: ClusterView, job_name: Callable[[int], str], job_numbers: Sequence[int] | None = None
 ) -> Snapshot:
-    """`job_numbers` are by job id, for a world that has dropped old jobs from its view."""
+    """Copy the jobs in the system. `job_numbers`, by job id, are for a world that drops its old jobs."""
     state = view.state
     jobs = tuple(
         _job_view(view, job_name, job_id, job_numbers[job_id] if job_numbers else job_id)
@@ -130,7 +131,7 @@ def _stage_view(view: ClusterView, job: int, number: int, row: _StageRow) -> Sta
     classes: tuple[int, ...] = ()
     if row.candidate:
         open_classes = row.fitting_classes & int(view.state["offered_classes"]) & ~row.chosen_classes
-        classes = tuple(each for each in range(len(view.classes)) if includes(open_classes, each))
+        classes = tuple(index for index in range(len(view.classes)) if includes(open_classes, index))
     return StageView(
         job=job,
         number=number,

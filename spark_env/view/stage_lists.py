@@ -14,7 +14,7 @@ from spark_env.view.layout import CHANGED, NONE, ClusterView
 
 @kernel
 def move_to_end(view: ClusterView, stage: Record, which: int) -> None:
-    """The stage need not be on the list yet."""
+    """Put the stage last on one of its job's lists, whether or not it is on that list yet."""
     job = view.jobs[stage.job]
     if stage.is_listed[which]:
         unlist(view, stage, which)
@@ -28,6 +28,7 @@ def move_to_end(view: ClusterView, stage: Record, which: int) -> None:
 
 @inlined_kernel
 def unlist(view: ClusterView, stage: Record, which: int) -> None:
+    """Take the stage off a list that it is on."""
     job, before, after = view.jobs[stage.job], stage.previous[which], stage.next[which]
     stage.is_listed[which] = False
     if before == NONE:

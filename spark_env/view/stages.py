@@ -19,7 +19,7 @@ def rows_of(job: Record) -> range:
 
 @array_view
 def children_of(view: ClusterView, stage: Record) -> NDArray[np.int32]:
-    """Each child's `stage_in_job`, lowest first."""
+    """List each child's `stage_in_job`, lowest first."""
     return view.children[stage.first_child : stage.end_child]
 
 
@@ -30,11 +30,13 @@ def is_ready(stage: Record) -> bool:
 
 @inlined_kernel
 def is_covered(stage: Record) -> bool:
+    """Whether every task has started, or has an executor promised or on its way."""
     return stage.uncovered <= 0
 
 
 @inlined_kernel
 def is_exhausted(stage: Record) -> bool:
+    """Whether every task has started."""
     return stage.started == stage.tasks
 
 
@@ -63,11 +65,12 @@ def held(job: Record) -> int:
 
 @inlined_kernel
 def held_beside_offer(view: ClusterView, job_id: int) -> int:
+    """What the job holds, less any of its executors that are on offer."""
     is_home = job_id == view.state.home_job
     return held(view.jobs[job_id]) - (view.state.offer if is_home else 0)
 
 
 @inlined_kernel
 def time_to_deadline_ms(view: ClusterView, job: Record) -> float:
-    """Negative once it has passed, and infinite for a job that has none."""
+    """The time until the job is due: negative once it is late, and infinite if it has no deadline."""
     return job.deadline_ms - (view.state.now_ms - job.arrival_ms)

@@ -25,7 +25,7 @@ def offer_wait_ms(view: ClusterView) -> float:
 
 @inlined_kernel
 def estimated_time_alone_ms(view: ClusterView, job: Record) -> float:
-    """Its longest path, and its work spread over the whole cluster."""
+    """Estimate the job's time alone as its longest path, plus its work spread over the whole cluster."""
     longest_path_ms = 0.0
     for row in rows_of(job):
         longest_path_ms = max(longest_path_ms, path_time_ms(view.stages[row]))

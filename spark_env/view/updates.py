@@ -19,8 +19,8 @@ from spark_env.view.stages import (
 
 
 @kernel
-def admit_job(view: ClusterView, arriving: Record, its_stages: Records) -> None:
-    """Copy in a job as the catalogue describes it. Its rows in `its_stages` need not be those it gets."""
+def admit_job(view: ClusterView, arriving: Record, templates: Records) -> None:
+    """Copy in a job as the catalogue describes it. Its rows in `templates` need not be those it gets."""
     state, job_id = view.state, view.state.arrived_jobs
     view.jobs[job_id], view.active[state.active_jobs] = arriving, job_id
     job = view.jobs[job_id]
@@ -31,7 +31,7 @@ def admit_job(view: ClusterView, arriving: Record, its_stages: Records) -> None:
     state.active_stages += arriving.unfinished_stages
     state.uncovered_jobs += 1
     for row in rows_of(job):
-        view.stages[row] = its_stages[arriving.first_stage + row - job.first_stage]
+        view.stages[row] = templates[arriving.first_stage + row - job.first_stage]
         stage = view.stages[row]
         stage.row, stage.job, stage.fitting_classes = row, job_id, _fitting_classes(view, stage)
         job.common_classes &= stage.fitting_classes
@@ -46,14 +46,14 @@ def admit_job(view: ClusterView, arriving: Record, its_stages: Records) -> None:
 def _fitting_classes(view: ClusterView, stage: Record) -> int:
     classes = int(not has_classes(view))
     for exec_class in range(len(view.classes)):
-        own = view.classes[exec_class]
-        classes |= int(fits(stage, own.cpu, own.memory)) << exec_class
+        executor = view.classes[exec_class]
+        classes |= int(fits(stage, executor.cpu, executor.memory)) << exec_class
     return classes
 
 
 @inlined_kernel
 def _measure_downstream(view: ClusterView, job: Record) -> None:
-    """Once is enough: nothing below an unfinished stage can have started."""
+    """Work out each stage's longest paths. Once is enough: nothing below an unfinished stage has started."""
     for position in rows_of(job):
         stage = view.stages[job.first_stage + view.stages[position].sinks_first]
         for stage_in_job in children_of(view, stage):
@@ -76,6 +76,7 @@ def cover(view: ClusterView, stage: Record, tasks: int) -> None:
 
 @kernel
 def _spread_coverage(view: ClusterView, stage: Record) -> None:
+    """Tell its job and its children that the stage has become covered, or is no longer."""
     job = view.jobs[stage.job]
     change = -1 if is_covered(stage) else 1
     view.state.uncovered_jobs += int(job.uncovered_stages + change > 0) - int(job.uncovered_stages > 0)
@@ -95,7 +96,7 @@ def _spread_coverage(view: ClusterView, stage: Record) -> None:
 
 @inlined_kernel
 def submit_stage(view: ClusterView, stage: Record) -> None:
-    """The driver, which was its last unfinished parent, has handed it to the scheduler."""
+    """Make a stage ready that waited only for the driver to submit it."""
     stage.unfinished_parents = 0
     move_to_end(view, stage, READY)
     mark_progress(view, stage)
@@ -104,17 +105,13 @@ def submit_stage(view: ClusterView, stage: Record) -> None:
 
 @inlined_kernel
 def resize(view: ClusterView, executors: int) -> None:
-    """For a cluster without classes whose executors belong to no job."""
+    """Change the size of a cluster that has no classes, and whose executors belong to no job."""
     view.state.executors = view.state.pooled = view.classes[0].executors = executors
 
 
 @inlined_kernel
-def start_task(view: ClusterView, stage: Record, kind: int) -> None:
-    start_tasks(view, stage, kind, 1)
-
-
-@inlined_kernel
 def start_tasks(view: ClusterView, stage: Record, kind: int, count: int) -> None:
+    """Count tasks of the stage as started now, with durations of this kind."""
     job = at(view.jobs, stage.job)
     stage.started += count
     stage.last_start_ms, stage.last_start_kind = view.state.now_ms, kind
@@ -126,9 +123,9 @@ def start_tasks(view: ClusterView, stage: Record, kind: int, count: int) -> None
 
 
 @inlined_kernel
-def end_task(view: ClusterView, stage: Record) -> bool:
-    """Return whether a child of the stage has become ready."""
-    stage.ended += 1
+def end_tasks(view: ClusterView, stage: Record, count: int) -> bool:
+    """Count tasks of the stage as ended, and return whether a child of it has become ready."""
+    stage.ended += count
     mark_progress(view, stage)
     return is_finished(stage) and _finish_stage(view, stage)
 
@@ -152,7 +149,7 @@ def _finish_stage(view: ClusterView, stage: Record) -> bool:
 
 @inlined_kernel
 def _wake_classes(view: ClusterView, stage: Record) -> None:
-    """Executors that fit this stage may have fitted nothing before, and should be offered again."""
+    """Call for a new offer of the executors that fit this stage, as they may have fitted nothing before."""
     if has_classes(view):
         view.state.woken_classes |= stage.fitting_classes
         for exec_class in range(len(view.classes)):
@@ -161,6 +158,7 @@ def _wake_classes(view: ClusterView, stage: Record) -> None:
 
 @inlined_kernel
 def end_job(view: ClusterView, job_id: int) -> None:
+    """Take a finished job out of the system."""
     job, kept = view.jobs[job_id], 0
     job.completion_ms = view.state.now_ms
     view.state.active_stages -= job.end_stage - job.first_stage

@@ -27,9 +27,9 @@ class RecordedApplication:
     default_pool_mode: str = FIFO
     """How the `default` pool orders its own stages, unless a pool file says otherwise."""
     executor_slots: int = 1
-    """Of its usual executor."""
+    """The slots of its usual executor."""
     executor_startup_ms: int | None = None
-    """From a request for an executor to its first slot, where the log says."""
+    """The time from a request for an executor to its first slot, where the log says."""
     dynamic_allocation: bool = False
     allocation_settings: Mapping[str, str] = field(default_factory=dict)
     """Its `spark.dynamicAllocation` properties, without that prefix."""
@@ -85,8 +85,8 @@ class TaskSet:
             self.pause_ms = np.zeros_like(self.task_ms)
         if len(self.pause_ms) != len(self.task_ms):
             raise InputError(f"pause_ms has {len(self.pause_ms):,} tasks, and task_ms {len(self.task_ms):,}")
-        after = (whole_number("after", each, 0, MAX_EPISODE_STAGES) for each in _listed("after", self.after))
-        self.after = tuple(sorted(set(after)))
+        after = _listed("after", self.after)
+        self.after = tuple(sorted({whole_number("after", index, 0, MAX_EPISODE_STAGES) for index in after}))
         _check_numbers(self, 0, MAX_DURATION_MS, "delay_ms")
         _check_numbers(self, 1, MAX_EXECUTORS, "task_slots")
         _check_numbers(self, 0, _HIGHEST_ID, "spark_job", "spark_stage")
@@ -95,24 +95,26 @@ class TaskSet:
 
 @dataclass(eq=False)
 class RecordedQuery:
+    """One query as its application ran it."""
+
     application: RecordedApplication
     task_sets: Sequence[TaskSet]
     """The first attempt at each of the job's stages, in their order, and then any other attempts."""
     submitted_ms: int = 0
-    """On its application's clock."""
+    """When it arrived, on its application's clock."""
     end_delay_ms: int = 0
     """What the driver took to end the query after its last task."""
     pool: str = DEFAULT_POOL
     fingerprint: str | None = None
-    """Of its SQL plan, by which the plug-in knows it when it runs again."""
+    """A hash of its SQL plan, by which the plug-in knows it when it runs again."""
 
     def __post_init__(self) -> None:
         self.task_sets = tuple(self.task_sets)
         if not self.task_sets:
             raise InputError("a query needs at least one task set")
-        for index, each in enumerate(self.task_sets):
-            if each.after and each.after[-1] >= len(self.task_sets):
-                raise InputError(f"task set {index} comes after {each.after[-1]}, which the query lacks")
+        for index, task_set in enumerate(self.task_sets):
+            if task_set.after and task_set.after[-1] >= len(self.task_sets):
+                raise InputError(f"task set {index} comes after {task_set.after[-1]}, which the query lacks")
         _check_numbers(self, 0, MAX_ARRIVAL_MS, "submitted_ms")
         _check_numbers(self, 0, MAX_DURATION_MS, "end_delay_ms")
         _check_text(pool=self.pool, fingerprint="" if self.fingerprint is None else self.fingerprint)
@@ -138,6 +140,5 @@ def _listed(name: str, values: Any) -> Sequence[Any]:
 def _slot_change(pair: Any) -> tuple[int, int]:
     if len(_listed("each entry of slots", pair)) != 2:
         raise InputError(f"each entry of slots must be a time and a number of slots, not {shown(pair)}")
-    return whole_number("a time", pair[0], 0, MAX_ARRIVAL_MS), whole_number(
-        "slots", pair[1], 0, MAX_EXECUTORS
-    )
+    time_ms, slots = pair
+    return whole_number("a time", time_ms, 0, MAX_ARRIVAL_MS), whole_number("slots", slots, 0, MAX_EXECUTORS)

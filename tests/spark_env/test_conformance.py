@@ -67,10 +67,10 @@ def test_benchmark_figures_on_the_traces(name, decima_sim_s, tolerance, shares):
 
     def mean_s(scheme):
         outcomes = [
-            run_heuristic(Episode(catalogue, cluster, each, (n,)), HEURISTICS[scheme])
-            for n, each in episodes.items()
+            run_heuristic(Episode(catalogue, cluster, arrivals, (n,)), HEURISTICS[scheme])
+            for n, arrivals in episodes.items()
         ]
-        return np.mean([each.completion_ms - each.arrival_ms for each in outcomes]) / 1000
+        return np.mean([ended.completion_ms - ended.arrival_ms for ended in outcomes]) / 1000
 
     baseline_s = mean_s("dynamic_partition")
     assert baseline_s == pytest.approx(decima_sim_s, rel=tolerance)

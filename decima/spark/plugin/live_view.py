@@ -19,12 +19,12 @@ from spark_env.simulator.catalogue import Catalogue, pack
 from spark_env.simulator.spark.plans import Planning, add_to_plan, open_plan
 from spark_env.simulator.spark.state import SPARK_ENGINE, TASK_SET
 from spark_env.view.layout import FIRST, JOB, NONE, STAGE, STEADY, Answer, ClusterView, empty_view
-from spark_env.view.updates import admit_job, end_job, end_task, resize, start_tasks, submit_stage
+from spark_env.view.updates import admit_job, end_job, end_tasks, resize, start_tasks, submit_stage
 from spark_env.workload.jobs import Job, Stage, Workload
 
 _CLUSTER = Cluster(rules=SPARK_RULES)
 _PROGRESS = record(stage_in_job=np.int64, started=np.int64, ended=np.int64, last_launch_ms=np.int64)
-"""One for each stage, with the submitted ones first."""
+"""How far a stage has come. A query has one for each stage, with the submitted ones first."""
 _NOT_SUBMITTED = (NONE, 0, 0, 0)
 _LAYOUTS: tuple[DTypeLike, ...] = (JOB, STAGE, np.int32, _PROGRESS)
 
@@ -36,6 +36,7 @@ class PackedQuery(NamedTuple):
 
 
 def packed(expected_dag: ExpectedDag, arrival_ms: int) -> PackedQuery:
+    """Pack a query as it now stands, for every plan until it next changes."""
     shape = _shape(expected_dag.parents)
     job, stages = np.frombuffer(bytearray(shape.jobs), JOB), np.frombuffer(bytearray(shape.stages), STAGE)
     tasks, task_ms, task_sets = zip(*expected_dag.stages, strict=True)
@@ -44,30 +45,27 @@ def packed(expected_dag: ExpectedDag, arrival_ms: int) -> PackedQuery:
     job["arrival_ms"], job["unstarted_tasks"] = arrival_ms, sum(tasks)
     job["work_ms"] = job["unstarted_work_ms"] = work_ms = work_of(expected_dag.stages)
     progress = [
-        (each, task_sets[each].started, task_sets[each].ended, task_sets[each].last_launch_ms)
-        for each in expected_dag.submitted
+        (stage, task_sets[stage].started, task_sets[stage].ended, task_sets[stage].last_launch_ms)
+        for stage in expected_dag.submitted
     ]
     progress += [_NOT_SUBMITTED] * (len(tasks) - len(progress))
     arrays = job, stages, shape.children, np.array(progress, _PROGRESS)
-    return PackedQuery([each.tobytes() for each in arrays], work_ms)
+    return PackedQuery([array.tobytes() for array in arrays], work_ms)
 
 
 @functools.lru_cache(maxsize=256)
 def _shape(parents: Parents) -> Catalogue:
-    return pack(Workload([Job("shape", [Stage(1, 1, parents=each) for each in parents])]), _CLUSTER)
+    """Pack a DAG's edges, which are the same each time that its query runs."""
+    return pack(Workload([Job("shape", [Stage(1, 1, parents=of_stage) for of_stage in parents])]), _CLUSTER)
 
 
 def opened_plan(
     queries: Sequence[PackedQuery], slots: int, now_ms: int, time_unit_ms: float, decisions: int
 ) -> Planning:
-    """With the whole cluster on offer. `queries` are in arrival order, and may include finished ones."""
+    """Build a view with the whole cluster on offer. `queries` are in arrival order, finished or not."""
     jobs, stages, children, progress = (
-        np.frombuffer(bytearray().join(parts), layout)
-        for parts, layout in zip(
-            zip(*(each.records for each in queries), strict=True),
-            _LAYOUTS,
-            strict=True,
-        )
+        np.frombuffer(bytearray().join(query.records[index] for query in queries), layout)
+        for index, layout in enumerate(_LAYOUTS)
     )
     view = empty_view(_CLUSTER, time_unit_ms, children, len(jobs), len(stages))
     view.state["now_ms"], view.state["decisions"] = now_ms, decisions
@@ -80,6 +78,7 @@ def opened_plan(
 
 @entry_point
 def _fill(planning: Planning, jobs: Records, stages: Records, progress: Records, slots: int) -> None:
+    """Admit the jobs, bring each up to the present, and open the plan."""
     view, edges = planning.visible, 0
     resize(view, slots)
     for job_id in range(len(jobs)):
@@ -99,18 +98,18 @@ def _fill(planning: Planning, jobs: Records, stages: Records, progress: Records,
 
 @kernel
 def _catch_up(view: ClusterView, first_row: int, progress: Records) -> None:
-    for each in progress:
-        if each.stage_in_job == NONE:
+    """Submit, start and end in the view what one query has in Spark."""
+    for so_far in progress:
+        if so_far.stage_in_job == NONE:
             return
-        stage = view.stages[first_row + each.stage_in_job]
+        stage = view.stages[first_row + so_far.stage_in_job]
         submit_stage(view, stage)
-        if each.started > 0:
-            start_tasks(view, stage, FIRST if each.ended == 0 else STEADY, each.started)
-            stage.last_start_ms = min(each.last_launch_ms, view.state.now_ms)
-            stage.executors = each.started - each.ended
-        if each.ended > 0:
-            stage.ended = each.ended - 1
-            end_task(view, stage)
+        if so_far.started > 0:
+            start_tasks(view, stage, FIRST if so_far.ended == 0 else STEADY, so_far.started)
+            stage.last_start_ms = min(so_far.last_launch_ms, view.state.now_ms)
+            stage.executors = so_far.started - so_far.ended
+        if so_far.ended > 0:
+            end_tasks(view, stage, so_far.ended)
 
 
 @entry_point

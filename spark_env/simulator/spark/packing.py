@@ -16,12 +16,16 @@ from spark_env.workload.recording import DEFAULT_POOL, FIFO
 
 
 class RecordedPool(NamedTuple):
+    """The pool that a query ran in, and how its application ordered pools."""
+
     name: str = DEFAULT_POOL
     application_mode: str = FIFO
     default_pool_mode: str = FIFO
 
 
 class SparkCatalogue(NamedTuple):
+    """What Spark's rules add to a `Catalogue`."""
+
     task_sets: Records
     """By the catalogue's rows."""
     tasks: Records
@@ -32,26 +36,27 @@ class SparkCatalogue(NamedTuple):
 
 
 def as_task_sets(job: Job) -> Job:
-    """The job with a stage for each recorded attempt at one."""
+    """Give the job a stage for each recorded attempt at one."""
     if job.spark is None:
         return job
-    stages = [Stage(len(each.task_ms), each.task_ms, parents=each.after) for each in job.spark.task_sets]
+    stages = [
+        Stage(len(attempt.task_ms), attempt.task_ms, parents=attempt.after) for attempt in job.spark.task_sets
+    ]
     with located(f"job {shown(job.name)}: spark"):
-        return Job(
-            job.name, stages, arrival_ms=job.arrival_ms, weight=job.weight, deadline_ms=job.deadline_ms
-        )
+        return Job(job.name, stages, spark=job.spark, weight=job.weight, deadline_ms=job.deadline_ms)
 
 
 def pack_task_sets(jobs: Sequence[Job]) -> SparkCatalogue:
-    sets = [each for job in jobs for each in _task_sets(job)]
-    task_sets, counts = np.zeros(len(sets), TASK_SET), np.array([len(each.holds_ms) for each in sets])
-    task_sets["first_task"] = np.where(counts > 0, np.cumsum(counts) - counts, NONE)
+    """Pack the task sets, tasks and pools of these jobs."""
+    sets = [task_set for job in jobs for task_set in _task_sets(job)]
+    task_sets, counts = np.zeros(len(sets), TASK_SET), np.array([len(task_set.holds_ms) for task_set in sets])
+    task_sets["next_task"] = np.where(counts > 0, np.cumsum(counts) - counts, NONE)
     for name in ("delay_ms", "task_slots", "job_leader", "spark_stage"):
-        task_sets[name] = [getattr(each, name) for each in sets]
-    task_sets["name_rank"] = np.unique([each.name for each in sets], return_inverse=True)[1]
+        task_sets[name] = [getattr(task_set, name) for task_set in sets]
+    task_sets["name_rank"] = np.unique([task_set.name for task_set in sets], return_inverse=True)[1]
     tasks = np.zeros(counts.sum(), TASK)
-    tasks["hold_ms"] = np.concatenate([each.holds_ms for each in sets])
-    tasks["pause_ms"] = np.concatenate([each.pauses_ms for each in sets])
+    tasks["hold_ms"] = np.concatenate([task_set.holds_ms for task_set in sets])
+    tasks["pause_ms"] = np.concatenate([task_set.pauses_ms for task_set in sets])
     end_delay_ms = np.array([job.spark.end_delay_ms if job.spark else 0 for job in jobs], np.int64)
     return SparkCatalogue(task_sets, tasks, end_delay_ms, tuple(map(_pool, jobs)))
 
@@ -74,22 +79,22 @@ def _task_sets(job: Job) -> list[_TaskSet]:
     leaders: dict[int, int] = {}
     return [
         _TaskSet(
-            each.task_ms,
-            each.pause_ms,
-            each.spark_stage,
-            each.delay_ms,
-            each.task_slots,
-            job_leader=leaders.setdefault(each.spark_job, index),
-            name=f"{each.spark_stage}.",
+            attempt.task_ms,
+            attempt.pause_ms,
+            attempt.spark_stage,
+            attempt.delay_ms,
+            attempt.task_slots,
+            job_leader=leaders.setdefault(attempt.spark_job, index),
+            name=f"{attempt.spark_stage}.",
         )
-        for index, each in enumerate(job.spark.task_sets)
+        for index, attempt in enumerate(job.spark.task_sets)
     ]
 
 
 def _sample_for_each_task(stage: Stage) -> Samples:
-    """Drawing from such samples would lose the straggler that decides the stage."""
+    """Give the stage's samples if there is one for each task. Drawing from those would lose its straggler."""
     kinds = (stage.cold_task_ms, stage.first_task_ms, stage.task_ms)
-    samples = np.concatenate([each for kind in kinds for each in kind.values()])
+    samples = np.concatenate([level for kind in kinds for level in kind.values()])
     return samples if len(samples) == stage.tasks and max(map(len, kinds)) == 1 else NO_SAMPLES
 
 

@@ -24,10 +24,11 @@ class Planning(NamedTuple):
 
 
 @inlined_kernel
-def needs_plan(sim: SparkSimulation, driver: Record) -> bool:
-    """A plan that is out of date is made again only when an order can change who gets the free slots."""
-    if not (sim.spark.plan_is_stale and sim.spark.order == BY_PLAN):
+def needs_plan(sim: SparkSimulation) -> bool:
+    """Whether to ask for a plan: the last is out of date, and an order can change who gets the free slots."""
+    if not (sim.spark.plan_is_stale and sim.spark_fixed.options.order == BY_PLAN):
         return False
+    driver = sim.driver
     has_choice = driver.first_queued != driver.last_queued and driver.wanted_slots > driver.free_slots
     # Every episode has a decision, so that an env has a first step.
     return has_choice or sim.visible.state.decisions == 0
@@ -35,6 +36,7 @@ def needs_plan(sim: SparkSimulation, driver: Record) -> bool:
 
 @inlined_kernel
 def open_plan(sim: SparkSimulation | Planning) -> None:
+    """Begin an empty plan, with the whole cluster on offer."""
     state = sim.visible.state
     sim.spark.planned_sets, sim.spark.plan_is_stale = 0, False
     state.offer = sim.visible.classes[0].offered = state.executors
@@ -42,6 +44,7 @@ def open_plan(sim: SparkSimulation | Planning) -> None:
 
 @kernel
 def add_to_plan(sim: SparkSimulation | Planning, answer: Answer) -> None:
+    """Add a scheduler's answer to the plan, and close the plan if nothing is left to offer or to choose."""
     view = sim.visible
     row, executors, _ = take_answer(view, answer)
     view.state.offer -= executors
@@ -57,6 +60,7 @@ def add_to_plan(sim: SparkSimulation | Planning, answer: Answer) -> None:
 
 @inlined_kernel
 def _book(sim: SparkSimulation | Planning, row: int, executors: int) -> None:
+    """Show planned slots in the view as on their way, so that the next answer takes them into account."""
     stage = sim.visible.stages[row]
     cover(sim.visible, stage, executors)
     sim.visible.jobs[stage.job].incoming += executors
@@ -64,10 +68,11 @@ def _book(sim: SparkSimulation | Planning, row: int, executors: int) -> None:
 
 @inlined_kernel
 def _close_plan(sim: SparkSimulation | Planning) -> None:
+    """Take the plan's bookings out of the view again."""
     for row in sim.plan[: sim.spark.planned_sets]:
-        stage, own = sim.visible.stages[row], sim.task_sets[row]
+        stage, task_set = sim.visible.stages[row], sim.task_sets[row]
         is_wanted_whole = is_covered(stage)
-        _book(sim, row, -own.planned_tasks)
+        _book(sim, row, -task_set.planned_tasks)
         set_chosen_classes(sim.visible, stage, 0)
         if is_wanted_whole:  # Its count was cut to its unstarted tasks, which leave out those that run.
-            own.planned_tasks = stage.tasks
+            task_set.planned_tasks = stage.tasks

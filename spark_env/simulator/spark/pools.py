@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 from xml.etree import ElementTree
 
 import numpy as np
@@ -22,7 +22,7 @@ _MOST_POOLS_SHOWN = 10
 
 
 class Pool(NamedTuple):
-    """The defaults are those of a pool that is made on the fly."""
+    """A FAIR pool's settings. The defaults are those of a pool that Spark makes on the fly."""
 
     weight: int = 1
     min_share: int = 0
@@ -43,18 +43,14 @@ class Pooling(NamedTuple):
     pool_of_query: NDArray[np.intp]
 
 
-def pool_queries(
-    mode: SchedulingMode, recorded: Sequence[RecordedPool], drivers: Sequence[int], replays: bool
-) -> Pooling:
-    """`recorded` and `drivers` are by position in the episode."""
+def pool_queries(mode: SchedulingMode, recorded: Sequence[RecordedPool], replays: bool) -> Pooling:
+    """Put each query in the pool that it has in this mode. `recorded` is by position in the episode."""
     if mode.name == FAIR:
         # Ties go by name, and on few slots most pools tie. Drawn arrivals have no names of their own.
-        keys = [(each.name * replays, position) for position, each in enumerate(recorded)]
-        return _pooling(keys, {})
+        return _pooling([(pool.name if replays else "", place) for place, pool in enumerate(recorded)], {})
     if mode.name == AS_RECORDED:
-        named = [_recorded_pool(each, mode.declared_pools) for each in recorded]
-        keys = [(name, driver) for (name, _), driver in zip(named, drivers, strict=True)]
-        return _pooling(keys, {key: pool for key, (_, pool) in zip(keys, named, strict=True)})
+        named = [_recorded_pool(pool, mode.declared_pools) for pool in recorded]
+        return _pooling([name for name, _ in named], dict(named))
     order = BY_FIFO if mode.name == FIFO else BY_PLAN
     return Pooling(order, np.zeros(1, POOL), np.zeros(len(recorded), np.intp))
 
@@ -67,7 +63,8 @@ def _recorded_pool(recorded: RecordedPool, declared: Mapping[str, Pool] | None) 
     return recorded.name, Pool(is_fair=recorded.name == DEFAULT_POOL and recorded.default_pool_mode == FAIR)
 
 
-def _pooling(keys: Sequence[tuple[str, int]], pools: Mapping[tuple[str, int], Pool]) -> Pooling:
+def _pooling(keys: Sequence[Any], pools: Mapping[Any, Pool]) -> Pooling:
+    """Make a pool for each distinct key, numbered in the keys' order."""
     numbers = {key: number for number, key in enumerate(sorted(set(keys)))}
     records = np.zeros(len(numbers), POOL)
     records[list(Pool._fields)] = [pools.get(key, Pool()) for key in numbers]
@@ -89,7 +86,7 @@ def _listed(pools: Sequence[str]) -> str:
 
 
 def read_pool_file(path: str | Path) -> dict[str, Pool]:
-    """The pools of a fairscheduler.xml, by name."""
+    """Read the pools of a fairscheduler.xml, by name."""
     with located(path):
         try:
             root = ElementTree.fromstring(Path(path).read_bytes().lstrip())
@@ -118,7 +115,7 @@ def _pool(element: ElementTree.Element) -> Pool:
 
 
 def _number(texts: Mapping[str, str], name: str, lowest: int) -> int:
-    """The lowest value is also Spark's default."""
+    """Read a pool's whole number. The lowest value is also Spark's default."""
     text = texts.get(name) or str(lowest)
     if not (text.isdecimal() and len(text) <= len(str(_HIGHEST)) and lowest <= int(text) <= _HIGHEST):
         raise InputError(f"{name} must be a whole number of at least {lowest}, not {shown(text)}")

@@ -5,7 +5,7 @@ from spark_env.simulator.events import push_event
 from spark_env.simulator.jobs import admit, finish
 from spark_env.simulator.spark.dynamic import begin_allocating
 from spark_env.simulator.spark.queue import enqueue
-from spark_env.simulator.spark.slots import call_for_offer, follow_slot_counts, set_slots
+from spark_env.simulator.spark.slots import follow_slot_counts
 from spark_env.simulator.spark.state import ARRIVAL, KIND_BITS, SUBMISSION, SparkSimulation
 from spark_env.simulator.state import NEVER
 from spark_env.view.layout import NONE
@@ -18,22 +18,19 @@ _ONLY_THE_DRIVER = 1
 
 @kernel
 def admit_query(sim: SparkSimulation, position: int) -> None:
-    view, query = sim.visible, sim.queries[position]
-    sim.arrivals[position].arrival_ms = view.state.now_ms
-    for offset in range(sim.arrivals[position].unfinished_stages):
-        row = view.state.arrived_stages + offset
-        sim.hidden_state[row] = sim.arriving_hidden_state[query.first_set + offset]
-        sim.task_sets[row] = sim.arriving_sets[query.first_set + offset]
-        own = sim.task_sets[row]
-        own.query, own.driver, own.pool, own.job_submitted_ms = position, query.driver, query.pool, NEVER
-    job = view.jobs[admit(sim, position)]
-    sim.drivers[query.driver].running_queries += 1
-    if not sim.drivers[query.driver].has_begun:
-        sim.drivers[query.driver].has_begun = True
-        if sim.allocator.is_on:
+    """Take in one of the episode's arrivals. The first also brings the driver its executors."""
+    fixed, job_id = sim.spark_fixed, admit(sim, position)
+    job, first_template = sim.visible.jobs[job_id], sim.fixed.arrivals[position].first_stage
+    for row in rows_of(job):
+        sim.task_sets[row] = fixed.task_set_templates[first_template + row - job.first_stage]
+        task_set = sim.task_sets[row]
+        task_set.job, task_set.position, task_set.job_submitted_ms = job_id, position, NEVER
+        task_set.pool = fixed.queries[position].pool
+    if job_id == 0:
+        if fixed.allocation.is_on:
             begin_allocating(sim)
         else:
-            follow_slot_counts(sim, query.driver)
+            follow_slot_counts(sim)
     sim.spark.plan_is_stale = True
     for row in rows_of(job):
         _submit_in_time(sim, job, row)
@@ -41,23 +38,25 @@ def admit_query(sim: SparkSimulation, position: int) -> None:
 
 @kernel
 def follow_finished_stage(sim: SparkSimulation, row: int) -> None:
+    """Submit the stages that waited for this one, or end its query."""
     stage = sim.visible.stages[row]
     job = sim.visible.jobs[stage.job]
     for stage_in_job in children_of(sim.visible, stage):
         _submit_in_time(sim, job, job.first_stage + stage_in_job)
     if job.unfinished_stages == 0:
-        _finish_query(sim, stage.job, sim.queries[sim.task_sets[row].query])
+        _finish_query(sim, stage.job, sim.spark_fixed.queries[job.position])
 
 
 @kernel
 def _submit_in_time(sim: SparkSimulation, job: Record, row: int) -> None:
+    """Submit the task set after the driver's delay, if its parents have all finished."""
     if sim.visible.stages[row].unfinished_parents != _ONLY_THE_DRIVER:
         return
-    own, now_ms = sim.task_sets[row], sim.visible.state.now_ms
-    leader = sim.task_sets[job.first_stage + own.job_leader]
-    own.job_submitted_ms = leader.job_submitted_ms = min(leader.job_submitted_ms, now_ms + own.delay_ms)
-    # Other task sets can use the slots while this one waits to launch its first task.
-    delay_ms = own.delay_ms + (0 if own.first_task == NONE else sim.tasks[own.first_task].pause_ms)
+    task_set, now_ms = sim.task_sets[row], sim.visible.state.now_ms
+    leader, delay_ms = sim.task_sets[job.first_stage + task_set.job_leader], task_set.delay_ms
+    task_set.job_submitted_ms = leader.job_submitted_ms = min(leader.job_submitted_ms, now_ms + delay_ms)
+    if task_set.next_task != NONE:  # Others can use the slots while it waits to launch its first task.
+        delay_ms += sim.spark_fixed.tasks[task_set.next_task].pause_ms
     if delay_ms == 0:
         submit(sim, row)
     else:
@@ -66,15 +65,16 @@ def _submit_in_time(sim: SparkSimulation, job: Record, row: int) -> None:
 
 @kernel
 def submit(sim: SparkSimulation, row: int) -> None:
+    """Hand a task set to Spark's scheduler, which makes an offer."""
     submit_stage(sim.visible, sim.visible.stages[row])
     enqueue(sim, row)
-    call_for_offer(sim, sim.task_sets[row].driver)
+    sim.driver.has_offer_due = True
 
 
 @inlined_kernel
 def _finish_query(sim: SparkSimulation, job_id: int, query: Record) -> None:
-    """It leaves the view now, as no scheduler can do anything about the driver's last delay."""
-    now_ms, driver = sim.visible.state.now_ms, sim.drivers[query.driver]
+    """End a query. It leaves the view now, as no scheduler can do anything about the driver's last delay."""
+    now_ms = sim.visible.state.now_ms
     finish(sim, job_id)
     completion_ms = sim.visible.jobs[job_id].completion_ms = now_ms + query.end_delay_ms
     sim.engine.job_ms += min(completion_ms, sim.engine.horizon_ms) - now_ms
@@ -82,10 +82,3 @@ def _finish_query(sim: SparkSimulation, job_id: int, query: Record) -> None:
     sim.spark.last_completion_ms = max(sim.spark.last_completion_ms, completion_ms)
     if query.follower != NONE:
         push_event(sim, completion_ms + query.gap_ms, query.follower << KIND_BITS | ARRIVAL)
-    driver.running_queries -= 1
-    driver.unfinished_queries -= 1
-    driver.last_completion_ms = max(driver.last_completion_ms, completion_ms)
-    if driver.unfinished_queries == 0 and not sim.allocator.is_on:
-        sim.spark.slot_ms += driver.slots * float(driver.last_completion_ms - now_ms)
-        driver.next_count = driver.end_count
-        set_slots(sim, query.driver, 0)

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 
 class Recording(NamedTuple):
-    """Its arrays are by position in the episode's arrivals."""
+    """The scripts and executors of a replay. Its arrays are by position in the episode's arrivals."""
 
     scripts: dict[str, bool]
     """By name, whether each application is replayed as a script."""

@@ -31,7 +31,7 @@ def completions_s(jobs, arrival_ms=None, scheme="spark_fifo", **cluster):
 def test_the_flags_make_classes():
     assert Cluster(exec_group_num=(3, 4), exec_cpus=(2, 1)).classes == ((3, 2, 1), (4, 1, 0.5))
     assert Cluster(exec_group_num=(3, 4)).exec_cap == 7
-    assert [each.executors for each in Cluster(10, exec_mems=(1, 2, 3, 4)).classes] == [3, 3, 2, 2]
+    assert [size for size, _, _ in Cluster(10, exec_mems=(1, 2, 3, 4)).classes] == [3, 3, 2, 2]
     assert Cluster().classes == ()
     with pytest.raises(InputError, match="exec_group_num has 2 and exec_mems has 1"):
         Cluster(exec_group_num=(3, 4), exec_mems=(1,))
@@ -106,7 +106,9 @@ def test_every_heuristic_finishes_on_classes(scheme):
 def test_one_class_changes_nothing(scheme):
     plain = scenario_of(exec_cap=30, num_stream_dags=10).episode(0, seed=1)
     one_class = plain._replace(cluster=dataclasses.replace(plain.cluster, exec_group_num=(30,)))
-    first, second = (run_heuristic(each, HEURISTICS[scheme]).completion_ms for each in (plain, one_class))
+    first, second = (
+        run_heuristic(episode, HEURISTICS[scheme]).completion_ms for episode in (plain, one_class)
+    )
     assert first.tolist() == second.tolist()
 
 
@@ -126,7 +128,7 @@ def test_work_that_comes_up_while_a_declined_executor_is_busy_still_reaches_it()
         episode = episode_of([[Stage(2, [1000, 5000], cpu=2)], second], executors=1, key=(seed,), **cluster)
         return run_heuristic(episode, HEURISTICS["spark_fifo"])
 
-    outcome = next(each for each in map(with_tasks_of_1_and_5_s, range(99)) if each.busy_ms == 19_000)
+    outcome = next(ended for ended in map(with_tasks_of_1_and_5_s, range(99)) if ended.busy_ms == 19_000)
     # Both are declined at 1 s. From 3 s one runs the 10 tasks, and from 5 s the other shares the last 8.
     assert outcome.completion_ms.tolist() == [5000, 9000]
 

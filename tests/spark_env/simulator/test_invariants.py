@@ -54,7 +54,8 @@ def jobs_and_episodes(draw):
 
 
 def open_promises(sim):
-    for promise_id in [sim.engine["first_round_promise"], *sim.hidden_state["oldest_promise"]]:
+    arrived = sim.visible.state["arrived_stages"]
+    for promise_id in [sim.engine["first_round_promise"], *sim.hidden_state["oldest_promise"][:arrived]]:
         while promise_id != NONE:
             yield sim.promises[promise_id]
             promise_id = sim.promises["next"][promise_id]
@@ -67,7 +68,7 @@ def fits(view, row):
 
 def legal_classes(view, row):
     on_offer = np.flatnonzero(fits(view, row) & (view.classes["offered"] > 0))
-    return [each for each in on_offer if not view.stages["chosen_classes"][row] >> each & 1]
+    return [index for index in on_offer if not view.stages["chosen_classes"][row] >> index & 1]
 
 
 def listed(view, job_id, which):

@@ -77,7 +77,7 @@ def test_samples_are_drawn_evenly():
 
 def test_schedulers_meet_the_same_duration_noise():
     jobs = [[Stage(50, list(range(1, 999))), Stage(9, [5, 700], parents=[0])]] * 3
-    busy = {run_heuristic(episode_of(jobs, executors=4), each).busy_ms for each in HEURISTICS.values()}
+    busy = {run_heuristic(episode_of(jobs, executors=4), rule).busy_ms for rule in HEURISTICS.values()}
     assert len(busy) == 1
     assert run_heuristic(episode_of(jobs, executors=4, key=(1,)), FIFO).busy_ms not in busy
 

@@ -1,4 +1,4 @@
-"""The view seam: every scheme decides on a view built by hand, and a view keeps no secrets."""
+"""The view seam: every scheme decides on a view built by hand, and a view shows no hidden state."""
 
 import numpy as np
 import pytest
@@ -6,9 +6,11 @@ import pytest
 from decima.schedulers.schemes import load_scheme
 from decima.schedulers.settings import LEARNED, SchemeOptions
 from spark_env.heuristics.registry import HEURISTICS
+from spark_env.jit import kernel, new_record, record
 from spark_env.simulator.episode import start
 from spark_env.simulator.stepping import NO_ANSWER, step
 from spark_env.view.candidates import nth_candidate
+from spark_env.view.deciding import answer_of, decider_address
 from spark_env.view.layout import NONE, Answer, read_only
 from spark_env.workload.jobs import Stage
 from tests.helpers import candidate_rows, chain, episode_of, in_seconds, run_every_offer
@@ -20,7 +22,7 @@ SCHEMES = [*HEURISTICS, LEARNED, "examples.my_scheduler:SmallestFirst"]
 
 
 def contents(view):
-    return [each.tobytes() for each in view[:-1]]
+    return [part.tobytes() for part in view[:-1]]
 
 
 def first_answer(scheme, view):
@@ -28,7 +30,7 @@ def first_answer(scheme, view):
     return load_scheme(scheme, SchemeOptions()).decider(read_only(view), names_and_seed)()
 
 
-@pytest.mark.parametrize("classes", [{}, {"exec_mems": (1, 0.5)}], ids=["plain", "classes"])
+@pytest.mark.parametrize("classes", [{}, {"exec_mems": (1, 0.5)}], ids=["alike", "classes"])
 @pytest.mark.parametrize("scheme", SCHEMES)
 def test_every_scheme_decides_on_a_view_built_by_hand_and_leaves_it_alone(scheme, classes):
     view = view_of(JOBS, executors=8, **classes)
@@ -44,6 +46,20 @@ def test_every_scheme_decides_on_a_view_built_by_hand_and_leaves_it_alone(scheme
 def test_the_answers_follow_from_the_view_alone(scheme, answer):
     # srpt's cap is ceil(e^3.73 (4 / 500)^0.52 2^-0.62).
     assert first_answer(scheme, view_of(JOBS, executors=8))[:2] == answer
+
+
+@kernel
+def decline_as_remembered(view, memory):
+    return answer_of(NONE, memory.executors, NONE)
+
+
+def test_a_scheduler_has_an_address_for_each_type_of_memory():
+    view = view_of(JOBS, executors=8)
+    narrow, wide, narrow_again = (
+        decider_address(decline_as_remembered, view, new_record(record(executors=width)))
+        for width in (np.int8, np.int64, np.int8)
+    )
+    assert narrow == narrow_again != wide
 
 
 def test_a_view_cannot_be_written_to_and_costs_no_copy():
@@ -71,15 +87,15 @@ def test_a_view_shows_neither_coming_jobs_nor_when_running_tasks_will_end():
         run_every_offer(episode._replace(horizon_ms=moment_ms), first_candidate)
         return seen, max(true_ends)
 
-    own, own_busy_ms = views_until(4999, chain(1), 5000, (0,))
+    first, first_busy_ms = views_until(4999, chain(1), 5000, (0,))
     other, other_busy_ms = views_until(4999, chain(900), 70_000, (1,))
-    assert len(own) > 3 and own == other and own_busy_ms != other_busy_ms
+    assert len(first) > 3 and first == other and first_busy_ms != other_busy_ms
 
 
 @pytest.mark.parametrize("stages", [33, 1100])
 def test_candidates_of_a_large_job_are_found_by_position(stages):
     random = np.random.default_rng(stages)
-    job = [Stage(1, 1, parents=[0] * (index > 0 and random.random() < 0.6)) for index in range(stages)]
+    job = [Stage(1, 1, parents=[0] if index > 0 and random.random() < 0.6 else []) for index in range(stages)]
     view = in_python(view_of([chain(1), job], executors=1))
     rows = candidate_rows(view).tolist()
     assert [nth_candidate(view, position) for position in range(len(rows) + 1)] == [*rows, NONE]

@@ -30,8 +30,8 @@ def test_an_applications_clock_starts_at_its_own_first_query():
 
 def test_applications_share_slots_only_when_a_size_is_given():
     queries = query(application(2, "a"), 0, [100] * 8), query(application(2, "b"), 0, [100] * 2)
-    own, shared = fifo_outcome(*queries), fifo_outcome(*queries, exec_cap=4)
-    assert (own.completion_ms.tolist(), own.slot_ms) == ([400, 100], 2 * 400 + 2 * 100)
+    apart, shared = fifo_outcome(*queries), fifo_outcome(*queries, exec_cap=4)
+    assert (apart.completion_ms.tolist(), apart.slot_ms) == ([400, 100], 2 * 400 + 2 * 100)
     assert (shared.completion_ms.tolist(), shared.slot_ms) == ([200, 300], 4 * 300)
 
 
@@ -134,6 +134,22 @@ def test_the_logs_own_executors_and_settings_are_the_defaults():
     cluster = scenario_of(**given, allocation_settings=["maxExecutors=2"], executor_slots=3).cluster
     assert cluster.exec_cap == 6
     assert read_allocation(cluster.allocation_settings) == Allocation(0, 2, 0, 1, 1000, 1000, 9000)
+
+
+@pytest.mark.parametrize("cap", [{"exec_cap": 10}, {}], ids=["given", "recorded"])
+@pytest.mark.parametrize(
+    ("slots", "entry"), [(200, "minExecutors=0"), (4, "initialExecutors=9"), (1, "initialExecutors=99")]
+)
+def test_the_cap_holds_however_large_or_many_the_executors(cap, slots, entry):
+    flags = {"dynamic_allocation": True, "executor_slots": slots, "allocation_settings": [entry], **cap}
+    outcome = fifo_outcome(query(application(10), 0, [10**5] * 300), **flags)
+    assert 7 * outcome.end_ms < outcome.busy_ms <= outcome.slot_ms <= 10 * outcome.end_ms
+
+
+@pytest.mark.parametrize("entry", ["minExecutors=9", "maxExecutors=9"])
+def test_a_given_cap_also_holds_against_the_fewest_and_the_most_executors(entry):
+    outcome = dynamic(query(application(1), 0, [10**5] * 300), settings=[entry], exec_cap=10)
+    assert sum(starts(outcome).values()) == 10 and outcome.slot_ms <= 10 * outcome.end_ms
 
 
 def test_settings_are_read_as_spark_spells_them():

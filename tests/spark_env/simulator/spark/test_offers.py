@@ -3,11 +3,11 @@
 import pytest
 
 import decima
-from spark_env.simulator.spark.pools import Pool, read_pool_file
+from spark_env.simulator.spark.pools import Pool, note_unused_pools, read_pool_file
 from spark_env.support.errors import InputError
 from spark_env.workload.jobs import Job, Stage, Workload
 from spark_env.workload.recording import TaskSet
-from tests.spark_env.simulator.spark.recorded import application, ends, query
+from tests.spark_env.simulator.spark.recorded import application, ends, query, workload_of
 
 
 def pool_file(tmp_path, **pools):
@@ -84,6 +84,17 @@ def test_a_pool_file_that_does_not_declare_the_default_pool_makes_it_fifo(tmp_pa
     assert ends("spark_pools", *queries, pool_file=pool_file(tmp_path, other={})) == [300, 400]
     declared = pool_file(tmp_path, default={"schedulingMode": " fair "})
     assert ends("spark_pools", *queries, pool_file=declared) == [400, 300]
+
+
+def test_a_note_names_the_pools_that_no_query_is_in(tmp_path, capsys):
+    workload = workload_of(query(application(1), 0, [1], pool="etl"), query(application(1), 0, [1]))
+    note_unused_pools(pool_file(tmp_path, etl={}, default={}), workload)
+    assert not capsys.readouterr().err
+    note_unused_pools(pool_file(tmp_path, ETL={}, default={}), workload)
+    assert (
+        "no query is in the pool 'ETL'. The queries are in the pools 'default', 'etl'"
+        in capsys.readouterr().err
+    )
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])

@@ -8,13 +8,21 @@ from hypothesis import strategies as st
 
 import decima
 from spark_env.heuristics.registry import HEURISTICS
+from spark_env.simulator.drivers import run_each_driver
 from spark_env.simulator.episode import outcome, start
 from spark_env.simulator.spark.pools import AS_RECORDED, PLANNED, SchedulingMode
 from spark_env.simulator.stepping import NO_ANSWER, step
 from spark_env.view.layout import NONE, Answer
 from spark_env.workload.recording import TaskSet
 from tests.helpers import candidate_rows, scenario_of
-from tests.spark_env.simulator.spark.recorded import application, ends, query, workload_of
+from tests.spark_env.simulator.spark.recorded import (
+    DYNAMIC,
+    application,
+    ends,
+    query,
+    recorded_workloads,
+    workload_of,
+)
 
 ONE_AT_A_TIME = [(0, 0), (1, 1), (2, 2), (3, 3), (4, 4)]
 SYNTHETIC = {
@@ -34,7 +42,7 @@ class Planner:
 
     def schedule(self, snapshot):
         self.snapshots.append(snapshot)
-        candidates = {each.job: each for each in snapshot.candidates}
+        candidates = {stage.job: stage for stage in snapshot.candidates}
         return next(
             ((candidates[job], min(n, snapshot.offer)) for job, n in self.counts if job in candidates), None
         )
@@ -91,10 +99,10 @@ def test_the_whole_cluster_is_offered_and_only_submitted_stages_are_candidates()
     first = query(app, 0, [100] * 4, TaskSet([100], delay_ms=500), TaskSet([100], after=[0]))
     ends(planner, first, query(app, 50, [100] * 5))
     asked = [
-        (each.now_ms, each.offer, [stage[:2] for stage in each.candidates]) for each in planner.snapshots
+        (seen.now_ms, seen.offer, [stage[:2] for stage in seen.candidates]) for seen in planner.snapshots
     ]
     assert asked[:3] == [(0, 3, [(0, 0)]), (100, 3, [(0, 0), (1, 0)]), (100, 2, [(0, 0)])]
-    assert all(stage.ready for each in planner.snapshots for stage in each.candidates)
+    assert all(stage.ready for seen in planner.snapshots for stage in seen.candidates)
     assert [job.executors for job in planner.snapshots[2].jobs] == [0, 1]
 
 
@@ -131,38 +139,6 @@ def test_the_flat_env_replays_a_log_draws_it_and_counts_the_drivers_time():
     assert -total == env.unwrapped.completion_ms.sum() > 0
 
 
-times = st.sampled_from([0, 1, 700, 1000, 2999])
-
-
-@st.composite
-def recorded_workloads(draw):
-    counts = st.lists(st.tuples(times, st.integers(0, 6)), max_size=3).map(sorted)
-    apps = [application([*draw(counts), (3000, draw(st.integers(1, 6)))], name, mode="FAIR") for name in "ab"]
-    queries = []
-    for arrival_ms in sorted(draw(st.lists(times, min_size=1, max_size=5))):
-        sets = []
-        for index in range(draw(st.integers(1, 4))):
-            holds, pauses = zip(*draw(st.lists(st.tuples(times, times), min_size=1, max_size=7)), strict=True)
-            after = draw(st.lists(st.integers(0, index - 1), max_size=2)) if index else []
-            sets.append(
-                TaskSet(holds, pauses, after, draw(times), draw(st.sampled_from([1, 1, 3])), index % 2)
-            )
-        fields = {
-            "recorded_ms": draw(times),
-            "end_delay_ms": draw(times),
-            "pool": draw(st.sampled_from("xy")),
-        }
-        queries.append(query(draw(st.sampled_from(apps)), arrival_ms, *sets, **fields))
-    return workload_of(*queries)
-
-
-DYNAMIC = {
-    "dynamic_allocation": True,
-    "executor_slots": 2,
-    "allocation_settings": ["executorIdleTimeout=700ms"],
-}
-
-
 @settings(max_examples=150)
 @given(
     recorded_workloads(),
@@ -174,21 +150,28 @@ DYNAMIC = {
 )
 def test_every_task_runs_once_on_a_slot_of_its_own_under_any_answers(workload, flags, mode, random):
     episode = scenario_of(workload=workload, **flags).episode(0, seed=0)
-    sim, answer = start(episode, record_spans=True, mode=SchedulingMode(mode)), NO_ANSWER
-    while step(sim, answer):
-        stages, rows = sim.visible.stages, candidate_rows(sim.visible)
-        assert np.all(stages["unfinished_parents"][rows] == 0)
-        assert np.all(stages["started"][rows] < stages["tasks"][rows])
-        answer = Answer(random.choice([NONE, *rows]), random.randint(1, int(sim.visible.state["offer"])))
-    ended, stages = outcome(sim), sim.visible.stages
-    assert np.all((stages["ended"] == stages["tasks"]) & (stages["uncovered"] == 0))
-    assert not (sim.visible.jobs["incoming"].any() or sim.pools["running_tasks"].any())
+
+    def run(part):
+        sim, answer = start(part, record_spans=True, mode=SchedulingMode(mode)), NO_ANSWER
+        while step(sim, answer):
+            stages, rows = sim.visible.stages, candidate_rows(sim.visible)
+            assert np.all(stages["unfinished_parents"][rows] == 0)
+            assert np.all(stages["started"][rows] < stages["tasks"][rows])
+            answer = Answer(random.choice([NONE, *rows]), random.randint(1, int(sim.visible.state["offer"])))
+        stages = sim.visible.stages
+        assert np.all((stages["ended"] == stages["tasks"]) & (stages["uncovered"] == 0))
+        assert not (
+            sim.visible.jobs["incoming"].any() or sim.running_tasks.any() or stages["executors"].any()
+        )
+        return outcome(sim)
+
+    ended = run_each_driver(episode, run)
     assert ended.job_ms == (ended.completion_ms - ended.arrival_ms).sum()
     for position, job in enumerate(episode.arrivals.job_in_workload):
         spark, done_ms = workload.jobs[job].spark, []
-        for each in spark.task_sets:
-            ready_ms = max((done_ms[parent] for parent in each.after), default=0) + each.delay_ms
-            done_ms.append(ready_ms + (each.pause_ms.cumsum() + each.task_ms).max())
+        for task_set in spark.task_sets:
+            ready_ms = max((done_ms[parent] for parent in task_set.after), default=0) + task_set.delay_ms
+            done_ms.append(ready_ms + (task_set.pause_ms.cumsum() + task_set.task_ms).max())
         assert ended.completion_ms[position] - ended.arrival_ms[position] >= max(done_ms) + spark.end_delay_ms
     spans = np.sort(ended.spans, order=["executor", "start_ms", "end_ms"])
     follows = spans["executor"][1:] == spans["executor"][:-1]
