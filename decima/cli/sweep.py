@@ -8,7 +8,8 @@ from typing import Any
 from decima.cli.dispatch import INTERRUPTED
 from decima.cli.flags import parse_flags
 from decima.evaluation.headings import heading
-from decima.evaluation.results.table_files import claim_table_files, write_table
+from decima.evaluation.results.folder import claiming_results
+from decima.evaluation.results.table_files import claiming_tables, write_table
 from decima.evaluation.settings import ExportOptions, SweepOptions
 from decima.evaluation.sweeps import (
     RESULT_FOLDER,
@@ -19,6 +20,7 @@ from decima.evaluation.sweeps import (
 )
 from decima.schedulers.settings import LEARNED
 from decima.training.runs.recipes import TRAIN_SECTIONS
+from decima.training.runs.resolving import RunSpec
 from decima.training.runs.seeds import groups_in
 from decima.training.runs.settings import RunOptions
 from spark_env.scenario.settings import Pace
@@ -40,17 +42,27 @@ def run(flags: RawSettings) -> int:
         kind = "without" if options.vary else "with"
         raise InputError(f"{folder}: holds a sweep {kind} --vary; choose another --model_folder")
     specs = resolve_sweep({groups[label]: {**flags, **variants[label]} for label in variants}, options.seeds)
-    claim_table_files(exports.tables)
-    for number, spec in enumerate(specs, 1):
-        print(f"Run {number} of {len(specs)}: {spec.options.model_folder}")
-        if (report := train_unless_finished(spec)) is None:
-            print("The sweep is saved. To go on, run the same command again.")
-            return INTERRUPTED
-        print(report)
+    with (
+        claiming_tables(exports.tables),
+        claiming_results(folder / RESULT_FOLDER, [0], exports.picture_formats),
+    ):
+        for number, spec in enumerate(specs, 1):
+            print(f"Run {number} of {len(specs)}: {spec.options.model_folder}")
+            if (ending := train_unless_finished(spec)) is None:
+                print("The sweep is saved. To go on, run the same command again.")
+                return INTERRUPTED
+            print(ending)
+        _report(specs, groups, folder, exports, flags.get("seed"))
+    return 0
 
+
+def _report(
+    specs: list[RunSpec], groups: dict[str, Path], folder: Path, exports: ExportOptions, seed: int | None
+) -> None:
+    """Print the table of the groups, and write its files and the learning curves."""
     from decima.evaluation.plots.learning import draw_learning_curves
 
-    scenario, evaluation = compare_groups(specs[0], groups, flags.get("seed"))
+    scenario, evaluation = compare_groups(specs[0], groups, seed)
     print(f"\n{heading(scenario, list(evaluation.comparison.arrivals.values()))}")
     if differing := ", ".join(differing_settings(specs)):
         print(f"The runs differ in {differing}. All are compared in the setting of {next(iter(groups))}.")
@@ -62,7 +74,6 @@ def run(flags: RawSettings) -> int:
     except InputError as error:
         print(f"No learning curves: {error}")
     print("Wrote", ", ".join(map(str, written)))
-    return 0
 
 
 def _variants(vary: tuple[str, ...], flags: RawSettings) -> dict[str, dict[str, Any]]:
