@@ -41,7 +41,7 @@ class _Unbreakable:
 def unbreakable_output() -> Iterator[None]:
     originals = sys.stdout, sys.stderr
     # A stream that was closed before Python started is None.
-    wrapped: list[Any] = [each and _Unbreakable(each) for each in originals]
+    wrapped: list[Any] = [stream and _Unbreakable(stream) for stream in originals]
     sys.stdout, sys.stderr = wrapped
     try:
         yield

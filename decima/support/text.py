@@ -27,7 +27,7 @@ def short_hash(name: str) -> str:
 
 
 def aligned(rows: Sequence[Sequence[str]]) -> str:
-    """The first column to the left and the others to the right."""
+    """A table as text, with its first column aligned to the left and the others to the right."""
     rows = [list(map(visible, row)) for row in rows]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     return "\n".join(

@@ -15,7 +15,7 @@ _POLL_S = 0.1
 
 
 def map_in_threads(function: Callable[[_Argument], _Result], arguments: Iterable[_Argument]) -> list[_Result]:
-    """The caller's listeners hear the threads' beats. An error or Ctrl-C ends all of them at their next."""
+    """Call the function on each argument. An error or Ctrl-C ends every thread at its next heartbeat."""
     is_abandoned = threading.Event()
 
     def stop_if_abandoned(_: int) -> None:
@@ -25,7 +25,7 @@ def map_in_threads(function: Callable[[_Argument], _Result], arguments: Iterable
     threads = ThreadPoolExecutor(usable_cores())
     try:
         with listening(stop_if_abandoned):
-            futures = [threads.submit(copy_context().run, function, each) for each in arguments]
+            futures = [threads.submit(copy_context().run, function, argument) for argument in arguments]
         results = []
         for future in futures:
             while not wait([future], _POLL_S).done:

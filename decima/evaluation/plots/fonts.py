@@ -21,7 +21,7 @@ _BOXES_ONLY = "Last Resort"
 
 def with_fonts_for(names: Iterable[str], figure: Figure) -> Figure:
     """The finished figure, its texts falling back on other fonts if one of the names needs them."""
-    characters = {each for name in names if not name.isascii() for each in visible(name)}
+    characters = {character for name in names if not name.isascii() for character in visible(name)}
     if characters and (families := _fallback_families(frozenset(characters))):
         for text in figure.findobj(Text):
             text.set_fontfamily([*rcParams["font.family"], *families])
@@ -31,7 +31,9 @@ def with_fonts_for(names: Iterable[str], figure: Figure) -> Figure:
 @functools.cache
 def _fallback_families(characters: frozenset[str]) -> list[str]:
     # Joiners and variation selectors have no shape of their own.
-    missing = {each for each in characters if unicodedata.category(each) != "Cf"} - _VARIATION_SELECTORS
+    missing = {
+        character for character in characters if unicodedata.category(character) != "Cf"
+    } - _VARIATION_SELECTORS
     missing -= _drawn_by(font_manager.findfont(FontProperties()), missing)
     families: list[str] = []
     fonts = _installed_fonts()
@@ -48,15 +50,15 @@ def _installed_fonts() -> Iterator[FontEntry]:
     yield from _plainest_first(fontManager.ttflist)
     # matplotlib lists the fonts once and keeps the list on disk, so it misses any installed since.
     listed = len(fontManager.ttflist)
-    for path in sorted({*font_manager.findSystemFonts()} - {each.fname for each in fontManager.ttflist}):
+    for path in sorted({*font_manager.findSystemFonts()} - {font.fname for font in fontManager.ttflist}):
         with contextlib.suppress(OSError, RuntimeError, ValueError):  # A bitmap font, or a damaged one.
             fontManager.addfont(path)
     yield from _plainest_first(fontManager.ttflist[listed:])
 
 
 def _plainest_first(fonts: list[FontEntry]) -> list[FontEntry]:
-    upright = [each for each in fonts if each.style == "normal" and not each.name.startswith(_BOXES_ONLY)]
-    return sorted(upright, key=lambda each: (each.weight != 400, "Sans" not in each.name, each.name))
+    upright = [font for font in fonts if font.style == "normal" and not font.name.startswith(_BOXES_ONLY)]
+    return sorted(upright, key=lambda font: (font.weight != 400, "Sans" not in font.name, font.name))
 
 
 def _drawn_by(font_path: str, characters: set[str]) -> set[str]:
@@ -64,12 +66,12 @@ def _drawn_by(font_path: str, characters: set[str]) -> set[str]:
         font = FT2Font(font_path)
     except (OSError, RuntimeError):  # Removed since matplotlib listed it.
         return set()
-    return {each for each in characters if font.get_char_index(ord(each))}
+    return {character for character in characters if font.get_char_index(ord(character))}
 
 
 @functools.cache
 def _say_what_to_install() -> None:
-    """Once in a process, however many pictures there are."""
+    """Name the missing fonts once in a process, however many pictures there are."""
     notice(
         "some names show as boxes in the pictures, as no installed font has their characters. Install a Noto "
         "font for them and draw again: on Debian or Ubuntu, fonts-noto-cjk has Chinese, Japanese and Korean, "

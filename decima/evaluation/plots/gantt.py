@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from decima.evaluation.plots.fonts import with_fonts_for
-from decima.evaluation.plots.style import SMALL_PT, in_print_style, new_figure, plain
+from decima.evaluation.plots.style import SMALL_PT, as_label, in_print_style, new_figure
 from decima.evaluation.results.jobs_file import JobTimes
 from decima.support.text import seconds
 from spark_env.cluster.settings import ExecutorClass
@@ -25,39 +25,26 @@ def gantt_chart(
     episode: int,
     window_s: tuple[float, ...] = (),
 ) -> Figure:
-    """One panel a scheme. A long episode is shown up to its 40th streamed job, unless a window is given."""
+    """What each executor ran, a panel a scheme. By default it ends at the 40th streamed job."""
     first_s, last_s = window_s or _default_window_s(times)
     figure = new_figure(0.8 + 0.95 * len(spans))
     panels = figure.subplots(len(spans), sharex=True, squeeze=False)[:, 0]
-    for axes, (scheme, own) in zip(panels, spans.items(), strict=True):
-        draw_executors(axes, own, executors, classes, (first_s, last_s))
+    for axes, (scheme, records) in zip(panels, spans.items(), strict=True):
+        draw_executors(axes, records, executors, classes, (first_s, last_s))
         arrival_ms, completion_ms = times[scheme]
-        for moments_ms, height, marker in (
-            (arrival_ms, -0.06, "^"),
-            (completion_ms, 1.06, "v"),
-        ):
+        for moments_ms, height, marker in ((arrival_ms, -0.06, "^"), (completion_ms, 1.06, "v")):
             jobs = np.flatnonzero((first_s * 1000 <= moments_ms) & (moments_ms <= last_s * 1000))
-            colours = job_colours(jobs)
-            axes.scatter(
-                moments_ms[jobs] / 1000,
-                np.full(len(jobs), height * executors),
-                7,
-                colours,
-                marker=marker,
-                linewidths=0,
-            )
+            heights = np.full(len(jobs), height * executors)
+            axes.scatter(moments_ms[jobs] / 1000, heights, 7, job_colours(jobs), marker=marker, linewidths=0)
         mean = seconds((completion_ms - arrival_ms).mean() / 1000)
-        axes.set_title(f"{plain(scheme)}: mean {mean} s", loc="left", fontsize=SMALL_PT, pad=2)
+        axes.set_title(f"{as_label(scheme)}: mean {mean} s", loc="left", fontsize=SMALL_PT, pad=2)
         axes.tick_params(labelsize=SMALL_PT)
         axes.set_ylim(-0.13 * executors, 1.13 * executors)
     margin_s = 0.005 * (last_s - first_s)
     panels[-1].set(xlabel="Time (s)", xlim=(first_s - margin_s, last_s + margin_s))
-    end_s = max(each.completion_ms.max() for each in times.values()) / 1000
-    part = (
-        ""
-        if first_s <= arrival_ms[0] / 1000 and last_s >= end_s
-        else f", {first_s:,.0f} to {last_s:,.0f} s of {end_s:,.0f} s"
-    )
+    end_s = max(schedule.completion_ms.max() for schedule in times.values()) / 1000
+    is_whole = first_s <= arrival_ms[0] / 1000 and last_s >= end_s
+    part = "" if is_whole else f", {first_s:,.0f} to {last_s:,.0f} s of {end_s:,.0f} s"
     figure.suptitle(
         f"Episode {episode}{part}. One shade a job;\nwhite is idle or travelling; ▲ arrival, ▼ completion",
         fontsize=SMALL_PT,
@@ -68,6 +55,6 @@ def gantt_chart(
 def _default_window_s(times: Mapping[str, JobTimes]) -> tuple[float, float]:
     arrival_ms = next(iter(times.values())).arrival_ms
     streamed_ms = np.sort(arrival_ms[arrival_ms > arrival_ms[0]])
-    end_ms = max(each.completion_ms.max() for each in times.values())
+    end_ms = max(schedule.completion_ms.max() for schedule in times.values())
     last_ms = streamed_ms[_MOST_JOBS] if len(streamed_ms) > _MOST_JOBS else end_ms
     return arrival_ms[0] / 1000, max(last_ms, arrival_ms[0] + 1) / 1000

@@ -15,18 +15,18 @@ from matplotlib.ticker import MaxNLocator
 from decima.evaluation.plots.seeds import curves_over_seeds
 from decima.evaluation.plots.style import (
     SMALL_PT,
-    add_legend,
     in_print_style,
     log_ticks,
     new_figure,
     save_picture,
     scheme_colour,
-    tidy,
+    with_legend,
 )
 from decima.evaluation.settings import PictureOptions
 from decima.training.runs.folder import read_summary
 from decima.training.runs.metrics import read_metrics
 from decima.training.runs.seeds import groups_in
+from spark_env.heuristics.registry import BASELINE
 
 _SMOOTHING, _COLUMNS = 25, 2
 _DIAGNOSTICS = {
@@ -67,17 +67,11 @@ def learning_curves(metrics: list[dict[str, Any]], summary: dict[str, Any]) -> F
         [(line["iteration"], line["validation_reward"]) for line in metrics if "validation_reward" in line]
     )
     if len(validations):
-        reward_axes.plot(
-            *validations.T, "o-", color="black", markersize=2.5, linewidth=0.7, label="validation"
-        )
-    reward_axes.axhline(
-        -1, color=scheme_colour("dynamic_partition"), linestyle="--", label="dynamic_partition"
-    )
+        reward_axes.plot(*validations.T, "o-", color="black", markersize=2.5, lw=0.7, label="validation")
+    reward_axes.axhline(-1, color=scheme_colour(BASELINE), linestyle="--", label=BASELINE)
     # The first few iterations are far worse than the rest, and would flatten them.
-    lowest, highest = (
-        min(np.percentile(rewards, 4), -1.0),
-        max(rewards.max(), -1.0, *validations.reshape(-1, 2)[:, 1]),
-    )
+    lowest = min(np.percentile(rewards, 4), -1.0)
+    highest = max(rewards.max(), -1.0, *validations.reshape(-1, 2)[:, 1])
     reward_axes.set_ylim(lowest - 0.05, highest + 0.03)
 
     warm_start_end = max((line["iteration"] for line in metrics if line["phase"] == "warm_start"), default=0)
@@ -88,17 +82,10 @@ def learning_curves(metrics: list[dict[str, Any]], summary: dict[str, Any]) -> F
         if verdict := summary.get("verdict"):
             label = f"{verdict.replace('_', ' ')} here" if labelled else None
             colour = "#CDEBDD" if verdict == "converged" else "#F6D5D5"
+            window = iterations[-1] - summary["convergence_window"], iterations[-1]
             axes.axvspan(
-                iterations[-1] - summary["convergence_window"],
-                iterations[-1],
-                facecolor=colour,
-                edgecolor="white",
-                hatch="///",
-                linewidth=0,
-                zorder=0,
-                label=label,
+                *window, facecolor=colour, edgecolor="white", hatch="///", lw=0, zorder=0, label=label
             )
-        tidy(axes)
     reward_axes.set_ylabel("Reward: \N{MINUS SIGN}cost over\ndynamic_partition's")
     reward_axes.set_title(
         f"Stopped: {summary['stop_reason']}" if "stop_reason" in summary else "Run not finished"
@@ -106,8 +93,7 @@ def learning_curves(metrics: list[dict[str, Any]], summary: dict[str, Any]) -> F
     reward_axes.set_xlim(0, iterations[-1] * 1.01)
     _name_panel(entropy_axes, "Entropy (nats a decision)")
     entropy_axes.set_ylim(0, None)
-    add_legend(figure)
-    return figure
+    return with_legend(figure)
 
 
 def _panels(count: int) -> tuple[Figure, Axes, list[Axes]]:

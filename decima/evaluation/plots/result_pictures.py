@@ -33,10 +33,8 @@ def result_figures(results: Results, window_s: tuple[float, ...] = ()) -> Iterat
         # One episode of a group's first seed stands for the group.
         spans = {first: by_scheme[first] for first, *_ in runs_by_row(by_scheme, results.groups).values()}
         times = {scheme: results.times[scheme][episode] for scheme in spans}
-        yield (
-            f"gantt_{episode}",
-            gantt_chart(spans, times, results.executors, results.classes, episode, window_s),
-        )
+        chart = gantt_chart(spans, times, results.executors, results.classes, episode, window_s)
+        yield f"gantt_{episode}", chart
         yield f"jobs_in_system_{episode}", jobs_in_system(times, episode)
     if results.pictured_job:
         yield "dag", _job_dag(results.pictured_job)

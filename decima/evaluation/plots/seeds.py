@@ -8,8 +8,7 @@ from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
 from decima.evaluation.intervals import interval_of_mean
-from decima.evaluation.plots.fonts import with_fonts_for
-from decima.evaluation.plots.style import add_legend, in_print_style, line_styles, new_figure, plain, tidy
+from decima.evaluation.plots.style import as_label, in_print_style, line_styles, new_figure, with_legend
 from decima.training.runs.metrics import read_metrics
 from decima.training.runs.seeds import runs_by_seed
 from spark_env.support.errors import InputError
@@ -17,39 +16,21 @@ from spark_env.support.errors import InputError
 
 @in_print_style
 def curves_over_seeds(groups: Mapping[str, Path]) -> Figure:
-    """Each seed validates on episodes of its own, so the spread between seeds counts both."""
+    """Each group's mean validation cost. Seeds validate on different episodes, which adds to the spread."""
     figure, styles = new_figure(2.4), line_styles(groups)
     axes = figure.subplots()
     for label, group in groups.items():
         iterations, costs = _shared_validations(group)
         mean, colour = costs.mean(axis=0), styles[label]["color"]
-        seeds = f"{len(costs)} seed{'s' * (len(costs) > 1)}"
-        axes.plot(
-            iterations,
-            mean,
-            label=f"{plain(label)} ({seeds})",
-            markevery=max(1, len(mean) // 12),
-            **styles[label],
-        )
+        seeds, every = "1 seed" if len(costs) == 1 else f"{len(costs)} seeds", max(1, len(mean) // 12)
+        axes.plot(iterations, mean, label=f"{as_label(label)} ({seeds})", markevery=every, **styles[label])
         if len(costs) > 1:
             interval = interval_of_mean(costs)
-            axes.fill_between(
-                iterations, mean - interval, mean + interval, color=colour, alpha=0.15, linewidth=0
-            )
-            axes.errorbar(
-                iterations,
-                mean,
-                interval,
-                fmt="none",
-                color=colour,
-                linewidth=0.5,
-                errorevery=max(1, len(mean) // 12),
-            )
+            axes.fill_between(iterations, mean - interval, mean + interval, color=colour, alpha=0.15, lw=0)
+            axes.errorbar(iterations, mean, interval, fmt="none", color=colour, lw=0.5, errorevery=every)
     axes.set(xlabel="RL iteration", ylabel="Validation cost over\ndynamic_partition's")
     axes.set_title("Mean over seeds, with its 95% interval")
-    add_legend(figure)
-    tidy(axes)
-    return with_fonts_for(groups, figure)
+    return with_legend(figure, groups)
 
 
 def _shared_validations(group: Path) -> tuple[list[int], NDArray[np.float64]]:
@@ -64,4 +45,4 @@ def _shared_validations(group: Path) -> tuple[list[int], NDArray[np.float64]]:
     ]
     if not (iterations := sorted(set(by_seed[0]).intersection(*by_seed))):
         raise InputError(f"{group}: its runs share no validation yet")
-    return iterations, np.array([[own[each] for each in iterations] for own in by_seed])
+    return iterations, np.array([[costs[iteration] for iteration in iterations] for costs in by_seed])

@@ -3,15 +3,13 @@
 from matplotlib.figure import Figure
 from matplotlib.ticker import NullLocator, PercentFormatter
 
-from decima.evaluation.plots.fonts import with_fonts_for
 from decima.evaluation.plots.style import (
-    add_legend,
+    as_label,
     in_print_style,
     line_styles,
     log_ticks,
     new_figure,
-    plain,
-    tidy,
+    with_legend,
 )
 from decima.evaluation.series import SIZE, Series
 from decima.evaluation.tables import sweep_columns
@@ -29,17 +27,15 @@ def series_plot(series: Series) -> Figure:
             heights = [column.of(series.figures[value][scheme]) for value in values]
             if is_time:
                 heights = [max(0.001, height) for height in heights]  # A log axis has no 0.
-            axes.plot(values, heights, label=plain(scheme) if axes is panels[0] else None, **style)
-        axes.set_ylabel(f"Completion time,\n{column.label} (s)" if is_time else plain(column.label))
+            axes.plot(values, heights, label=as_label(scheme) if axes is panels[0] else None, **style)
+        axes.set_ylabel(f"Completion time,\n{column.label} (s)" if is_time else as_label(column.label))
         if is_time:
             axes.set_yscale("log")
             log_ticks(axes.yaxis)
         elif column.unit == "%":
             axes.yaxis.set_major_formatter(PercentFormatter(1))
-        tidy(axes)
     ticks = values[:: -(-len(values) // _MOST_TICKS)]
     panels[-1].set(xscale="log" if series.axis is SIZE else "linear", xlabel=series.axis.column.capitalize())
     panels[-1].set_xticks(ticks, list(map(series.axis.text, ticks)))
     panels[-1].xaxis.set_minor_locator(NullLocator())
-    add_legend(figure)
-    return with_fonts_for(styles, figure)
+    return with_legend(figure, styles)

@@ -13,6 +13,7 @@ from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator, StrMethodFormatter
 
+from decima.evaluation.plots.fonts import with_fonts_for
 from decima.evaluation.results.folder import in_formats
 from decima.support.our_files import claiming
 from decima.support.text import visible
@@ -92,15 +93,18 @@ def new_figure(height_in: float) -> Figure:
     return Figure(figsize=(_COLUMN_IN, height_in), dpi=_DPI, layout="constrained")
 
 
-def add_legend(figure: Figure) -> None:
-    """Put a legend below the plots, and make the figure taller to fit it."""
+def with_legend(figure: Figure, names: Iterable[str] = ()) -> Figure:
+    """Finish a figure: tidy its plots, make room for a legend below, and find fonts for users' names."""
+    for axes in figure.axes:
+        tidy(axes)
     labels = [label for axes in figure.axes for label in axes.get_legend_handles_labels()[1]]
     columns = 2 if max(map(len, labels)) <= _LONGEST_LABEL_IN_TWO_COLUMNS else 1
     figure.set_figheight(figure.get_figheight() + _LEGEND_ROW_IN * -(-len(labels) // columns))
     figure.legend(loc="outside lower center", ncols=columns, frameon=False, handlelength=3, labelspacing=0.3)
+    return with_fonts_for(names, figure)
 
 
-def plain(text: str) -> str:
+def as_label(text: str) -> str:
     """Users' text as one line that leaves room for the plot, and is not read as mathematics."""
     if len(text := visible(text)) > _LONGEST_LABEL:
         text = f"{text[: _LONGEST_LABEL // 2]}\N{HORIZONTAL ELLIPSIS}{text[1 - _LONGEST_LABEL // 2 :]}"

@@ -1,1 +1,1 @@
-"""The files in which an evaluation is kept (docs/reference/formats.md)."""
+"""The files in which an evaluation is kept."""

@@ -94,7 +94,7 @@ def _outline(job: Job) -> dict[str, Any]:
         {"name": stage.name, "parents": stage.parents, "tasks": stage.tasks, "task_ms": stage.nominal_task_ms}
         for stage in job.stages
     ]
-    return {"name": job.name, "stages": stages}
+    return {"name": job.name, "stages": stages, "task_slots": job.task_slots}
 
 
 def read_results_file(folder: Path) -> Summary | Series:
@@ -112,6 +112,8 @@ def _summary(document: dict[str, Any]) -> Summary:
     job = None
     if (outline := document["pictured_job"]) is not None:
         job = Job(outline["name"], [Stage(**stage) for stage in outline["stages"]])
+        slots = zip(job.stages, outline.get("task_slots", job.task_slots), strict=True)
+        job.task_slots = tuple(whole_number("task_slots", count, 1, MAX_EXECUTORS) for _, count in slots)
     return Summary(
         _figures(document["schemes"]),
         whole_number("episodes", document["episodes"], 1, MAX_EVALUATION_JOBS),

@@ -51,14 +51,9 @@ def results_of(comparison: Comparison) -> Results:
             if len(outcome.spans):
                 spans[episode][scheme] = outcome.spans
     first_job = comparison.workload.jobs[next(iter(comparison.arrivals.values())).job_in_workload[0]]
-    cluster = comparison.cluster
+    cluster, pictured_job = comparison.cluster, first_job if spans else None
     return Results(
-        cluster.exec_cap,
-        cluster.classes,
-        dict(times),
-        dict(spans),
-        first_job if spans else None,
-        comparison.groups,
+        cluster.exec_cap, cluster.classes, dict(times), dict(spans), pictured_job, comparison.groups
     )
 
 
@@ -104,14 +99,8 @@ def read_results(folder: Path, figures_in_series: Mapping[str, Figures] | None =
         with located(folder / SPANS):
             spans = read_spans(folder / SPANS, list(summary.runs))
             _check_spans(spans, times, summary)
-    return Results(
-        summary.executors,
-        summary.classes,
-        times,
-        spans,
-        summary.pictured_job,
-        {label: list(runs) for label, runs in summary.seeds.items()},
-    )
+    groups = {label: list(runs) for label, runs in summary.seeds.items()}
+    return Results(summary.executors, summary.classes, times, spans, summary.pictured_job, groups)
 
 
 def _check_times(times: Times, summary: Summary) -> None:

@@ -1,1 +1,1 @@
-"""The report: from Spark event logs to one page of advice (docs/report.md)."""
+"""The report: from Spark event logs to one page of advice."""

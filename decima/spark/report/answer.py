@@ -23,16 +23,16 @@ class Point(NamedTuple):
 
 
 class Headline(NamedTuple):
+    """The report's answer: one sentence, and the warnings and points below it."""
+
     headline: str
     warnings: list[str]
     points: list[Point]
 
     def __str__(self) -> str:
         lines = [*self.warnings, *(f"{title}: {text}" for title, text in self.points)]
-        wrapped = (
-            textwrap.fill(unbroken(each), _TERMINAL_WIDTH, initial_indent="- ", subsequent_indent="  ")
-            for each in lines
-        )
+        wrapper = textwrap.TextWrapper(_TERMINAL_WIDTH, initial_indent="- ", subsequent_indent="  ")
+        wrapped = (wrapper.fill(unbroken(line)) for line in lines)
         return "\n".join([self.headline, *wrapped]).replace(NO_BREAK, " ")
 
 
@@ -49,12 +49,12 @@ def recommendation(study: Study, group: Group) -> Recommendation | None:
 
 
 def group_name(group: Group) -> str:
-    others = len(group.applications) - 1
-    return group.applications[0] + f" and {others:,} like it" * bool(others)
+    first, *others = group.applications
+    return f"{first} and {len(others):,} like it" if others else first
 
 
 def answer_to(study: Study) -> Headline:
-    advised = [each for group in study.groups if (each := recommendation(study, group))]
+    advised = [advice for group in study.groups if (advice := recommendation(study, group))]
     if not advised:
         return _withheld(study)
     headline, points = _for_one(advised[0]) if len(study.groups) == 1 else _for_several(study, advised)
@@ -67,20 +67,20 @@ def _withheld(study: Study) -> Headline:
         f"Replayed query times are {percent(trust.replay_error)} off the recorded ones, and advice needs "
         f"{percent(POOR_ERROR)} or less. A prediction for another size or scheduler would be a guess."
     )
-    lost = (
-        f"The replay lacks {counted(trust.lost_queries, 'query')} that failed or that the log holds only in "
-        "part, and that may have held slots. "
-    ) * bool(trust.lost_queries)
-    pools = (
-        "The applications use FAIR pools, whose weights no log records, so pass your fairscheduler.xml as "
-        "--pool_file. "
-    ) * needs_pool_file(study)
-    retry = "Try a log of a run that ended cleanly, or pick a calm part of this one with --window."
-    return Headline(
-        "No advice: these logs replay too poorly to trust a prediction.",
-        [warning],
-        [Point("What to try", lost + pools + retry), *_causes(study)],
-    )
+    remedies = []
+    if trust.lost_queries:
+        remedies.append(
+            f"The replay lacks {counted(trust.lost_queries, 'query')} that failed or that the log holds only "
+            "in part, and that may have held slots."
+        )
+    if needs_pool_file(study):
+        remedies.append(
+            "The applications use FAIR pools, whose weights no log records, so pass your fairscheduler.xml "
+            "as --pool_file."
+        )
+    remedies.append("Try a log of a run that ended cleanly, or pick a calm part of this one with --window.")
+    points = [Point("What to try", " ".join(remedies)), *_causes(study)]
+    return Headline("No advice: these logs replay too poorly to trust a prediction.", [warning], points)
 
 
 def needs_pool_file(study: Study) -> bool:
@@ -108,36 +108,38 @@ def _for_one(advice: Recommendation) -> tuple[str, list[Point]]:
 
 def _for_several(study: Study, advised: Sequence[Recommendation]) -> tuple[str, list[Point]]:
     def share_of_all(among: Sequence[Recommendation], word_for_all: str) -> str:
-        count, total = sum(len(each.group.applications) for each in among), application_count(study)
+        count, total = sum(len(advice.group.applications) for advice in among), application_count(study)
         return f"{word_for_all if count == total else f'{count:,}'} of the {total:,} applications"
 
-    changed = [each for each in advised if each.is_change]
-    missed = [each for each in advised if each.missed_target()]
+    changed = [advice for advice in advised if advice.is_change]
+    missed = [advice for advice in advised if advice.missed_target()]
     if missed:
         headline = f"{missed[0].missed_target()} for {share_of_all(missed, 'any')}."
     else:
-        headline = (
-            f"{'Change' if changed else 'Keep'} the settings of {share_of_all(changed or advised, 'each')}."
-        )
+        verb = "Change" if changed else "Keep"
+        headline = f"{verb} the settings of {share_of_all(changed or advised, 'each')}."
     first = list(dict.fromkeys([*missed[:1], *changed, *advised]))[:GROUPS_IN_FULL]
     points = [
-        Point(group_name(each.group), each.floor() if each in missed else f"{each.action()} {each.gain()}")
-        for each in first
+        Point(
+            group_name(advice.group),
+            advice.floor() if advice in missed else f"{advice.action()} {advice.gain()}",
+        )
+        for advice in first
     ]
     price = study.price or 1
-    before = price * sum(each.today.slot_hours for each in advised)
-    after = price * sum(each.choice.slot_hours for each in advised)
+    before = price * sum(advice.today.slot_hours for advice in advised)
+    after = price * sum(advice.choice.slot_hours for advice in advised)
     moves = cost_movement(before, after, bool(study.price))
-    rest = " The section on size has every application." * (len(first) < len(study.groups))
+    rest = " The section on size has every application." if len(first) < len(study.groups) else ""
     points.append(Point("Cost", f"In all, {moves}.{rest}"))
-    if all(each.group.is_script for each in advised):
+    if all(advice.group.is_script for advice in advised):
         points.append(Point("Scheduler", "Each application is a script, so no order of queries can help."))
     return headline, points
 
 
 def _sharing(study: Study, advised: Sequence[Recommendation]) -> list[Point]:
-    shared, own_hours = study.shared_cluster, sum(each.choice.slot_hours for each in advised)
-    if not shared or shared.slot_hours >= (1 - max(each.margin for each in advised)) * own_hours:
+    shared, own_hours = study.shared_cluster, sum(advice.choice.slot_hours for advice in advised)
+    if not shared or shared.slot_hours >= (1 - max(advice.margin for advice in advised)) * own_hours:
         return []
     text = (
         f"Run through one driver in FAIR mode, all the queries would need {counted(shared.slots, 'slot')} "
@@ -148,7 +150,7 @@ def _sharing(study: Study, advised: Sequence[Recommendation]) -> list[Point]:
 
 def _causes(study: Study) -> list[Point]:
     text, stragglers = why_slow(study.time.spent), study.time.stragglers
-    if stragglers and any(each.key == "stragglers_s" for each in main_causes(study.time.spent)):
+    if stragglers and any(part.key == "stragglers_s" for part in main_causes(study.time.spent)):
         text += f" The worst straggler is in {stage_words(stragglers[0], has_several_applications(study))}."
     return [Point("Main causes", text)] if text else []
 

@@ -28,7 +28,7 @@ class LoggedQuery:
 
     @property
     def submitted_s(self) -> float:
-        """On the clock of all the logs."""
+        """When it was submitted, on the clock of all the logs."""
         return (self.job.arrival_ms or 0) / 1000
 
     @property
@@ -38,11 +38,11 @@ class LoggedQuery:
     @cached_property
     def work_s(self) -> float:
         """Slot time, failed attempts included."""
-        return sum(int(each.task_ms.sum()) * each.task_slots for each in self.record.task_sets) / 1000
+        return sum(int(tasks.task_ms.sum()) * tasks.task_slots for tasks in self.record.task_sets) / 1000
 
     @property
     def name(self) -> str:
-        """As Spark's UI numbers it: `query 7` is a SQL execution, and `job 7` a Spark job outside any."""
+        """Its name in Spark's UI: `query 7` is a SQL execution, and `job 7` a Spark job outside any."""
         return visible(self._name_and_description[0].replace("-", " "))
 
     @property
@@ -62,7 +62,7 @@ class LoggedQuery:
 class LoggedApplication:
     record: RecordedApplication
     queries: Sequence[LoggedQuery]
-    """In arrival order."""
+    """Its queries, in arrival order."""
     scenario: Scenario
 
     @property
@@ -71,7 +71,7 @@ class LoggedApplication:
 
     @property
     def is_local(self) -> bool:
-        """Local mode has no executors to add. It grows by a thread at a time."""
+        """Whether it ran in local mode, which has no executors to add and grows a thread at a time."""
         return self.record.name.startswith("local-")
 
     @property
@@ -80,7 +80,7 @@ class LoggedApplication:
 
     @property
     def executors(self) -> int:
-        """The most that it had at once."""
+        """The most executors that it had at once."""
         return math.ceil(self.record.most_slots / self.executor_slots)
 
     @property
@@ -104,12 +104,10 @@ class LoggedApplication:
 
     @property
     def work_sized_to_cluster_s(self) -> float:
-        """Of the stages with as many tasks as it had slots, which is how Spark often divides its input."""
-        sets, slots = (
-            (each for query in self.queries for each in query.record.task_sets),
-            self.record.most_slots,
-        )
-        return sum(int(each.task_ms.sum()) for each in sets if len(each.task_ms) == slots > 1) / 1000
+        """The work of stages with as many tasks as it had slots, as Spark often divides its input."""
+        slots = self.record.most_slots
+        task_sets = (tasks for query in self.queries for tasks in query.record.task_sets)
+        return sum(int(tasks.task_ms.sum()) for tasks in task_sets if len(tasks.task_ms) == slots > 1) / 1000
 
     @cached_property
     def submitted_s(self) -> NDArray[np.float64]:
@@ -127,28 +125,28 @@ def applications_of(workload: Workload, submission: str) -> list[LoggedApplicati
         if job.spark:
             queries[job.spark.application].append(LoggedQuery(job, job.spark))
     applications = []
-    for record, own in queries.items():
+    for record, its_queries in queries.items():
         cluster = workload.cluster | {"exec_cap": record.most_slots}
-        alone = Workload([query.job for query in own], workload.origin, cluster)
-        applications.append(LoggedApplication(record, own, recorded_scenario(alone, submission)))
+        alone = Workload([query.job for query in its_queries], workload.origin, cluster)
+        applications.append(LoggedApplication(record, its_queries, recorded_scenario(alone, submission)))
     return applications
 
 
 def alike_groups(applications: Sequence[LoggedApplication]) -> list[list[LoggedApplication]]:
-    """The group with the most work comes first, and so does the application with the most in each."""
+    """Group the applications. The groups, and the members of each, are in order of falling work."""
     groups: list[list[LoggedApplication]] = []
-    for application in sorted(applications, key=lambda each: -each.work_s):
-        if group := next((each for each in reversed(groups) if _are_alike(each[0], application)), None):
-            group.append(application)
+    for application in sorted(applications, key=lambda member: -member.work_s):
+        if alike := next((group for group in reversed(groups) if _are_alike(group[0], application)), None):
+            alike.append(application)
         else:
             groups.append([application])
-    return sorted(groups, key=lambda group: -sum(each.work_s for each in group))
+    return sorted(groups, key=lambda group: -sum(member.work_s for member in group))
 
 
 def _are_alike(larger: LoggedApplication, other: LoggedApplication) -> bool:
     kinds = {
-        (each.is_script, each.is_local, each.is_dynamic, each.executor_slots, each.record.mode)
-        for each in (larger, other)
+        (app.is_script, app.is_local, app.is_dynamic, app.executor_slots, app.record.mode)
+        for app in (larger, other)
     }
     fewer, more = sorted([larger.executors, other.executors])
     return (

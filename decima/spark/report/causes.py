@@ -15,7 +15,7 @@ class Cause(NamedTuple):
     label: str
     meaning: str
     verdict: str
-    """Follows "this share of the time"."""
+    """The end of a sentence that begins "40% of the time"."""
 
 
 CAUSES = {
@@ -77,13 +77,13 @@ def shares_of(spent: TimeSpent) -> list[CauseShare]:
 
 
 def main_causes(spent: TimeSpent) -> list[CauseShare]:
-    ranked = sorted(shares_of(spent), key=lambda each: -each.share)
-    return ranked[:1] + [each for each in ranked[1:2] if each.share >= _LEAST_SHARE_NAMED]
+    ranked = sorted(shares_of(spent), key=lambda part: -part.share)
+    return ranked[:1] + [part for part in ranked[1:2] if part.share >= _LEAST_SHARE_NAMED]
 
 
 def stage_words(stage: StageOfQuery, with_application: bool) -> str:
-    step, place = stage.step, stage.query + f" in {stage.application}" * with_application
-    median = f", against a median of {duration(step.median_task_s)}" * (step.tasks > 1)
+    step, place = stage.step, f"{stage.query} in {stage.application}" if with_application else stage.query
+    median = f", against a median of {duration(step.median_task_s)}" if step.tasks > 1 else ""
     return f"stage {step.stage} of {place}: {duration(step.longest_task_s)}{median}"
 
 
@@ -99,7 +99,7 @@ def floor_words(floor: Floor, with_application: bool) -> str:
     }
     parts = [
         f"{duration(time_s)} {where}"
-        for where, time_s in sorted(amounts.items(), key=lambda each: -each[1])
+        for where, time_s in sorted(amounts.items(), key=lambda item: -item[1])
         if time_s > _LEAST_SHARE_OF_FLOOR * sum(spent)
     ]
     words = f"Even with a slot for every task, {subject} spends {listed(parts) or 'no time'}."
@@ -111,6 +111,6 @@ def floor_words(floor: Floor, with_application: bool) -> str:
 def why_slow(spent: TimeSpent) -> str:
     openings = ("{} of the time", "Another {}")
     return " ".join(
-        f"{opening.format(percent(each.share))} {each.cause.verdict}"
-        for opening, each in zip(openings, main_causes(spent), strict=False)
+        f"{opening.format(percent(part.share))} {part.cause.verdict}"
+        for opening, part in zip(openings, main_causes(spent), strict=False)
     )

@@ -52,9 +52,9 @@ def _narrow_target(advice: Recommendation) -> str | None:
     if advice.choice.time_s(name) <= safe_s:
         return None
     words = f"The target is met with under {percent(headroom)} to spare"
-    for each in advice.other_sizes:
-        if each.executors > advice.choice.executors and each.time_s(name) <= safe_s:
-            return f"{words}; {cluster_words(advice.group, each)} would give {duration(each.time_s(name))}."
+    for other in advice.other_sizes:
+        if other.executors > advice.choice.executors and other.time_s(name) <= safe_s:
+            return f"{words}; {cluster_words(advice.group, other)} would give {duration(other.time_s(name))}."
     return f"{words}."
 
 

@@ -13,7 +13,7 @@ from decima.spark.report.study import Group
 from decima.spark.report.target import Target, described
 from decima.spark.report.trust import Trust
 from decima.spark.report.usage import Usage
-from decima.spark.report.what_if import SizingOption
+from decima.spark.report.what_if import Curve, SizingOption
 from decima.spark.report.wording import amount, capital, duration, time_unit
 
 _MOST_DOTS = 1500
@@ -29,7 +29,7 @@ class ChartAxis(NamedTuple):
     is_log: bool = False
 
     def at(self, value: float) -> float:
-        value, low, high = (math.log(each) if self.is_log else each for each in (value, self.low, self.high))
+        value, low, high = (math.log(end) if self.is_log else end for end in (value, self.low, self.high))
         return round(100 * (value - low) / (high - low), 2)
 
 
@@ -54,16 +54,12 @@ class Chart(NamedTuple):
 
 
 def replay_chart(trust: Trust) -> Chart:
-    most_s = max(max(each.recorded_s, each.replayed_s) for each in trust.queries)
+    most_s = max(max(query.recorded_s, query.replayed_s) for query in trust.queries)
+    dots = []
     # Of very many queries, the dots that are left out would lie on the diagonal.
-    dots = [
-        Dot(
-            each.recorded_s,
-            each.replayed_s,
-            f"{each.query}: recorded {duration(each.recorded_s)}, replayed {duration(each.replayed_s)}",
-        )
-        for each in trust.worst_replayed(_MOST_DOTS)
-    ]
+    for _, name, recorded_s, replayed_s in trust.worst_replayed(_MOST_DOTS):
+        tip = f"{name}: recorded {duration(recorded_s)}, replayed {duration(replayed_s)}"
+        dots.append(Dot(recorded_s, replayed_s, tip))
     x, y = _time_axis("Recorded query time", most_s), _time_axis("Replayed query time", most_s)
     diagonal = Layer("guide", "A perfect replay", line=[Dot(0, 0), Dot(x.high, y.high)])
     return Chart(x, y, [Layer("query", "A query", dots=dots), diagonal])
@@ -85,46 +81,43 @@ def usage_charts(usage: Usage) -> list[Chart]:
         Layer("busy", "Slots in use", steps(usage.busy_slots)),
     ]
     charts = [Chart(x, _axis("Slots", max(*usage.slots, *usage.busy_slots), whole=True), slots)]
-    if max(usage.running_queries) > 1.05:
+    if (most_queries := max(usage.running_queries)) > 1.05:
         queries = Layer("running", "Queries in progress", steps(usage.running_queries))
-        charts.append(
-            Chart(x, _axis("Queries in progress", max(usage.running_queries), whole=True), [queries])
-        )
+        charts.append(Chart(x, _axis(queries.label, most_queries, whole=True), [queries]))
     return charts
 
 
 def size_charts(group: Group, sizing: Sizing, statistic: str, target: Target | None) -> list[Chart]:
     """Time and cost against the number of executors."""
     today, choice = group.today, sizing.recommended
-    series = {
-        ("fixed", "Fixed"): (choice.scheduler, False),
-        ("dynamic", "Dynamic, up to this size"): (choice.scheduler, True),
+    kinds = {
+        ("fixed", "Fixed"): Curve(choice.scheduler, False),
+        ("dynamic", "Dynamic, up to this size"): Curve(choice.scheduler, True),
     }
     if choice.scheduler != today.scheduler:
-        series["before", f"Staying with {SCHEDULER_NAMES[today.scheduler]}"] = today.scheduler, today.dynamic
-    curves = {
-        look: [each for each in sizing.options if (each.scheduler, each.dynamic) == kind]
-        for look, kind in series.items()
-    }
+        kinds["before", f"Staying with {SCHEDULER_NAMES[today.scheduler]}"] = today.curve
+    curves = {look: sizing.options_on(curve) for look, curve in kinds.items()}
     marks = {("today", "Today"): [today]} | ({("advised", "Advised"): [choice]} if choice != today else {})
     drawn = [option for options in curves.values() for option in options]
-    x = _size_axis(group, {each.executors for each in drawn}, choice.executors)
+    x = _size_axis(group, {option.executors for option in drawn}, choice.executors)
 
     def layers(values: dict[SizingOption, float]) -> list[Layer]:
         def dots(options: Iterable[SizingOption]) -> list[Dot]:
-            return [Dot(each.executors, values[each], _size_tip(group, each, statistic)) for each in options]
+            return [Dot(size.executors, values[size], _size_tip(group, size, statistic)) for size in options]
 
-        lines = [Layer(style, label, dots(own), dots(own)) for (style, label), own in curves.items()]
-        return lines + [Layer(style, label, dots=dots(own)) for (style, label), own in marks.items()]
+        lines = [
+            Layer(style, label, dots(options), dots(options)) for (style, label), options in curves.items()
+        ]
+        return lines + [Layer(style, label, dots=dots(options)) for (style, label), options in marks.items()]
 
-    times_s = {each: each.time_s(statistic) for each in (*drawn, today, choice)}
+    times_s = {option: option.time_s(statistic) for option in (*drawn, today, choice)}
     limit_s = target.limit_s if target and target.limit_s < 2 * max(times_s.values()) else 0
     top_s = min(
         max(times_s.values()), _HIGHEST_SLOWDOWN_SHOWN * max(times_s[today], times_s[choice], limit_s / 2)
     )
     rule = [Layer("target", "Target", [Dot(x.low, limit_s), Dot(x.high, limit_s)])] if limit_s else []
     time_axis = _time_axis(capital(described(statistic)), max(top_s, limit_s))
-    costs = {each: each.paid for each in times_s}
+    costs = {option: option.paid for option in times_s}
     cost_axis = _axis("Cost at your price" if today.cost else "Cost in slot-hours", max(costs.values()))
     return [Chart(x, time_axis, layers(times_s) + rule), Chart(x, cost_axis, layers(costs))]
 
@@ -142,7 +135,7 @@ def _size_axis(group: Group, sizes: set[int], advised: int) -> ChartAxis:
     usual = usual_sizes(group.today.executors, max(sizes))
     for size in (group.today.executors, advised, min(sizes), max(sizes), *usual):
         if size in sizes and all(
-            abs(axis.at(size) - axis.at(each)) >= _LEAST_TICK_GAP for each in axis.ticks
+            abs(axis.at(size) - axis.at(tick)) >= _LEAST_TICK_GAP for tick in axis.ticks
         ):
             axis.ticks[size] = f"{size:,}"
     return axis

@@ -18,10 +18,12 @@ STRAGGLER_FACTOR = 2
 
 
 class TimeSpent(NamedTuple):
+    """A length of time, split by its causes."""
+
     waiting_s: float = 0.0
-    """For slots that other stages held, or for executors to start."""
+    """Waiting for slots that other stages held, or for executors to start."""
     waves_s: float = 0.0
-    """For slots that the stage's own earlier tasks held."""
+    """Waiting for slots that the stage's own earlier tasks held."""
     tasks_s: float = 0.0
     """One wave of each stage's tasks, which no number of slots shortens."""
     stragglers_s: float = 0.0
@@ -29,7 +31,7 @@ class TimeSpent(NamedTuple):
     """A slot was free and Spark did not use it yet, as when it waits for locality."""
     driver_s: float = 0.0
     between_queries_s: float = 0.0
-    """Only a script has this."""
+    """The gaps between a script's queries."""
 
 
 class Step(NamedTuple):
@@ -48,29 +50,26 @@ def summed(parts: Iterable[TimeSpent]) -> TimeSpent:
 
 
 def critical_path(query: RecordedQuery) -> list[int]:
-    """Indices of its task sets, from the first to the one that ended last."""
-    return _chain(query.task_sets, [each.ended_ms for each in query.task_sets])
+    """The indices of the task sets that a query waited for, from the first to the one that ended last."""
+    return _chain(query.task_sets, [tasks.ended_ms for tasks in query.task_sets])
 
 
 def steps_of(query: RecordedQuery) -> list[Step]:
     sets, slots = [query.task_sets[index] for index in critical_path(query)], query.application.most_slots
-    return [_step(each, _spent(each, max(1, slots // each.task_slots))) for each in sets]
+    return [_step(tasks, _spent(tasks, max(1, slots // tasks.task_slots))) for tasks in sets]
 
 
 def steps_with_endless_slots(query: RecordedQuery) -> list[Step]:
     """The critical path that is left when no task ever waits for a slot."""
     sets, ends_ms = query.task_sets, [0] * len(query.task_sets)
     spent = []
-    for each in sets:
-        longest_ms, launched_ms = int(each.task_ms.max()), _alone_ms(each.task_ms, None, each.pause_ms)
+    for tasks in sets:
+        longest_ms, launched_ms = int(tasks.task_ms.max()), _alone_ms(tasks.task_ms, None, tasks.pause_ms)
+        launching_s = (launched_ms - longest_ms) / 1000
         spent.append(
-            TimeSpent(
-                tasks_s=longest_ms / 1000,
-                launching_s=(launched_ms - longest_ms) / 1000,
-                driver_s=each.delay_ms / 1000,
-            )
+            TimeSpent(tasks_s=longest_ms / 1000, launching_s=launching_s, driver_s=tasks.delay_ms / 1000)
         )
-    for index in TopologicalSorter(dict(enumerate(each.after for each in sets))).static_order():
+    for index in TopologicalSorter(dict(enumerate(tasks.after for tasks in sets))).static_order():
         ready_ms = max((ends_ms[parent] for parent in sets[index].after), default=0)
         ends_ms[index] = ready_ms + round(1000 * sum(spent[index]))
     return [_step(sets[index], spent[index]) for index in _chain(sets, ends_ms)]
@@ -105,9 +104,8 @@ def _spent(tasks: TaskSet, slots: int) -> TimeSpent:
         _alone_ms(even_ms, None),
         0,
     ]
-    waiting, launching, stragglers, waves, one_wave = (
-        np.diff(-np.minimum.accumulate(lengths_ms)) / 1000
-    ).tolist()
+    savings_s = np.diff(-np.minimum.accumulate(lengths_ms)) / 1000
+    waiting, launching, stragglers, waves, one_wave = savings_s.tolist()
     return TimeSpent(waiting, waves, one_wave, stragglers, launching, tasks.delay_ms / 1000)
 
 

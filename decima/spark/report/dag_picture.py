@@ -26,7 +26,7 @@ class Edge(NamedTuple):
 
     @property
     def bend(self) -> int:
-        """An edge that skips a level swings out, so that it does not run through the stages between."""
+        """How far it swings out. One that skips a level must not run through the stages between."""
         if self.child.y - self.parent.y <= _ROW or abs(self.child.x - self.parent.x) > _COLUMN / 2:
             return 0
         return 36 if self.parent.x >= self.child.x else -36
@@ -37,11 +37,11 @@ class DagPicture(NamedTuple):
     height: float
     nodes: list[DrawnStage]
     edges: list[Edge]
-    """The critical ones last, to lie on top."""
+    """The edges, with the critical ones last, to lie on top."""
 
 
 def dag_picture(query: MainQuery) -> DagPicture:
-    """Of a huge query, only the longest stages are drawn, with those of the critical path first."""
+    """Lay out a query's stages. A huge query keeps only its critical path and its longest others."""
     stages, critical = query.stages, set(query.critical_path)
     by_weight = sorted(
         range(len(stages)),
@@ -50,7 +50,7 @@ def dag_picture(query: MainQuery) -> DagPicture:
     graph = networkx.DiGraph()
     graph.add_nodes_from(sorted(by_weight[:_MOST_STAGES]))
     graph.add_edges_from(
-        (each, index) for index in list(graph) for each in stages[index].parents if each in graph
+        (parent, index) for index in list(graph) for parent in stages[index].parents if parent in graph
     )
     places = layout(graph)
     columns, levels = zip(*places.values(), strict=True)

@@ -16,7 +16,7 @@ class Floor(NamedTuple):
     statistic: str
     time_s: float
     spent: TimeSpent
-    """Adds up to that time. Of a percentile, it is that of the query at its rank."""
+    """That time by its causes. For a percentile, they are those of the query at its rank."""
     longest_task: StageOfQuery
 
 
@@ -34,7 +34,7 @@ def floor_of(what_if: WhatIf, statistic: str) -> Floor:
     if statistic == TOTAL:
         spent = spent._replace(between_queries_s=_rest_s(time_s, spent))
     stages = (StageOfQuery(query.application, query.name, step) for query in queries for step in paths[query])
-    return Floor(statistic, time_s, spent, max(stages, key=lambda each: each.step.longest_task_s))
+    return Floor(statistic, time_s, spent, max(stages, key=lambda stage: stage.step.longest_task_s))
 
 
 def _deciding(

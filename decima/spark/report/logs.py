@@ -1,11 +1,12 @@
 """Reads the logs, and keeps their paths and hosts out of what the report may show."""
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from decima.spark.report.settings import ReportOptions
+from decima.spark.report.wording import counted
 from decima.support.text import visible
 from spark_env.importers.findings import Findings
 from spark_env.importers.importing import import_paths
@@ -15,6 +16,7 @@ from spark_env.support.notices import notice
 from spark_env.workload.jobs import Workload
 
 _NAMES_SHOWN = 10
+_NOT_DOWNLOADED = "could not be downloaded"
 # The importer's reasons and notes may quote a path or an error, so only these are put into words.
 _LOST_QUERIES = {
     "failed": "Queries that failed",
@@ -27,6 +29,7 @@ _REASONS = _LOST_QUERIES | {
     "arrives outside the window": "Queries outside --window",
     "the start of its job is not in the log": "Stages whose job is not in the log",
     "an application with no jobs": "Applications that ran no jobs",
+    _NOT_DOWNLOADED: "Applications that could not be downloaded",
 }
 _OTHER_REASON = "Files that are copies, unreadable or not event logs"
 _NOTES = {
@@ -42,14 +45,14 @@ class LeftOut(NamedTuple):
     what: str
     how_many: int
     examples: list[str]
-    """Empty without `keep_names`."""
+    """A few of their names, if `keep_names` allows it."""
 
 
 class Logs(NamedTuple):
     workload: Workload
     left_out: list[LeftOut]
     lost_queries: int
-    """Those left out that held slots."""
+    """How many queries were left out though they held slots."""
     notes: list[str]
 
 
@@ -66,6 +69,8 @@ def read_logs(paths: Sequence[str | Path], options: ReportOptions) -> Logs:
     notes = [note for note in findings.notes if _NOTE_FOR_ONE_CLUSTER not in note]
     for note in notes:
         notice(visible(note))
+    if missing := findings.left_out.get(_NOT_DOWNLOADED):
+        notice(f"the report leaves out {counted(len(missing), 'application')} that {_NOT_DOWNLOADED}")
     return Logs(
         findings.workload("the logs"),
         _left_out(findings, options.keep_names),
@@ -75,19 +80,15 @@ def read_logs(paths: Sequence[str | Path], options: ReportOptions) -> Logs:
 
 
 def _left_out(findings: Findings, keep_names: bool) -> list[LeftOut]:
-    if keep_names:
-        return [
-            LeftOut(
-                _REASONS.get(reason, f"Files: {visible(reason)}"),
-                len(names),
-                [visible(name) for name in names[:_NAMES_SHOWN]],
-            )
-            for reason, names in findings.left_out.items()
-        ]
-    counts = Counter(
-        _REASONS.get(reason, _OTHER_REASON) for reason, names in findings.left_out.items() for _ in names
-    )
-    return [LeftOut(what, count, []) for what, count in counts.items()]
+    by_wording: dict[str, list[str]] = defaultdict(list)
+    for reason, names in findings.left_out.items():
+        by_wording[_REASONS.get(reason, f"Files: {visible(reason)}" if keep_names else _OTHER_REASON)] += (
+            names
+        )
+    shown = _NAMES_SHOWN if keep_names else 0
+    return [
+        LeftOut(what, len(names), list(map(visible, names[:shown]))) for what, names in by_wording.items()
+    ]
 
 
 def _without_names(note: str) -> str:

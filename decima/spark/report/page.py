@@ -13,9 +13,10 @@ from decima.spark.report.size_search import usual_sizes
 from decima.spark.report.sizing import Sizing
 from decima.spark.report.study import SRPT_WITHOUT_CAPS, Group, Study
 from decima.spark.report.target import described
-from decima.spark.report.what_if import OURS, SRPT, SizingOption
+from decima.spark.report.what_if import OURS, SRPT, Curve, SizingOption
 from decima.support.version import __version__
 
+_FILTERS = (wording.amount, wording.duration, wording.percent, wording.capital, wording.unbroken)
 _HELPERS = (
     answer.application_count,
     answer.group_name,
@@ -47,12 +48,8 @@ def page_html(study: Study, words: answer.Headline) -> str:
         autoescape=True,
         undefined=jinja2.StrictUndefined,
     )
-    environment.filters |= {
-        each.__name__: each
-        for each in (wording.amount, wording.duration, wording.percent, wording.capital, wording.unbroken)
-    }
-    environment.filters |= {"whole": "{:,}".format}
-    environment.globals |= {each.__name__: each for each in (*_HELPERS, size_rows)}
+    environment.filters |= {helper.__name__: helper for helper in _FILTERS} | {"whole": "{:,}".format}
+    environment.globals |= {helper.__name__: helper for helper in (*_HELPERS, size_rows)}
     environment.globals |= {
         "study": study,
         "GROUPS_IN_FULL": answer.GROUPS_IN_FULL,
@@ -68,9 +65,14 @@ def page_html(study: Study, words: answer.Headline) -> str:
 def size_rows(group: Group, sizing: Sizing) -> dict[int, SizeRow]:
     """The usual sizes and the advised one, without the many that the search passed through."""
     choice = sizing.recommended
-    options = {
-        (each.executors, each.dynamic): each for each in sizing.options if each.scheduler == choice.scheduler
+    fixed, dynamic = (
+        {option.executors: option for option in sizing.options_on(Curve(choice.scheduler, is_dynamic))}
+        for is_dynamic in (False, True)
+    )
+    sizes = {
+        *usual_sizes(group.today.executors, max(fixed | dynamic)),
+        choice.executors - 1,
+        choice.executors,
     }
-    sizes = {*usual_sizes(group.today.executors, max(options)[0]), choice.executors - 1, choice.executors}
-    rows = {size: SizeRow(options.get((size, False)), options.get((size, True))) for size in sorted(sizes)}
+    rows = {size: SizeRow(fixed.get(size), dynamic.get(size)) for size in sorted(sizes)}
     return {size: row for size, row in rows.items() if any(row)}

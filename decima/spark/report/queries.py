@@ -25,7 +25,7 @@ class StageRun(NamedTuple):
     stage: int
     name: str
     parents: list[int]
-    """By position in the query's list."""
+    """Their positions in the query's list of stages."""
     tasks: int
     submitted_s: float
     ended_s: float
@@ -40,14 +40,14 @@ class MainQuery(NamedTuple):
     spent: TimeSpent
     stages: list[StageRun]
     critical_path: list[int]
-    """Positions in `stages`."""
+    """The positions in `stages` of those that it waited for."""
     steps: list[Step]
-    """One for each stage of that path."""
+    """How each stage of that path spent its time."""
 
 
 class WhereTimeWent(NamedTuple):
     spent: TimeSpent
-    """Summed over the queries."""
+    """The queries' time, summed."""
     stragglers: list[StageOfQuery]
     main_queries: list[MainQuery]
 
@@ -66,9 +66,9 @@ def where_time_went(groups: Sequence[Sequence[LoggedApplication]]) -> WhereTimeW
         for query in application.queries
     ]
     spent = summed(spent_on(path.query.record, path.steps) for path in paths)
-    scripts = (each.times for group in groups for each in group if each.is_script)
+    scripts = (app.times for group in groups for app in group if app.is_script)
     spent = spent._replace(
-        between_queries_s=float(sum(max(0, each.run_s[0] - each.query_s.sum()) for each in scripts))
+        between_queries_s=float(sum(max(0, times.run_s[0] - times.query_s.sum()) for times in scripts))
     )
     has_stragglers = spent.stragglers_s > _LEAST_STRAGGLER_SHARE * sum(spent)
     return WhereTimeWent(spent, _worst_stragglers(paths) if has_stragglers else [], _main_queries(paths))
@@ -76,13 +76,13 @@ def where_time_went(groups: Sequence[Sequence[LoggedApplication]]) -> WhereTimeW
 
 def _worst_stragglers(paths: Sequence[_Path]) -> list[StageOfQuery]:
     steps = [(path, step) for path in paths for step in path.steps if step.spent.stragglers_s]
-    steps.sort(key=lambda each: -each[1].spent.stragglers_s)
-    worst = _first_of_each(steps, lambda each: (_same_query(each[0]), each[1].stage))
+    steps.sort(key=lambda pair: -pair[1].spent.stragglers_s)
+    worst = _first_of_each(steps, lambda pair: (_same_query(pair[0]), pair[1].stage))
     return [StageOfQuery(path.query.application, path.query.name, step) for path, step in worst]
 
 
 def _main_queries(paths: Sequence[_Path]) -> list[MainQuery]:
-    """On a busy cluster the longest queries may only have waited, and the heaviest are the cause."""
+    """The longest queries and the heaviest. On a busy cluster the longest may only have waited."""
 
     def leading(measure: Callable[[LoggedQuery], float]) -> list[_Path]:
         ranked = sorted(paths, key=lambda path: -measure(path.query))
@@ -100,7 +100,7 @@ def _same_query(path: _Path) -> Hashable:
 
 
 def _first_of_each(items: Iterable[_T], kind: Callable[[_T], Hashable]) -> list[_T]:
-    """Several runs of one script would otherwise fill a list with the same query."""
+    """The first few items of different kinds, lest runs of one script fill a list with one query."""
     firsts: dict[Hashable, _T] = {}
     for item in items:
         firsts.setdefault(kind(item), item)
@@ -112,14 +112,14 @@ def _main_query(query: LoggedQuery, steps: list[Step], work_share: float) -> Mai
     names = {tasks.spark_stage: stage.name for tasks, stage in zip(sets, stages, strict=False)}
     runs = [
         StageRun(
-            each.spark_stage,
-            visible(names.get(each.spark_stage) or ""),
-            list(each.after),
-            len(each.task_ms),
-            each.submitted_ms / 1000,
-            each.ended_ms / 1000,
+            tasks.spark_stage,
+            visible(names.get(tasks.spark_stage) or ""),
+            list(tasks.after),
+            len(tasks.task_ms),
+            tasks.submitted_ms / 1000,
+            tasks.ended_ms / 1000,
         )
-        for each in sets
+        for tasks in sets
     ]
     spent, path = spent_on(query.record, steps), critical_path(query.record)
     return MainQuery(

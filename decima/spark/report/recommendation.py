@@ -32,7 +32,7 @@ def size_words(group: Group, executors: int) -> str:
 
 
 def cluster_words(group: Group, option: SizingOption) -> str:
-    return f"{'up to ' * option.dynamic}{size_words(group, option.executors)}"
+    return ("up to " if option.dynamic else "") + size_words(group, option.executors)
 
 
 class Recommendation:
@@ -44,13 +44,12 @@ class Recommendation:
         self.is_change = self.choice != self.today
         usual = [TOTAL] if group.is_script else [MEAN, P95]
         self.statistics = list(dict.fromkeys([target.statistic, *usual] if target else usual))
-        """Those that matter here, with the one that decides first."""
+        """The statistics that matter here, with the one that decides first."""
 
     @property
     def other_sizes(self) -> list[SizingOption]:
-        """With the advised scheduler and way of allocating, from the smallest up."""
-        kind = self.choice.scheduler, self.choice.dynamic
-        return [each for each in self.sizing.options if (each.scheduler, each.dynamic) == kind]
+        """The options with the advised scheduler and way of allocating, from the smallest up."""
+        return self.sizing.options_on(self.choice.curve)
 
     def action(self) -> str:
         if self.is_change:
@@ -61,10 +60,12 @@ class Recommendation:
 
     def gain(self) -> str:
         name = self.statistics[0]
-        meets = f", which meets the target of {self.target.limit}" if self.target else ""
-        meets *= bool(self.sizing.meets_target)
+        target = self.target if self.sizing.meets_target else None
+        meets = f", which meets the target of {target.limit}" if target else ""
         if self.is_change:
-            first, *others = (self._moves(each, self.today, self.choice) for each in self.statistics[:2])
+            first, *others = (
+                self._moves(statistic, self.today, self.choice) for statistic in self.statistics[:2]
+            )
             return " ".join(map(sentence, [first + meets, *others]))
         rivals = (
             f"No other cluster meets it and saves over {percent(self.margin)}."
@@ -83,7 +84,7 @@ class Recommendation:
             words += " at your price"
         if choice.cost and runs == 1 and not self.group.is_script:
             hourly = amount(3600 * ratio(choice.cost, choice.total_s))
-            words += f". The cluster {'then ' * self.is_change}costs {hourly} an hour"
+            words += f". The cluster {'then ' if self.is_change else ''}costs {hourly} an hour"
         return f"{words}. Today the slots are busy {percent(self.group.busy_share)} of the time."
 
     def missed_target(self) -> str | None:
@@ -110,8 +111,8 @@ class Recommendation:
         def time_and_cost(option: SizingOption) -> float:
             return option.time_s(name) * option.slot_hours
 
-        cheaper = [each for each in self.other_sizes if each.slot_hours < clearly * choice.slot_hours]
-        faster = [each for each in self.other_sizes if each.time_s(name) < clearly * choice.time_s(name)]
+        cheaper = [other for other in self.other_sizes if other.slot_hours < clearly * choice.slot_hours]
+        faster = [other for other in self.other_sizes if other.time_s(name) < clearly * choice.time_s(name)]
         best = dict.fromkeys(min(options, key=time_and_cost) for options in (cheaper, faster) if options)
         return [
             f"With {cluster_words(self.group, option)} instead of {choice.executors:,}, "
@@ -152,25 +153,28 @@ class Recommendation:
             words = f"hold {size} from start to end"
         else:
             words = f"run on {size} instead of {today.executors:,}"
-        return words + " in each application" * (len(self.group.applications) > 1)
+        return f"{words} in each application" if len(self.group.applications) > 1 else words
 
     def _scheduler_in_spark(self, schedulers: Schedulers) -> str:
         is_advised = self.choice.scheduler != self.today.scheduler
         name = self.choice.scheduler if is_advised else schedulers.best_in_spark
         if name == self.today.scheduler:
             return self._why_no_other_mode(schedulers)
-        own = schedulers.contender(name)
-        who = f"{counted(own.faster_queries, 'query')} would be faster, and {own.slower_queries:,} slower."
-        if own.option == self.choice:
+        contender = schedulers.contender(name)
+        faster = counted(contender.faster_queries, "query")
+        who = f"{faster} would be faster, and {contender.slower_queries:,} slower."
+        if contender.option == self.choice:
             return f"With {SCHEDULER_IN_PROSE[name]}, {who}"
-        words = f"With {SCHEDULER_IN_PROSE[name]} alone, {self._moves(MEAN, self.today, own.option)}: {who}"
+        words = (
+            f"With {SCHEDULER_IN_PROSE[name]} alone, {self._moves(MEAN, self.today, contender.option)}: {who}"
+        )
         if is_advised or not self.sizing.meets_target:
             return words
         return f"{words} It is not advised here, because it makes the target harder to meet."
 
     def _why_no_other_mode(self, schedulers: Schedulers) -> str:
-        rivals = (schedulers.contender(each).option for each in schedulers.in_spark[1:])
-        rival = min(rivals, key=lambda each: each.mean_s)
+        rivals = (schedulers.contender(name).option for name in schedulers.in_spark[1:])
+        rival = min(rivals, key=lambda option: option.mean_s)
         if rival.mean_s >= (1 - self.margin) * self.today.mean_s:
             return "At today's size, no other mode of Spark's brings a clear gain."
         return (

@@ -15,14 +15,14 @@ def make_report(paths: Sequence[str | Path], options: ReportOptions) -> Report:
     study = study_logs(paths, options)
     answer = answer_to(study)
     figures = {"format": FORMAT, "written_by": WRITER, "answer": answer, **study._asdict()}
-    return Report(str(answer), _plain(figures), page_html(study, answer))
+    return Report(str(answer), _as_json(figures), page_html(study, answer))
 
 
-def _plain(value: Any) -> Any:
-    """As JSON has it, with objects for named tuples and without the noise of binary fractions."""
+def _as_json(value: Any) -> Any:
+    """A value as JSON has it, with objects for named tuples and without the noise of binary fractions."""
     value = value._asdict() if hasattr(value, "_asdict") else value
     if isinstance(value, dict):
-        return {key: _plain(each) for key, each in value.items()}
+        return {key: _as_json(item) for key, item in value.items()}
     if isinstance(value, list):
-        return [_plain(each) for each in value]
+        return [_as_json(item) for item in value]
     return float(f"{value:.10g}") if isinstance(value, float) else value

@@ -5,7 +5,6 @@ from typing import NamedTuple
 import numpy as np
 
 from decima.schedulers.settings import SPARK_FAIR
-from decima.spark.report.applications import LoggedQuery
 from decima.spark.report.what_if import OURS, SPARK_FIFO, Setup, SizingOption, WhatIf
 from decima.spark.report.wording import ratio
 
@@ -18,10 +17,6 @@ class QueryChange(NamedTuple):
     before_s: float
     after_s: float
 
-    @classmethod
-    def of(cls, query: LoggedQuery, before_s: float, after_s: float) -> "QueryChange":
-        return cls(query.application, query.name, float(before_s), float(after_s))
-
 
 class Contender(NamedTuple):
     """One scheduler, against the recorded one."""
@@ -30,24 +25,24 @@ class Contender(NamedTuple):
     faster_queries: int
     slower_queries: int
     mean_s_by_size: dict[str, float]
-    """Of the thirds of the queries by their work. Empty if there are too few."""
+    """The mean time of each third of the queries, by their work. Too few queries give none."""
     worst_hit: QueryChange | None
 
 
 class Schedulers(NamedTuple):
     contenders: list[Contender]
-    """The recorded one first."""
+    """Every scheduler, with the recorded one first."""
     best_in_spark: str
     """The recorded one, unless another of Spark's own is clearly better."""
     best_of_ours: str
 
     def contender(self, scheduler: str) -> Contender:
-        return next(each for each in self.contenders if each.option.scheduler == scheduler)
+        return next(rival for rival in self.contenders if rival.option.scheduler == scheduler)
 
     @property
     def in_spark(self) -> list[str]:
-        """With the best first."""
-        names = (each.option.scheduler for each in self.contenders if each.option.scheduler not in OURS)
+        """Spark's own schedulers, with the best first."""
+        names = (rival.option.scheduler for rival in self.contenders if rival.option.scheduler not in OURS)
         return list(dict.fromkeys([self.best_in_spark, *names]))
 
 
@@ -64,7 +59,7 @@ def compare_schedulers(what_if: WhatIf, margin: float) -> Schedulers:
 
 
 def is_better(option: SizingOption, than: SizingOption, margin: float) -> bool:
-    """The mean must gain more than the margin, and more than the slow queries lose."""
+    """Whether the mean gains more than the margin, and more than the slow queries lose."""
     gain = ratio(than.mean_s - option.mean_s, than.mean_s)
     return gain > max(margin, ratio(option.p95_s - than.p95_s, than.p95_s))
 
@@ -73,6 +68,8 @@ def _contender(what_if: WhatIf, scheduler: str, margin: float) -> Contender:
     before_s, after_s = what_if.times(what_if.today).query_s, what_if.times(Setup(scheduler)).query_s
     is_slower = after_s > (1 + margin) * before_s
     worst = int(np.argmax((after_s - before_s) * is_slower))
+    query = what_if.queries[worst]
+    hit = QueryChange(query.application, query.name, float(before_s[worst]), float(after_s[worst]))
     by_work = np.argsort([query.work_s for query in what_if.queries], kind="stable")
     thirds = np.array_split(by_work, len(_SIZE_CLASSES)) if len(by_work) >= len(_SIZE_CLASSES) else []
     return Contender(
@@ -82,7 +79,5 @@ def _contender(what_if: WhatIf, scheduler: str, margin: float) -> Contender:
         mean_s_by_size={
             name: float(after_s[third].mean()) for name, third in zip(_SIZE_CLASSES, thirds, strict=False)
         },
-        worst_hit=QueryChange.of(what_if.queries[worst], before_s[worst], after_s[worst])
-        if is_slower.any()
-        else None,
+        worst_hit=hit if is_slower.any() else None,
     )

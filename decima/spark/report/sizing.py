@@ -4,9 +4,9 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from decima.spark.report.floor import Floor, floor_of
-from decima.spark.report.size_search import IsGood, Series, SizeSearch
+from decima.spark.report.size_search import IsGood, SizeSearch
 from decima.spark.report.target import MEAN, P95, TOTAL, Target
-from decima.spark.report.what_if import Setup, SizingOption, WhatIf
+from decima.spark.report.what_if import Curve, Setup, SizingOption, WhatIf
 
 TRUSTED_FACTOR = 2
 """Predictions are checked against real runs on half and on twice as many slots."""
@@ -21,31 +21,34 @@ class Sizing(NamedTuple):
     recommended: SizingOption
     meets_target: bool | None
     cheapest_for_target: list[SizingOption]
-    """One for each scheduler and way of allocating that can meet it."""
+    """The cheapest option that meets it, for each scheduler and way of allocating that can."""
     model_of_today: SizingOption
     """Today's settings, simulated as the other sizes are, and not on the executors' recorded times."""
     floor: Floor
     options: list[SizingOption]
 
+    def options_on(self, curve: Curve) -> list[SizingOption]:
+        return [option for option in self.options if option.curve == curve]
+
 
 def choose_size(what_if: WhatIf, schedulers: Sequence[str], margin: float) -> Sizing:
-    """The first scheduler is the one to use if the executors stay as they are."""
+    """Search the sizes under each scheduler. The first is the one to use if the executors stay."""
     target, search, judge = what_if.bench.target, SizeSearch(what_if), _Judge(what_if, schedulers, margin)
     allocations = [False] if what_if.leader.is_local else [judge.today.dynamic, not judge.today.dynamic]
-    simplest_first = [Series(name, dynamic) for dynamic in allocations for name in schedulers]
+    simplest_first = [Curve(name, dynamic) for dynamic in allocations for name in schedulers]
     cheapest, choice = [], None
     if target:
         meets = judge.meets(target)
-        good = (search.good_options(series, meets) for series in simplest_first)
+        good = (search.good_options(curve, meets) for curve in simplest_first)
         cheapest = [_cheapest(options) for options in good if options]
         choice = judge.choice_for_target(cheapest, meets)
     recommended = choice or judge.best_value(
-        [search.good_options(series, judge.is_no_slower) for series in simplest_first]
+        [search.good_options(curve, judge.is_no_slower) for curve in simplest_first]
     )
-    for series in (Series(recommended.scheduler, dynamic) for dynamic in (False, True)):
-        search.try_usual_sizes(series)
-        search.at(series, recommended.executors)
-        search.at(series, max(1, recommended.executors - 1))
+    for curve in (Curve(recommended.scheduler, dynamic) for dynamic in (False, True)):
+        search.try_usual_sizes(curve)
+        search.at(curve, recommended.executors)
+        search.at(curve, max(1, recommended.executors - 1))
     return Sizing(
         recommended,
         meets_target=bool(choice) if target else None,
@@ -63,14 +66,14 @@ def cheapest_shared(what_if: WhatIf, scheduler: str, margin: float) -> SizingOpt
     def is_good(option: SizingOption) -> bool:
         if target and target.statistic != TOTAL:
             return option.time_s(target.statistic) <= target.limit_s
-        return all(option.time_s(each) <= (1 + margin) * today.time_s(each) for each in (MEAN, P95))
+        return all(option.time_s(name) <= (1 + margin) * today.time_s(name) for name in (MEAN, P95))
 
-    good = SizeSearch(what_if).good_options(Series(scheduler, dynamic=False), is_good)
+    good = SizeSearch(what_if).good_options(Curve(scheduler, dynamic=False), is_good)
     return _cheapest(good) if good else None
 
 
 def _cheapest(options: Sequence[SizingOption]) -> SizingOption:
-    return min(options, key=lambda each: (round(each.slot_hours, 12), each.executors))
+    return min(options, key=lambda option: (round(option.slot_hours, 12), option.executors))
 
 
 def _cost(option: SizingOption) -> float:
@@ -90,7 +93,7 @@ class _Judge:
         self.baselines = self.kept[0], what_if.option(modelled._replace(scheduler=schedulers[0]))
 
     def meets(self, target: Target) -> IsGood:
-        """The real run met the target or missed it, whatever the model says, and the limit follows that."""
+        """A test of the target, which agrees with whether the real run met it, whatever the model says."""
         name, limit_s = target
         recorded_s, replayed_s = self.what_if.recorded.statistic(name), self.today.time_s(name)
         modelled_s = min(replayed_s, self.model_of_today.time_s(name))
@@ -111,25 +114,25 @@ class _Judge:
         if self.what_if.is_script:
             slack = {TOTAL: self.margin, MEAN: _MOST_QUERY_SLOWDOWN}
         return all(
-            option.time_s(name) <= (1 + share) * each.time_s(name)
+            option.time_s(name) <= (1 + share) * baseline.time_s(name)
             for name, share in slack.items()
-            for each in self.baselines
+            for baseline in self.baselines
         )
 
     def choice_for_target(self, cheapest: Sequence[SizingOption], meets: IsGood) -> SizingOption | None:
-        """The executors stay as they are if they meet the target, unless others do so for clearly less."""
+        """Keep the executors as they are if they meet the target, unless others do so for clearly less."""
         choice = self._simplest(cheapest, _cost) if cheapest else None
-        if choice and all(self._gains(choice, each, _cost) for each in self.baselines):
+        if choice and all(self._gains(choice, baseline, _cost) for baseline in self.baselines):
             return choice
         return next(filter(meets, self.kept), choice)
 
     def best_value(self, no_slower: Sequence[Sequence[SizingOption]]) -> SizingOption:
         """A change that loses nothing, or else one that gains far more than it costs."""
         most = TRUSTED_FACTOR * self.what_if.executors
-        near = [[each for each in series if each.executors <= most] for series in no_slower]
-        free = [[each for each in series if not self._costs_more(each)] for series in near]
+        near = [[option for option in curve if option.executors <= most] for curve in no_slower]
+        free = [[option for option in curve if not self._costs_more(option)] for curve in near]
         for choices in (free, near):
-            best = (min(series, key=self._time_and_cost) for series in choices if series)
+            best = (min(curve, key=self._time_and_cost) for curve in choices if curve)
             if worthwhile := list(filter(self._is_worthwhile, best)):
                 return self._simplest(worthwhile, self._time_and_cost)
         return self.kept[0]
@@ -142,7 +145,7 @@ class _Judge:
         least = _LEAST_GAIN_FROM_BOLD_CHANGE if is_bold else 0
         if not any(self._gains(option, self.kept[0], measure) for measure in (self._time, _cost)):
             return False
-        return all(self._gains(option, each, self._time_and_cost, least) for each in self.baselines)
+        return all(self._gains(option, baseline, self._time_and_cost, least) for baseline in self.baselines)
 
     def _time(self, option: SizingOption) -> float:
         return option.time_s(self.what_if.pace)
@@ -155,7 +158,7 @@ class _Judge:
         return measure(option) < (1 - least) * measure(over)
 
     def _simplest(self, options: Sequence[SizingOption], measure: _Measure) -> SizingOption:
-        """Later options ask for more changes, so they have to be clearly better."""
+        """The first option, unless a later one, which asks for more changes, is clearly better."""
         choice = options[0]
         for option in options[1:]:
             if self._gains(option, choice, measure):

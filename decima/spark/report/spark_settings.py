@@ -9,7 +9,7 @@ _MODES = {SPARK_FIFO: FIFO, SPARK_FAIR: FAIR}
 
 
 def spark_settings(what_if: WhatIf, option: SizingOption) -> dict[str, str]:
-    """Only what changes."""
+    """The settings that differ from today's."""
     has_new_mode = option.scheduler != what_if.today.scheduler
     mode = {"spark.scheduler.mode": _MODES[option.scheduler]} if has_new_mode else {}
     return mode | ({} if option.on_recorded_executors else _executor_settings(what_if, option))

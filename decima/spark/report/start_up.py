@@ -25,12 +25,12 @@ def on_fixed_executors(application: LoggedApplication, executors: int, executor_
 
 
 def first_executors(application: LoggedApplication) -> int:
-    """Those that were up when its first query came."""
+    """How many executors were up when its first query came."""
     return math.ceil(_shares_up(application)[0] * application.executors)
 
 
 def executor_startup_ms(application: LoggedApplication) -> int:
-    """Where the log does not say, it is at least as long as the first query waited for an executor."""
+    """How long an executor takes to start: as recorded, or at least as long as the first query waited."""
     if (recorded_ms := application.record.executor_startup_ms) is not None:
         return recorded_ms
     waited_ms = next(time_ms for time_ms, slots in application.record.slots if slots)
@@ -38,7 +38,7 @@ def executor_startup_ms(application: LoggedApplication) -> int:
 
 
 def _shares_up(application: LoggedApplication) -> dict[int, float]:
-    """By the time since its first query, the share of a fixed cluster that is up from then on."""
+    """The share of a fixed cluster that is up from each moment on, counted from its first query."""
     shares, highest, most_slots = {0: 0.0}, 0.0, application.record.most_slots
     for time_ms, slots in application.record.slots:
         if (since_ms := max(0, time_ms - application.queries[0].record.submitted_ms)) >= _LONGEST_START_UP_MS:

@@ -23,6 +23,7 @@ from decima.spark.report.what_if import SCHEDULERS, Bench, SizingOption, WhatIf
 from decima.spark.report.wording import ratio
 from spark_env.cluster.allocation import read_allocation
 from spark_env.heuristics.srpt import UNCAPPED
+from spark_env.simulator.spark.pools import note_unused_pools
 from spark_env.support.notices import notice
 from spark_env.support.progress import progress_bar
 from spark_env.workload.recording import DEFAULT_POOL, FAIR
@@ -35,7 +36,7 @@ class Advice(NamedTuple):
     margin: float
     """A smaller change than this share is not counted as one."""
     schedulers: Schedulers | None
-    """None for a script."""
+    """How the schedulers compare. A script has no such choice."""
     sizing: Sizing
     settings: dict[str, str]
 
@@ -56,11 +57,11 @@ class Group(NamedTuple):
     busy_share: float
     offered_slots: float | None
     work_sized_to_cluster: float
-    """The share that is in stages with exactly one task for each slot."""
+    """The share of the work that is in stages with exactly one task for each slot."""
     today: SizingOption
-    """The replay."""
+    """What the replay gives."""
     advice: Advice | None
-    """None if the replay is poor."""
+    """What to change. It is withheld if the replay is poor."""
 
 
 class Study(NamedTuple):
@@ -71,9 +72,9 @@ class Study(NamedTuple):
     time: WhereTimeWent
     usage: Usage
     groups: list[Group]
-    """The costliest first."""
+    """The groups of alike applications, the costliest first."""
     shared_cluster: SizingOption | None
-    """In place of the applications' own, if they ran at the same time."""
+    """One cluster in place of the applications' own, if they ran at the same time."""
 
 
 def study_logs(paths: Sequence[str | Path], options: ReportOptions) -> Study:
@@ -82,30 +83,32 @@ def study_logs(paths: Sequence[str | Path], options: ReportOptions) -> Study:
     schemes = {name: load_scheme(name, scheme_options) for name in SCHEDULERS}
     logs = read_logs(paths, options)
     applications = applications_of(logs.workload, options.submission)
-    replays = _replays(applications, options.pool_file)
+    replays = _replays(logs, applications, options.pool_file)
     trust, has_pool_file = trust_in(logs, replays), options.pool_file is not None
     alike = alike_groups(applications)
     with progress_bar("Trying other clusters", unit="simulation") as bar:
         bar.bar_format = "{desc}: {n} simulations in {elapsed}"
         bench = Bench(schemes, target, options.price, has_pool_file, bar.update)
-        groups = [_group(WhatIf(each, bench), [replays[own] for own in each], trust) for each in alike]
+        groups = [_group(WhatIf(group, bench), [replays[app] for app in group], trust) for group in alike]
         shared = _shared_cluster(logs, applications, bench, groups, options.submission)
         time = where_time_went(alike)
-    usage = usage_of(applications, [each.outcome for each in replays.values()])
-    groups.sort(key=lambda each: -each.today.slot_hours)
+    usage = usage_of(applications, [replayed.outcome for replayed in replays.values()])
+    groups.sort(key=lambda group: -group.today.slot_hours)
     return Study(target, options.price, has_pool_file, trust, time, usage, groups, shared)
 
 
 def _replays(
-    applications: Sequence[LoggedApplication], pool_file: str | None
+    logs: Logs, applications: Sequence[LoggedApplication], pool_file: str | None
 ) -> dict[LoggedApplication, ReplayedLog]:
-    if pool_file is not None and all(each.record.mode != FAIR for each in applications):
+    if pool_file is not None and all(app.record.mode != FAIR for app in applications):
         notice("--pool_file has no effect, as no application ran in FAIR mode")
+    elif pool_file is not None:
+        note_unused_pools(pool_file, logs.workload)
     replays = {}
     with progress_bar("Replaying", len(applications), "application") as bar:
-        for each in applications:
-            own_file = pool_file if each.record.mode == FAIR else None
-            replays[each] = replay(each.scenario, own_file, record_spans=True)
+        for app in applications:
+            pools = pool_file if app.record.mode == FAIR else None
+            replays[app] = replay(app.scenario, pools, record_spans=True)
             bar.update()
     return replays
 
@@ -114,7 +117,7 @@ def _group(what_if: WhatIf, replays: Sequence[ReplayedLog], trust: Trust) -> Gro
     leader, error = what_if.leader, replay_error(replays)
     limit = leader.record.allocation_settings.get("maxExecutors")
     return Group(
-        applications=[each.queries[0].application for each in what_if.group],
+        applications=[app.queries[0].application for app in what_if.group],
         queries=len(what_if.queries),
         is_script=what_if.is_script,
         is_local=leader.is_local,
@@ -125,12 +128,12 @@ def _group(what_if: WhatIf, replays: Sequence[ReplayedLog], trust: Trust) -> Gro
         named_pools=len({query.record.pool for query in what_if.queries} - {DEFAULT_POOL}),
         replay_error=error,
         busy_share=ratio(
-            sum(each.outcome.busy_ms for each in replays), sum(each.outcome.slot_ms or 0 for each in replays)
+            sum(log.outcome.busy_ms for log in replays), sum(log.outcome.slot_ms or 0 for log in replays)
         ),
-        offered_slots=max(filter(None, (each.offered_slots for each in what_if.group)), default=None),
+        offered_slots=max(filter(None, (app.offered_slots for app in what_if.group)), default=None),
         work_sized_to_cluster=ratio(
-            sum(each.work_sized_to_cluster_s for each in what_if.group),
-            sum(each.work_s for each in what_if.group),
+            sum(app.work_sized_to_cluster_s for app in what_if.group),
+            sum(app.work_s for app in what_if.group),
         ),
         today=what_if.option(what_if.today),
         advice=None if trust.is_poor or error > POOR_ERROR else _advice(what_if, max(error, LEAST_MARGIN)),
@@ -150,11 +153,11 @@ def _shared_cluster(
     groups: Sequence[Group],
     submission: str,
 ) -> SizingOption | None:
-    ran_together = logs.workload.cluster["exec_cap"] > max(each.record.most_slots for each in applications)
-    margins = [each.advice.margin for each in groups if each.advice]
+    ran_together = logs.workload.cluster["exec_cap"] > max(app.record.most_slots for app in applications)
+    margins = [group.advice.margin for group in groups if group.advice]
     if not ran_together or len(margins) < len(groups):
         return None
-    usual_slots = Counter(each.executor_slots for each in applications)
-    usual_first = sorted(applications, key=lambda each: -usual_slots[each.executor_slots])
+    usual_slots = Counter(app.executor_slots for app in applications)
+    usual_first = sorted(applications, key=lambda app: -usual_slots[app.executor_slots])
     scenario = recorded_scenario(logs.workload, submission)
     return cheapest_shared(WhatIf(usual_first, bench, scenario), SPARK_FAIR, max(margins))

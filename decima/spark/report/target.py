@@ -20,15 +20,15 @@ TOTAL, MEAN, P95 = "total", "mean", "p95"
 
 class Times(NamedTuple):
     query_s: NDArray[np.float64]
-    """From each query's submission to its end."""
+    """The time from each query's submission to its end."""
     run_s: NDArray[np.float64]
-    """From each application's first submission to its last query's end."""
+    """The time from each application's first submission to its last query's end."""
 
     @classmethod
     def of(cls, outcomes: Sequence[Outcome]) -> "Times":
-        """Each outcome is one application's."""
-        query_ms = np.concatenate([each.completion_ms - each.arrival_ms for each in outcomes])
-        run_ms = np.array([each.completion_ms.max() - each.arrival_ms.min() for each in outcomes])
+        """The times in these outcomes, of which each is one application's."""
+        query_ms = np.concatenate([outcome.completion_ms - outcome.arrival_ms for outcome in outcomes])
+        run_ms = np.array([outcome.completion_ms.max() - outcome.arrival_ms.min() for outcome in outcomes])
         return cls(query_ms / 1000, run_ms / 1000)
 
     @classmethod
@@ -36,7 +36,7 @@ class Times(NamedTuple):
         return cls(*map(np.concatenate, zip(*parts, strict=True)))
 
     def statistic(self, name: str) -> float:
-        """Of several applications, the total is the longest."""
+        """A mean or percentile of the query times, or the total, which is the longest application's."""
         if name == TOTAL:
             return float(self.run_s.max())
         return float(self.query_s.mean() if name == MEAN else np.percentile(self.query_s, percentile(name)))

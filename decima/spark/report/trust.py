@@ -37,18 +37,18 @@ class Trust(NamedTuple):
     queries: list[ReplayedQuery]
 
     def worst_replayed(self, count: int) -> list[ReplayedQuery]:
-        return sorted(self.queries, key=lambda each: -abs(each.replayed_s - each.recorded_s))[:count]
+        return sorted(self.queries, key=lambda query: -abs(query.replayed_s - query.recorded_s))[:count]
 
 
 def replay_error(replays: Sequence[ReplayedLog]) -> float:
-    weights = [max(1, each.recorded_ms.sum()) for each in replays]
-    return float(np.average([each.error for each in replays], weights=weights))
+    weights = [max(1, log.recorded_ms.sum()) for log in replays]
+    return float(np.average([log.error for log in replays], weights=weights))
 
 
 def trust_in(logs: Logs, replays: Mapping[LoggedApplication, ReplayedLog]) -> Trust:
     queries = [query for application in replays for query in application.queries]
     recorded = Times.joined([application.times for application in replays])
-    replayed = Times.of([each.outcome for each in replays.values()])
+    replayed = Times.of([log.outcome for log in replays.values()])
     error = replay_error(list(replays.values()))
     return Trust(
         error,

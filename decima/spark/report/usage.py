@@ -15,12 +15,12 @@ Floats = NDArray[np.float64]
 
 
 class Usage(NamedTuple):
-    """Each list has the means over equal steps of time."""
+    """The cluster over time, as means over equal steps."""
 
     step_s: float
     slots: list[float]
     busy_slots: list[float]
-    """In the replay, as the import keeps no task's time of launch."""
+    """The slots in use in the replay, as the import keeps no task's time of launch."""
     running_queries: list[float]
     skips_time: bool
     """Whether stretches in which no application ran are cut out."""
@@ -46,7 +46,7 @@ def usage_of(applications: Sequence[LoggedApplication], outcomes: Sequence[Outco
         changes_s = np.clip([*times_s, last_s], first_s, last_s)
         slots.append(_Stays(changes_s[:-1], changes_s[1:], counts))
         spans = (outcome.spans[name] - outcome.arrival_ms[0] for name in ("start_ms", "end_ms"))
-        busy.append(_Stays(*(first_s + each / 1000 for each in spans)))
+        busy.append(_Stays(*(first_s + time_ms / 1000 for time_ms in spans)))
         if len(outcome.spans) == MAX_SPANS:  # The simulator recorded no more.
             end_s = min(end_s, busy[-1].end_s.max())
     edges_s = np.linspace(0, max(end_s, 0.001), _BINS + 1)
@@ -71,8 +71,8 @@ def _end_to_end(applications: Sequence[LoggedApplication]) -> tuple[list[float],
 
 
 def _means(stays: Sequence[_Stays], edges_s: Floats) -> list[float]:
-    counts = np.concatenate([np.broadcast_to(each.weight, len(each.start_s)) for each in stays])
-    times_s = np.concatenate([each.start_s for each in stays] + [each.end_s for each in stays])
+    counts = np.concatenate([np.broadcast_to(stay.weight, len(stay.start_s)) for stay in stays])
+    times_s = np.concatenate([stay.start_s for stay in stays] + [stay.end_s for stay in stays])
     order = np.argsort(times_s, kind="stable")
     levels = np.cumsum(np.append(counts, -counts)[order])
     areas = np.append(0, np.cumsum(levels[:-1] * np.diff(times_s[order])))

@@ -27,8 +27,15 @@ _HOUR_MS = 3_600_000
 class Setup(NamedTuple):
     scheduler: str
     executors: int | None = None
-    """For each application: None for the recorded ones, and the ceiling under dynamic allocation."""
+    """Each application's executors, or its ceiling under dynamic allocation. None keeps the recorded ones."""
     dynamic: bool = False
+
+
+class Curve(NamedTuple):
+    """What options share that differ only in their size."""
+
+    scheduler: str
+    dynamic: bool
 
 
 class SizingOption(NamedTuple):
@@ -50,8 +57,12 @@ class SizingOption(NamedTuple):
     """The figure that the target is about."""
 
     @property
+    def curve(self) -> Curve:
+        return Curve(self.scheduler, self.dynamic)
+
+    @property
     def paid(self) -> float:
-        """In money if there is a price, and else in slot-hours."""
+        """The cost: in money if there is a price, and else in slot-hours."""
         return self.cost or self.slot_hours
 
     def time_s(self, statistic: str) -> float:
@@ -75,30 +86,30 @@ class Bench(NamedTuple):
 
 
 class WhatIf:
-    """Each application runs on executors of its own, unless they are given a scenario to share."""
+    """Simulates a group. Each application has executors of its own, unless they share a scenario."""
 
     def __init__(
         self, group: Sequence[LoggedApplication], bench: Bench, shared: Scenario | None = None
     ) -> None:
         self.group, self.bench, self.leader = group, bench, group[0]
-        self.queries = [query for each in group for query in each.queries]
-        self.is_script = all(each.is_script for each in group)
+        self.queries = [query for app in group for query in app.queries]
+        self.is_script = all(app.is_script for app in group)
         self.pace = TOTAL if self.is_script else MEAN
         """The statistic that says how fast these applications are."""
         self.today = Setup(_recorded_scheduler(group, bench.has_pool_file))
-        self.executors = max(each.executors for each in group)
+        self.executors = max(app.executors for app in group)
         if shared:
             self.executors = math.ceil(shared.cluster.exec_cap / self.leader.executor_slots)
-        self.recorded = Times.joined([each.times for each in group])
+        self.recorded = Times.joined([app.times for app in group])
         self._shared = shared
         self._runs: dict[Setup, tuple[Times, float]] = {}
 
     @cached_property
     def endless_executors(self) -> int:
-        """So many that no task waits for a slot."""
-        sharing = [self.queries] if self._shared else [each.queries for each in self.group]
-        slots, each_has = max(map(_most_slots_wanted, sharing)), self.leader.executor_slots
-        return min(max(math.ceil(slots / each_has), self.executors), MAX_EXECUTORS // each_has)
+        """So many executors that no task waits for a slot."""
+        sharing = [self.queries] if self._shared else [app.queries for app in self.group]
+        slots, executor_slots = max(map(_most_slots_wanted, sharing)), self.leader.executor_slots
+        return min(max(math.ceil(slots / executor_slots), self.executors), MAX_EXECUTORS // executor_slots)
 
     def times(self, setup: Setup) -> Times:
         return self._run(setup)[0]
@@ -142,8 +153,8 @@ class WhatIf:
 
     def _run(self, setup: Setup) -> tuple[Times, float]:
         if setup not in self._runs:
-            outcomes = [self.bench.simulate(each, setup.scheduler) for each in self._scenarios(setup)]
-            slot_hours = sum(each.slot_ms or 0 for each in outcomes) / _HOUR_MS
+            outcomes = [self.bench.simulate(scenario, setup.scheduler) for scenario in self._scenarios(setup)]
+            slot_hours = sum(outcome.slot_ms or 0 for outcome in outcomes) / _HOUR_MS
             self._runs[setup] = Times.of(outcomes), slot_hours
         return self._runs[setup]
 
@@ -152,10 +163,10 @@ class WhatIf:
         if self._shared:
             return [self._shared.resized(executors * slots) if executors else self._shared]
         if executors is None:
-            return [each.scenario for each in self.group]
+            return [app.scenario for app in self.group]
         if setup.dynamic:
-            return [self._dynamic(each.scenario.resized(executors * slots), executors) for each in self.group]
-        return [on_fixed_executors(each, executors, slots) for each in self.group]
+            return [self._dynamic(app.scenario.resized(executors * slots), executors) for app in self.group]
+        return [on_fixed_executors(app, executors, slots) for app in self.group]
 
     def _dynamic(self, scenario: Scenario, ceiling: int) -> Scenario:
         settings = {**self._allocation_settings, **self.allocation(ceiling)}
@@ -170,16 +181,16 @@ class WhatIf:
 
 
 def _recorded_scheduler(group: Sequence[LoggedApplication], has_pool_file: bool) -> str:
-    if all(each.record.mode == FIFO for each in group):
+    if all(app.record.mode == FIFO for app in group):
         return SPARK_FIFO
-    is_plain = all(each.record.mode != FIFO and each.has_pool_for_each_query for each in group)
-    return SPARK_FAIR if is_plain and not has_pool_file else SPARK_POOLS
+    has_pool_each = all(app.record.mode != FIFO and app.has_pool_for_each_query for app in group)
+    return SPARK_FAIR if has_pool_each and not has_pool_file else SPARK_POOLS
 
 
 def _most_slots_wanted(queries: Sequence[LoggedQuery]) -> int:
-    """By all the tasks of the queries that were running at one time."""
+    """The most slots that the tasks of queries running at one time could have used."""
     changes = []
     for query in queries:
-        slots = sum(len(each.task_ms) * each.task_slots for each in query.record.task_sets)
+        slots = sum(len(tasks.task_ms) * tasks.task_slots for tasks in query.record.task_sets)
         changes += [(query.submitted_s, slots), (query.submitted_s + query.time_s + 0.001, -slots)]
     return max(accumulate(change for _, change in sorted(changes)))

@@ -25,7 +25,7 @@ def duration(time_s: float) -> str:
 
 
 def amount(value: float) -> str:
-    """Three significant digits, or more for a whole number."""
+    """A number to three significant digits, or more for a whole number."""
     return f"{value:,.{max(0, 2 - math.floor(math.log10(value))) if value > 0 else 0}f}"
 
 
@@ -36,7 +36,7 @@ def percent(share: float) -> str:
 
 
 def ratio(part: float, whole: float) -> float:
-    """A log's clock counts milliseconds, so a very short query takes no time at all."""
+    """A share, even of nothing: by a log's clock, a very short query takes no time at all."""
     return part / whole if whole else 1.0 if part else 0.0
 
 
@@ -58,11 +58,11 @@ def movement(
 
 
 def cost_movement(before: float, after: float, is_money: bool) -> str:
-    return f"the cost {movement(before, after, _COST_MARGIN, amount, ' slot-hours' * (not is_money))}"
+    return f"the cost {movement(before, after, _COST_MARGIN, amount, '' if is_money else ' slot-hours')}"
 
 
 def unbroken(text: str) -> str:
-    """No line ends inside a time."""
+    """The text with no-break spaces inside its times."""
     return re.sub(r"(?<=\d) (?=(s|min|h)\b)|(?<=\d min) (?=\d)|(?<=\d h) (?=\d)", NO_BREAK, text)
 
 
@@ -76,7 +76,7 @@ def listed(items: Sequence[str]) -> str:
 
 
 def capital(text: str) -> str:
-    """A name such as p95 keeps its case."""
+    """The text with a capital first letter, unless it starts with a name such as p95."""
     return text if text[1:2].isdigit() else text[:1].upper() + text[1:]
 
 

@@ -1,1 +1,1 @@
-"""Measurements of speed and memory. docs/benchmarks.md gives the method and the current figures."""
+"""Measurements of speed, memory and the quality of schedules."""

@@ -65,7 +65,7 @@ def distribution(scenario: Scenario) -> Iterator[Measured | MeasuredTable]:
     rows = [["workers", "units", "iteration, s", "speed-up over one agent"]]
     for workers, count in _CLUSTERS:
         draws = np.random.default_rng(0).choice(unit_s, (20, count))
-        iteration_s = np.mean([_iteration_s(each, workers, overhead) for each in draws])
+        iteration_s = np.mean([_iteration_s(draw, workers, overhead) for draw in draws])
         rows.append(
             [str(workers), str(count), f"{iteration_s:.2f}", f"{count * unit_s.mean() / iteration_s:.0f}"]
         )
@@ -85,7 +85,7 @@ def _unit_share_s(work_on_all_units: Callable[[], object]) -> float:
 
 
 def _dask_overhead(unit: Unit, result: UnitResult) -> _Overhead:
-    """From tasks that take real units, compute nothing, and send back results of the real size."""
+    """Fit Dask's overheads to tasks that take real units, compute nothing, and return real-sized results."""
     from distributed import LocalCluster  # Dask is an extra.
 
     from decima.workers.dask_pool import task_count
@@ -110,7 +110,7 @@ def _copy_of_setup(result: UnitResult, _: Unit) -> UnitResult:
 
 
 def _iteration_s(unit_s: NDArray[np.float64], workers: int, overhead: _Overhead) -> float:
-    """No overhead of a unit is taken to overlap with any work."""
+    """Estimate an iteration's time. No overhead of a unit is taken to overlap with any work."""
     from decima.workers.dask_pool import is_worth_sorting, task_count
 
     units = len(unit_s)

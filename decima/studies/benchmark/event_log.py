@@ -14,7 +14,7 @@ _SQL = "org.apache.spark.sql.execution.ui.SparkListenerSQLExecution"
 class MadeUpStage(NamedTuple):
     task_ms: Sequence[int]
     parents: Sequence[int] = ()
-    """By position in its query."""
+    """Their positions in its query."""
 
 
 class MadeUpQuery(NamedTuple):
@@ -46,7 +46,7 @@ def _cluster(application: str, executors: int, cores: int) -> Iterator[dict[str,
 
 
 def _run(queries: Sequence[MadeUpQuery], executors: int, cores: int) -> Iterator[dict[str, Any]]:
-    """Each query is one Spark job, so an earlier query's stages always go first."""
+    """The events of the queries. Each is one Spark job, so an earlier query's stages always go first."""
     first_ids = [0, *itertools.accumulate(len(query.stages) for query in queries)]
     unfinished = [[len(stage.task_ms) for stage in query.stages] for query in queries]
     free = [executor for executor in range(executors) for _ in range(cores)]
@@ -70,7 +70,7 @@ def _run(queries: Sequence[MadeUpQuery], executors: int, cores: int) -> Iterator
             left[ended] -= 1
         if ended < 0 or not left[ended]:
             for position, stage in enumerate(query.stages):
-                if ended in (stage.parents or [-1]) and not any(left[each] for each in stage.parents):
+                if ended in (stage.parents or [-1]) and not any(left[parent] for parent in stage.parents):
                     info = _stage_info(query, first_id, position) | {"Submission Time": now_ms}
                     yield _event("StageSubmitted", {"Stage Info": info})
                     for task_index in range(len(stage.task_ms)):

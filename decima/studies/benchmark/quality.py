@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from decima.evaluation.compare import compare
 from decima.evaluation.lineup import load_schemes
-from decima.evaluation.statistics import figures_by_scheme, paired_share
+from decima.evaluation.statistics import figures_by_scheme, paired_share, time_figures
 from decima.schedulers.schemes import PolicyScheme, fitted, load_scheme
 from decima.schedulers.settings import LEARNED, SchemeOptions
 from decima.studies.benchmark.figure import CLUSTER, STREAM, MeasuredTable, stream_scenario, varied
@@ -32,14 +32,12 @@ _JOBS_A_ROW = 8000
 
 def headline(scenario: Scenario, saved_model: str) -> Iterator[MeasuredTable]:
     stream, batch = (
-        _outcomes(scenario, each, _HEADLINE, saved_model) for each in _benchmark_arrivals(scenario)
+        _outcomes(scenario, arrivals, _HEADLINE, saved_model) for arrivals in _benchmark_arrivals(scenario)
     )
 
     def cells(outcomes: dict[str, list[Outcome]], name: str) -> list[str]:
-        figures, share = (
-            figures_by_scheme(outcomes, CLUSTER.exec_cap),
-            paired_share(outcomes[name], outcomes[BASELINE]),
-        )
+        figures = figures_by_scheme(outcomes, CLUSTER.exec_cap)
+        share = paired_share(outcomes[name], outcomes[BASELINE])
         tail = figures[name].p99_jct_s / figures[BASELINE].p99_jct_s
         return [f"{figures[name].mean_jct_s:.1f}", str(share), f"{tail:.2f}"]
 
@@ -77,36 +75,26 @@ def settings(scenario: Scenario, saved_model: str) -> Iterator[MeasuredTable]:
     for name, case in cases.items():
         arrivals = case.arrivals(max(4, _JOBS_A_ROW // case.traffic.jobs))
         outcomes = _outcomes(case, arrivals, _CONTENDERS, saved_model)
-        means = {
-            scheme: own.mean_jct_s
-            for scheme, own in figures_by_scheme(outcomes, case.cluster.exec_cap).items()
-        }
+        means = _means_s(outcomes)
         best = min((scheme for scheme in means if scheme != LEARNED), key=means.__getitem__)
-        shares = (f"{means[each] / means[BASELINE]:.3f}" for each in (best, LEARNED))
+        shares = (f"{means[scheme] / means[BASELINE]:.3f}" for scheme in (best, LEARNED))
         rows.append([name, best, *shares, str(paired_share(outcomes[LEARNED], outcomes[best]))])
     yield MeasuredTable("Mean completion time as a share of dynamic_partition's", rows)
 
 
 def estimates(scenario: Scenario, saved_model: str) -> Iterator[MeasuredTable]:
     levels = (0.5, 1.0, NO_ESTIMATES)
+    noisy = [varied(scenario, cluster=dataclasses.replace(CLUSTER, duration_noise=level)) for level in levels]
     for name, arrivals in zip(("stream", "batch"), _benchmark_arrivals(scenario), strict=True):
-        clusters = [dataclasses.replace(CLUSTER, duration_noise=noise) for noise in levels]
-        columns = [
-            figures_by_scheme(
-                _outcomes(varied(scenario, cluster=each), arrivals, _CONTENDERS, saved_model), each.exec_cap
-            )
-            for each in clusters
-        ]
-        rows = [
-            [
-                scheme,
-                *(f"{each[scheme].mean_jct_s / each[BASELINE].mean_jct_s:.3f}" for each in columns),
-            ]
-            for scheme in columns[0]
-        ]
-        yield MeasuredTable(
-            f"Share of dynamic_partition's mean on the {name}", [["duration_noise", *map(str, levels)], *rows]
-        )
+        columns = [_means_s(_outcomes(case, arrivals, _CONTENDERS, saved_model)) for case in noisy]
+        rows = [["duration_noise", *map(str, levels)]]
+        for scheme in columns[0]:
+            rows.append([scheme, *(f"{means[scheme] / means[BASELINE]:.3f}" for means in columns)])
+        yield MeasuredTable(f"Share of dynamic_partition's mean on the {name}", rows)
+
+
+def _means_s(outcomes: dict[str, list[Outcome]]) -> dict[str, float]:
+    return {scheme: time_figures(episodes).mean_jct_s for scheme, episodes in outcomes.items()}
 
 
 def _benchmark_arrivals(scenario: Scenario) -> list[dict[int, Arrivals]]:
@@ -117,7 +105,7 @@ def _benchmark_arrivals(scenario: Scenario) -> list[dict[int, Arrivals]]:
 def _outcomes(
     scenario: Scenario, arrivals: dict[int, Arrivals], heuristics: Sequence[str], saved_model: str
 ) -> dict[str, list[Outcome]]:
-    """Those of `heuristics`, then of the tuned ones, then of the policy."""
+    """The outcomes of `heuristics`, then of the tuned ones, then of the policy."""
     scenario = varied(scenario, traffic=traffic_like(list(arrivals.values()), Traffic()))
     tuned = fitted(SchemeOptions(test_schemes=("weighted_fair", *_TUNED), tune_srpt=True), scenario)
     schemes = load_schemes(SchemeOptions(test_schemes=tuple(heuristics), fair_alpha=tuned.fair_alpha))

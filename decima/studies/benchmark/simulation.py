@@ -69,13 +69,13 @@ def env_steps(scenario: Scenario) -> Iterator[Measured]:
         gymnasium.make(name, **settings) for name in ("SparkScheduling-v0", "SparkSchedulingFlat-v0")
     )
     masks, random = flat.get_wrapper_attr("action_masks"), np.random.default_rng(0)
+
+    def random_legal_action() -> int:
+        return 1 + random.choice(np.flatnonzero(masks()[1:]))
+
     for name, env, act in (
         ("Graph env, dynamic_partition's actions", graph, env_agent("dynamic_partition", graph)),
-        (
-            "Flat env with its masks, random legal actions",
-            flat,
-            lambda: 1 + random.choice(np.flatnonzero(masks()[1:])),
-        ),
+        ("Flat env with its masks, random legal actions", flat, random_legal_action),
     ):
         actions, terminated = [], False
         env.reset(seed=STREAM.seed)

@@ -23,7 +23,7 @@ _JOBS_A_ROW, _FEWEST_EPISODES = 20_000, 10
 
 
 def unseen(workloads: Sequence[str], models: Sequence[str]) -> Iterator[MeasuredTable]:
-    """`workloads` are files of the user's, which run on 50 executors. Each of the `models` has a column."""
+    """Compare each of the `models` with the heuristics. The user's `workloads` run on 50 executors."""
     policies = {f"checkpoint {model}": PolicyScheme.load(model) for model in models}
     rows, shares = [], []
     for name, given in unseen_cases(workloads).items():
@@ -31,8 +31,10 @@ def unseen(workloads: Sequence[str], models: Sequence[str]) -> Iterator[Measured
         best, outcomes = best_heuristic(scenario)
         shares.append(_shares(scenario, policies, outcomes))
         rows.append([name, f"{scenario.cluster.exec_cap:,}", best, *map(str, shares[-1])])
-    means = [statistics.geometric_mean(share.value for share in each) for each in zip(*shares, strict=True)]
-    rows.append(["geometric mean", "", "", *(f"{each:.3f}" for each in means)])
+    means = [
+        statistics.geometric_mean(share.value for share in column) for column in zip(*shares, strict=True)
+    ]
+    rows.append(["geometric mean", "", "", *(f"{mean:.3f}" for mean in means)])
     header = ["jobs", "executors", "best heuristic", *models]
     yield MeasuredTable("Mean completion time over the best heuristic's, at 70% load", [header, *rows])
 
@@ -49,17 +51,17 @@ def unseen(workloads: Sequence[str], models: Sequence[str]) -> Iterator[Measured
 def unseen_cases(workloads: Sequence[str]) -> dict[str, dict[str, Any]]:
     cases: dict[str, dict[str, Any]] = {family: {"family": family} for family in LEFT_OUT}
     cases["tpch-local"] = {"workload": "tpch-local", "exec_cap": 10, "reoffer": True}
-    return cases | {f"the file {each}": {"workload": each, "exec_cap": 50} for each in workloads}
+    return cases | {f"the file {path}": {"workload": path, "exec_cap": 50} for path in workloads}
 
 
 def best_heuristic(scenario: Scenario) -> tuple[str, list[Outcome]]:
-    """They are tuned on other episodes. The best is picked on these, which can only favour it."""
+    """The best heuristic on these episodes, which can only favour it. All are tuned on others."""
     jobs = affordable_jobs(scenario.workload, SchemeOptions.tuning_jobs)
     tuned = fitted(SchemeOptions(test_schemes=_TUNED, tune_srpt=True, tuning_jobs=jobs), scenario)
     *untuned, _ = default_schemes(scenario.cluster)
     schemes = load_schemes(SchemeOptions(test_schemes=(*untuned, "sjf_cp", "just_in_time")))
     schemes |= {f"{name}, tuned": load_scheme(name, tuned) for name in _TUNED}
-    return min(_run(scenario, schemes).items(), key=lambda item: sum(each.job_ms for each in item[1]))
+    return min(_run(scenario, schemes).items(), key=lambda item: sum(outcome.job_ms for outcome in item[1]))
 
 
 def _special_cases() -> dict[str, tuple[str, dict[str, Any]]]:
@@ -82,7 +84,7 @@ def _special_cases() -> dict[str, tuple[str, dict[str, Any]]]:
 
 
 def _shares(scenario: Scenario, policies: dict[str, PolicyScheme], baseline: list[Outcome]) -> list[Share]:
-    return [paired_share(each, baseline) for each in _run(scenario, dict(policies)).values()]
+    return [paired_share(outcomes, baseline) for outcomes in _run(scenario, dict(policies)).values()]
 
 
 def _run(scenario: Scenario, schemes: dict[str, Scheme]) -> dict[str, list[Outcome]]:

@@ -82,20 +82,17 @@ def _stream(options: SparkCheckOptions, random: np.random.Generator) -> Check:
 
 
 def _script(options: SparkCheckOptions, random: np.random.Generator) -> Check:
-    slots = options.sleeping_slots
+    sizes = (options.sleeping_slots, options.sleeping_slots // 2, 2 * options.sleeping_slots)
     groups = traffic.script(scaled_count(_SCRIPT_QUERIES, options), random)
-    runs = {
-        size: Run(f"script_{size}", sleeping_settings(size, options.adaptive), groups)
-        for size in (slots, slots // 2, 2 * slots)
-    }
+    source, *targets = runs = [
+        Run(f"script_{size}", sleeping_settings(size, options.adaptive), groups) for size in sizes
+    ]
+    pairs = [
+        PredictionPair(source.name, target.name, "spark_fifo", {"exec_cap": size})
+        for target, size in zip(targets, sizes[1:], strict=True)
+    ]
     warm_up = traffic.warm_up(scaled_count(WARM_UP_QUERIES, options), random)
-    return Check(
-        [Launch([run], warm_up) for run in runs.values()],
-        [
-            PredictionPair(runs[slots].name, runs[size].name, "spark_fifo", {"exec_cap": size})
-            for size in (slots // 2, 2 * slots)
-        ],
-    )
+    return Check([Launch([run], warm_up) for run in runs], pairs)
 
 
 def _production(options: SparkCheckOptions, random: np.random.Generator) -> Check:
@@ -103,15 +100,13 @@ def _production(options: SparkCheckOptions, random: np.random.Generator) -> Chec
     sizes = (options.sleeping_slots, options.sleeping_slots // 3)
     groups = traffic.production_script(scaled_count(_PRODUCTION_QUERIES, options), random)
     runs = {size: Run(f"production_{size}", sleeping_settings(size, True), groups) for size in sizes}
-    return Check(
-        [Launch([run]) for run in runs.values()],
-        [
-            PredictionPair(
-                runs[source].name, runs[target].name, "spark_fifo", {"exec_cap": target}, Measure.TOTAL
-            )
-            for source, target in (sizes, sizes[::-1])
-        ],
-    )
+    pairs = [
+        PredictionPair(
+            runs[source].name, runs[target].name, "spark_fifo", {"exec_cap": target}, Measure.TOTAL
+        )
+        for source, target in (sizes, sizes[::-1])
+    ]
+    return Check([Launch([run]) for run in runs.values()], pairs)
 
 
 def _dynamic(options: SparkCheckOptions, random: np.random.Generator) -> Check:

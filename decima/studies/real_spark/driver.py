@@ -40,11 +40,8 @@ def drive(launch: Launch, folder: Path, staging: Path, scratch: Path) -> None:
             if launch.samples_memory:
                 _run(run, folder, settings, MemorySampler(logs, len(run.groups)))
             else:
-                _run(
-                    run,
-                    folder,
-                    settings | {"spark.eventLog.enabled": "true", "spark.eventLog.dir": logs.as_uri()},
-                )
+                logged = {"spark.eventLog.enabled": "true", "spark.eventLog.dir": logs.as_uri()}
+                _run(run, folder, settings | logged)
             if run.plugin and not ((logs / DECISIONS).is_file() and (logs / DECISIONS).stat().st_size):
                 raise RunError(
                     f"{run.name}: the planner made no plan, so the run would measure Spark's order"
@@ -85,8 +82,8 @@ def _run(
                 for query in group:
                     time.sleep(max(0, start_s + query.delay_s - time.monotonic()))
                     running.append(threads.submit(_ask, spark, query))
-                for each in running:
-                    each.result()
+                for future in running:
+                    future.result()
                 after_group(spark)
         if run.plugin and not is_plugged_in(spark):
             raise RunError("the plug-in gave way to Spark's own order during the run")

@@ -11,7 +11,7 @@ _FINGERPRINT = ".fingerprint"
 
 
 def is_made(folder: Path, recipe: object) -> bool:
-    """Refuses anything else of that name, which must neither be replaced nor taken for this."""
+    """Whether the folder is there. Anything else of its name is refused: neither replaced nor reused."""
     if not (folder.exists() or folder.is_symlink()):
         return False
     fingerprint = folder / _FINGERPRINT

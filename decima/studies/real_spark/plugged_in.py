@@ -27,9 +27,9 @@ def planners(spark: Any) -> list[psutil.Process]:
 
 
 def children_with(pid: int, argument: str) -> list[psutil.Process]:
-    """Spark's launcher leaves a zombie behind, which has no command line."""
+    """The children that were given this argument. Spark's launcher leaves a zombie, which has none."""
     children = psutil.Process(pid).children()
-    return [each for each in children if argument in (each.as_dict(["cmdline"])["cmdline"] or ())]
+    return [child for child in children if argument in (child.as_dict(["cmdline"])["cmdline"] or ())]
 
 
 class MemorySampler:

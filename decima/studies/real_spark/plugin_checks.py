@@ -10,7 +10,7 @@ from decima.studies.real_spark import traffic
 from decima.studies.real_spark.checks import WARM_UP_QUERIES, scaled_count, sleeping_settings
 from decima.studies.real_spark.runs import Groups, Launch, Plugin, Run, Submission, local_settings
 from decima.studies.real_spark.settings import SparkCheckOptions
-from decima.studies.real_spark.tpch import SHARED_GAP_S, SMALL_TABLES, tpch_queries
+from decima.studies.real_spark.tpch import SMALL_TABLES, staggered, tpch_queries
 
 FIFO, FAIR, SRPT, NO_WORKLOAD, STOCK = "fifo", "fair", "srpt", "no_workload", "stock"
 LOAD, CROWD, QUERIES_IN_A_GROUP = 0.85, 100, 8
@@ -46,14 +46,11 @@ def _stream(check: str, options: SparkCheckOptions, random: np.random.Generator)
 def _tpch(check: str, options: SparkCheckOptions, random: np.random.Generator) -> Launch:
     queries, earlier = tpch_queries(options.queries), f"{check}_earlier"
     orders = [random.permutation(len(queries)) for _ in range(1 + options.repeats)]
-    streams = [
-        [[queries[each]._replace(delay_s=place * SHARED_GAP_S) for place, each in enumerate(order)]]
-        for order in orders
-    ]
+    streams = [[staggered([queries[index] for index in order])] for order in orders]
     uncapped = Plugin(SRPT, earlier, {"parameters": ["srpt.log_cap=20"]})
     plugins = {LEARNED: _learned(options, earlier), SRPT: uncapped, FAIR: None, FIFO: None}
     settings = local_settings(options.slots, adaptive=options.adaptive) | SMALL_TABLES
-    runs = [each._replace(tpch_scale=options.scale) for each in _runs(check, settings, plugins, streams)]
+    runs = [run._replace(tpch_scale=options.scale) for run in _runs(check, settings, plugins, streams)]
     return Launch(runs, [queries])
 
 
@@ -65,14 +62,15 @@ def _plan_time(check: str, options: SparkCheckOptions, random: np.random.Generat
 
 
 def _throughput(check: str, options: SparkCheckOptions, _: np.random.Generator) -> Launch:
-    """Several queries compete, so that the planner has work to do."""
+    """Many tasks that take no time. Several queries compete, so that the planner has work to do."""
     tasks = scaled_count(_SHORT_TASKS, options)
     groups = [[_short_query(number, tasks) for number in range(_SHORT_QUERIES)]] * _SHORT_ROUNDS
     settings, runs = sleeping_settings(options.slots, options.adaptive), []
     for repeat in range(options.repeats):
         pair = _in_turn([(LEARNED, _learned(options, None)), (STOCK, None)], repeat)
         runs += [
-            Run(run_name(check, name, repeat), settings, _led_in(groups), plugin=each) for name, each in pair
+            Run(run_name(check, name, repeat), settings, _led_in(groups), plugin=plugin)
+            for name, plugin in pair
         ]
     return Launch(runs, groups)
 
@@ -88,7 +86,7 @@ def _memory(check: str, options: SparkCheckOptions, _: np.random.Generator) -> L
 def _runs(
     check: str, settings: Mapping[str, str], plugins: Mapping[str, Plugin | None], streams: Sequence[Groups]
 ) -> list[Run]:
-    """The first stream is the earlier run's."""
+    """An earlier run of the first stream, and then a run of each other stream under each scheme."""
     fair = {**settings, "spark.scheduler.mode": "FAIR"}
     return [Run(f"{check}_earlier", fair, streams[0])] + [
         Run(
@@ -103,7 +101,7 @@ def _runs(
 
 
 def _in_turn(schemes: list[tuple[str, Plugin | None]], repeat: int) -> list[tuple[str, Plugin | None]]:
-    """The JVM goes on getting faster, so every other repeat runs the schemes in the opposite order."""
+    """The schemes in a repeat's order. Every other is reversed, as the JVM goes on getting faster."""
     return schemes[::-1] if repeat % 2 else schemes
 
 
@@ -119,7 +117,7 @@ def _short_query(number: int, tasks: int) -> Submission:
 
 
 def _led_in(groups: Groups) -> Groups:
-    return [[each._replace(delay_s=each.delay_s + _LEAD_IN_S) for each in groups[0]], *groups[1:]]
+    return [[query._replace(delay_s=query.delay_s + _LEAD_IN_S) for query in groups[0]], *groups[1:]]
 
 
 _LAUNCHES: dict[str, Callable[[str, SparkCheckOptions, np.random.Generator], Launch]] = {

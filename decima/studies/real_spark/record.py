@@ -43,7 +43,7 @@ def record(launches: Sequence[Launch], folder: Path) -> None:
 
 
 def _launch(launch: Launch, folder: Path, staging: Path) -> None:
-    """In a process of its own, since pyspark keeps its JVM for as long as the interpreter lives."""
+    """Drive Spark from a new process, since pyspark keeps its JVM for as long as the interpreter lives."""
     names = ", ".join(run.name for run in launch.runs)
     print(f"Running on Spark: {names}", flush=True)
     with tempfile.TemporaryDirectory(prefix="decima-spark-", ignore_cleanup_errors=True) as scratch:

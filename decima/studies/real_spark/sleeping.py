@@ -58,17 +58,17 @@ class Size(NamedTuple):
 class SleepingStage:
     reads: Reads
     sleeps_ms: tuple[int, ...]
-    """One for each task."""
+    """How long each task sleeps."""
     inputs: tuple["SleepingStage", ...] = ()
 
     @property
     def work_ms(self) -> int:
-        """With that of its inputs."""
-        return sum(self.sleeps_ms) + sum(each.work_ms for each in self.inputs)
+        """All its tasks' sleep, with that of its inputs."""
+        return sum(self.sleeps_ms) + sum(stage.work_ms for stage in self.inputs)
 
     @property
     def sql(self) -> str:
-        sleep_ms = f"array({', '.join(f'{each}L' for each in self.sleeps_ms)})[spark_partition_id()]"
+        sleep_ms = f"array({', '.join(f'{ms}L' for ms in self.sleeps_ms)})[spark_partition_id()]"
         # Spark cannot move or drop this filter, as it does not know what reflect() does.
         sleep = f"IF({_IS_FIRST_ROW}, reflect('java.lang.Thread', 'sleep', {sleep_ms}), '') <> 'never'"
         return f"SELECT id FROM ({self._rows()}) WHERE {sleep}"
@@ -100,5 +100,5 @@ def draw_stage(shape: QueryShape, size: Size, random: np.random.Generator) -> Sl
     tasks = random.integers(size.fewest_tasks, size.most_tasks, endpoint=True)
     sleeps_ms = size.task_ms * random.uniform(0.5, 1.5) * random.lognormal(0, _TASK_SIGMA, tasks)
     sleeps_ms[random.random(tasks) < _STRAGGLER_SHARE] *= _STRAGGLER_FACTOR
-    inputs = tuple(draw_stage(each, size, random) for each in shape.inputs)
-    return SleepingStage(shape.reads, tuple(round(each) for each in sleeps_ms), inputs)
+    inputs = tuple(draw_stage(source, size, random) for source in shape.inputs)
+    return SleepingStage(shape.reads, tuple(map(round, sleeps_ms)), inputs)

@@ -15,35 +15,25 @@ PROFILE, ALONE, FIFO, FAIR = "profile", "alone", "fifo", "fair"
 LABEL = "tpch-q"
 MISSING = "this needs Java 17 and the spark extra; in a clone of the project, pip install '.[spark]'"
 _WARM_UP_PASSES = 2
-SHARED_GAP_S = 1.0
+_SHARED_GAP_S = 1.0
 SMALL_TABLES = {"spark.sql.shuffle.partitions": "16", "spark.sql.files.maxPartitionBytes": "8m"}
 
 
 def tpch_launch(options: SparkCheckOptions) -> Launch:
     queries = tpch_queries(options.queries)
-    alone = [[each] for each in queries]
-    shared = [
-        [
-            each._replace(delay_s=place * SHARED_GAP_S)
-            for place, each in enumerate(queries[first : first + options.at_once])
-        ]
-        for first in range(0, len(queries), options.at_once)
-    ]
-    runs = [
-        Run(
-            name,
-            local_settings(options.slots, adaptive=options.adaptive, mode=mode) | SMALL_TABLES,
-            groups,
-            options.scale,
-        )
-        for name, mode, groups in (
-            (PROFILE, "FIFO", alone),
-            (ALONE, "FIFO", alone),
-            (FIFO, "FIFO", shared),
-            (FAIR, "FAIR", shared),
-        )
-    ]
-    return Launch(runs, alone * _WARM_UP_PASSES)
+    alone = [[query] for query in queries]
+    starts = range(0, len(queries), options.at_once)
+    shared = [staggered(queries[first : first + options.at_once]) for first in starts]
+    fifo, fair = (
+        local_settings(options.slots, adaptive=options.adaptive, mode=mode) | SMALL_TABLES
+        for mode in ("FIFO", "FAIR")
+    )
+    runs = [(PROFILE, fifo, alone), (ALONE, fifo, alone), (FIFO, fifo, shared), (FAIR, fair, shared)]
+    return Launch([Run(*run, options.scale) for run in runs], alone * _WARM_UP_PASSES)
+
+
+def staggered(queries: Sequence[Submission]) -> list[Submission]:
+    return [query._replace(delay_s=place * _SHARED_GAP_S) for place, query in enumerate(queries)]
 
 
 def make_tables(scale: float, folder: Path) -> None:
@@ -66,5 +56,6 @@ def tpch_queries(numbers: Sequence[int]) -> list[Submission]:
     connection = duckdb.connect(config={"autoinstall_known_extensions": False})
     texts = dict(connection.sql("SELECT query_nr, query FROM tpch_queries()").fetchall())
     return [
-        Submission(f"{LABEL}{each}", texts[each].strip().removesuffix(";")) for each in dict.fromkeys(numbers)
+        Submission(f"{LABEL}{number}", texts[number].strip().removesuffix(";"))
+        for number in dict.fromkeys(numbers)
     ]

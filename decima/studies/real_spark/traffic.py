@@ -51,7 +51,7 @@ def stream(count: int, slots: int, random: np.random.Generator) -> Groups:
 def streams_of_same_queries(
     streams: int, count: int, slots: int, load: float, random: np.random.Generator
 ) -> list[Groups]:
-    """Each has its own order and its own arrival times."""
+    """Several streams of the same queries. Each has its own order and its own arrival times."""
     stages = _draw(count, _MIXED_SIZES, _MIXED_SHAPES, random)
     return [[_arriving(_shuffled(stages, random), slots, load, random)] for _ in range(streams)]
 
@@ -65,38 +65,34 @@ def crowds(orders: int, count: int, random: np.random.Generator) -> list[Groups]
 def bursts(count: int, slots: int, random: np.random.Generator) -> Groups:
     """A stream with pauses that are long enough for idle executors to be released."""
     [queries] = stream(count, slots, random)
-    return [
-        [
-            each._replace(delay_s=each.delay_s + _QUIET_S * (number * _BURSTS // count))
-            for number, each in enumerate(queries)
-        ]
-    ]
+    pauses_s = (_QUIET_S * (number * _BURSTS // count) for number in range(count))
+    return [[query._replace(delay_s=query.delay_s + next(pauses_s)) for query in queries]]
 
 
 def script(count: int, random: np.random.Generator) -> Groups:
     stages = _draw(count, _MIXED_SIZES, _MIXED_SHAPES, random)
-    return [[each] for each in _queries(stages, random.exponential(0.5, count))]
+    return [[query] for query in _queries(stages, random.exponential(0.5, count))]
 
 
 def production_script(count: int, random: np.random.Generator) -> Groups:
     stages = _draw(count, _SHORT_SIZES, _SHORT_SHAPES, random)
     return [
-        [each._replace(sql=random.choice(_SHORT_ENDINGS).format(each.sql))]
-        for each in _queries(stages, random.exponential(0.05, count))
+        [query._replace(sql=random.choice(_SHORT_ENDINGS).format(query.sql))]
+        for query in _queries(stages, random.exponential(0.05, count))
     ]
 
 
 def warm_up(count: int, random: np.random.Generator) -> Groups:
     stages = _draw(count, [Size("warm-up", 1, 4, 12, 1)], _MIXED_SHAPES, random)
-    return [[each] for each in _queries(stages, np.zeros(count))]
+    return [[query] for query in _queries(stages, np.zeros(count))]
 
 
 def _draw(
     count: int, sizes: Sequence[Size], shapes: Sequence[QueryShape], random: np.random.Generator
 ) -> dict[str, SleepingStage]:
-    """By label. Each size gets its exact share, so that no seed lacks the large queries."""
+    """Queries by their labels. Each size gets its exact share, so that no seed lacks the large ones."""
     places = (random.permutation(count) + 0.5) / count
-    drawn = [sizes[each] for each in np.searchsorted(np.cumsum([size.share for size in sizes]), places)]
+    drawn = [sizes[index] for index in np.searchsorted(np.cumsum([size.share for size in sizes]), places)]
     return {
         f"q{number}-{size.name}": draw_stage(shapes[int(random.integers(len(shapes)))], size, random)
         for number, size in enumerate(drawn, 1)
@@ -105,13 +101,13 @@ def _draw(
 
 def _shuffled(stages: dict[str, SleepingStage], random: np.random.Generator) -> dict[str, SleepingStage]:
     labels = list(stages)
-    return {labels[each]: stages[labels[each]] for each in random.permutation(len(labels))}
+    return {labels[index]: stages[labels[index]] for index in random.permutation(len(labels))}
 
 
 def _arriving(
     stages: dict[str, SleepingStage], slots: int, load: float, random: np.random.Generator
 ) -> list[Submission]:
-    window_s = sum(each.work_ms for each in stages.values()) / 1000 / slots / load
+    window_s = sum(stage.work_ms for stage in stages.values()) / 1000 / slots / load
     arrivals_s = np.sort(random.uniform(0, window_s, len(stages)))
     return _queries(stages, arrivals_s - arrivals_s[0])
 

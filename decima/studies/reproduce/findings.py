@@ -35,7 +35,7 @@ class Section(NamedTuple):
 
 
 def share_claim(subject: str, paper: float, ours: Share) -> Claim:
-    """Reproduced if we differ from 1 in the paper's direction, and our interval reaches its figure."""
+    """Judge a share: reproduced if ours lies on the paper's side of 1, and its interval reaches theirs."""
     direction = 1 if paper > 1 else -1
     effect, claimed = direction * (ours.value - 1), direction * (paper - 1)
     if effect <= ours.interval:
@@ -45,7 +45,7 @@ def share_claim(subject: str, paper: float, ours: Share) -> Claim:
     return Claim(subject, f"{paper:.2f}", str(ours), standing)
 
 
-def plain_claim(subject: str, paper: str, ours: object, holds: bool) -> Claim:
+def yes_or_no_claim(subject: str, paper: str, ours: object, holds: bool) -> Claim:
     return Claim(subject, paper, str(ours), Standing.REPRODUCED if holds else Standing.NOT_REPRODUCED)
 
 
@@ -56,12 +56,12 @@ def share(evaluation: Evaluation, scheme: str, baseline: str = TUNED_FAIR) -> Sh
 
 def table(evaluation: Evaluation, baseline: str = TUNED_FAIR, heading: str = "Scheme") -> list[list[str]]:
     has_classes = evaluation.figures[baseline].memory_fragmentation is not None
-    rows = [
-        [heading, "Mean (s)", "p99 (s)", f"Mean over {baseline}'s", *["Memory fragmentation"] * has_classes]
-    ]
-    for name, own in evaluation.figures.items():
+    rows = [[heading, "Mean (s)", "p99 (s)", f"Mean over {baseline}'s"]]
+    if has_classes:
+        rows[0].append("Memory fragmentation")
+    for name, row in evaluation.figures.items():
         against = "1" if name == baseline else str(share(evaluation, name, baseline))
-        label = name if own.keeps_up else f"{name} (falls behind)"
-        fragmentation = [f"{own.memory_fragmentation:.0%}"] if has_classes else []
-        rows.append([label, seconds(own.mean_jct_s), seconds(own.p99_jct_s), against, *fragmentation])
+        label = name if row.keeps_up else f"{name} (falls behind)"
+        fragmentation = [f"{row.memory_fragmentation:.0%}"] if has_classes else []
+        rows.append([label, seconds(row.mean_jct_s), seconds(row.p99_jct_s), against, *fragmentation])
     return rows

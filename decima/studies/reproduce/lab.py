@@ -48,7 +48,7 @@ class Lab:
         self._trained: dict[str, Path] = {}
 
     def checkpoint(self, name: str) -> Path:
-        """The shipped one or, in the full form, one trained here. A run that was cut short goes on."""
+        """The shipped checkpoint or, in the full form, one trained here. A run that was cut short goes on."""
         if not self.options.full:
             return find_checkpoint(name)
         if name not in self._trained:
@@ -73,7 +73,7 @@ class Lab:
     def compare(
         self, heuristics: Sequence[str], checkpoints: Mapping[str, str], episodes: int, **settings: Any
     ) -> Evaluation:
-        """Tunable heuristics are tuned for the setting, on episodes of their own."""
+        """Evaluate in one setting, with the tunable heuristics tuned for it on episodes of their own."""
         given = {"workload": self.workload, "exec_cap": EXECUTORS, "num_init_dags": 1} | settings
         scenario = Scenario.of(*read_scenario(given))
         wanted = SchemeOptions(
@@ -104,12 +104,6 @@ def _names(workload: Workload) -> set[str]:
 
 
 def batch_episodes(workload: Workload, jobs: int, count: int, **cluster: int) -> list[Episode]:
-    given = {
-        "workload": workload,
-        **cluster,
-        "exec_cap": EXECUTORS,
-        "num_init_dags": jobs,
-        "num_stream_dags": 0,
-    }
-    scenario = Scenario.of(*read_scenario(given))
+    batch = {"workload": workload, "exec_cap": EXECUTORS, "num_init_dags": jobs, "num_stream_dags": 0}
+    scenario = Scenario.of(*read_scenario(batch | cluster))
     return scenario.episodes(scenario.arrivals(count))

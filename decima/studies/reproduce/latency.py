@@ -6,7 +6,7 @@ import numpy as np
 
 from decima.policy.weights import is_critic_weight
 from decima.schedulers.schemes import PolicyScheme
-from decima.studies.reproduce.findings import Section, plain_claim
+from decima.studies.reproduce.findings import Section, yes_or_no_claim
 from decima.studies.reproduce.lab import Lab, batch_episodes
 from spark_env.simulator.episode import Episode, start
 from spark_env.simulator.stepping import NO_ANSWER, step
@@ -21,14 +21,14 @@ def latency(lab: Lab) -> Section:
     rows, slowest_ms = [["Jobs in the batch", "Decisions", "Median (ms)", "p99 (ms)"]], 0.0
     for jobs in _LATENCY_JOBS:
         times_ms = [
-            each
+            time_ms
             for episode in batch_episodes(lab.workload, jobs, 200 // jobs)
-            for each in _decision_ms(scheme, episode)
+            for time_ms in _decision_ms(scheme, episode)
         ]
         median_ms, p99_ms = np.percentile(times_ms, [50, 99])
         rows.append([str(jobs), f"{len(times_ms):,}", f"{median_ms:.3f}", f"{p99_ms:.3f}"])
         slowest_ms = max(slowest_ms, p99_ms)
-    claim = plain_claim(
+    claim = yes_or_no_claim(
         "Time for a decision",
         f"under {_PAPER_LATENCY_MS} ms",
         f"p99 at most {slowest_ms:.2f} ms",

@@ -43,7 +43,7 @@ def report_html(setting: str, sections: Sequence[Section]) -> str:
         '<!doctype html><html lang="en"><meta charset="utf-8">',
         f"<title>{_TITLE}</title><style>{_STYLE}</style>",
         f"<h1>{_TITLE}</h1>",
-        *(f"<p>{escape(each)}</p>" for each in (setting, _SOURCE, _KEY)),
+        *(f"<p>{escape(text)}</p>" for text in (setting, _SOURCE, _KEY)),
         f"<h2>Summary</h2><p>{escape(tally(claims))}</p>{_claims_table(claims)}",
     ]
     for section in sections:
@@ -63,7 +63,11 @@ def claim_rows(claims: Sequence[Claim]) -> list[list[str]]:
 
 def tally(claims: Sequence[Claim]) -> str:
     counts = Counter(claim.standing for claim in claims)
-    return f"Of {len(claims)} claims: " + ", ".join(f"{counts[each]} {each}" for each in Standing) + "."
+    return (
+        f"Of {len(claims)} claims: "
+        + ", ".join(f"{counts[standing]} {standing}" for standing in Standing)
+        + "."
+    )
 
 
 def _claims_table(claims: Sequence[Claim]) -> str:

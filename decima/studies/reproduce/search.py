@@ -7,7 +7,7 @@ import numpy as np
 from decima.evaluation.statistics import paired_share
 from decima.schedulers.schemes import PolicyScheme
 from decima.schedulers.settings import LEARNED
-from decima.studies.reproduce.findings import Section, plain_claim
+from decima.studies.reproduce.findings import Section, yes_or_no_claim
 from decima.studies.reproduce.lab import EXECUTORS, Lab, batch_episodes
 from spark_env.heuristics.registry import HEURISTICS
 from spark_env.objectives.outcome import Outcome
@@ -36,7 +36,7 @@ def search(lab: Lab) -> Section:
     ]
     learned = shares[LEARNED]
     subject = "Small batches: Decima over the best order of jobs"
-    claim = plain_claim(subject, "0.91 to 1", learned, learned.value - learned.interval <= 1)
+    claim = yes_or_no_claim(subject, "0.91 to 1", learned, learned.value - learned.interval <= 1)
     method = (
         f"{len(episodes)} batches of {jobs} jobs on {EXECUTORS} executors; the paper's had 10. Tasks take a "
         "fixed time, with no travel, cold starts or slow-down, so that the order matters most; the policy "

@@ -8,10 +8,10 @@ from decima.studies.reproduce.findings import (
     TUNED_FAIR,
     Claim,
     Section,
-    plain_claim,
     share,
     share_claim,
     table,
+    yes_or_no_claim,
 )
 from decima.studies.reproduce.lab import EXECUTORS, Lab
 
@@ -33,28 +33,28 @@ _ABLATION_METHOD = (
 
 
 def transfer(lab: Lab) -> Section:
-    found = _at_high_load(lab, _PAPER_TRAINED_S)
+    evaluation = _at_high_load(lab, _PAPER_TRAINED_S)
     claims = [
         share_claim(
             f"Tested at high load: {name} over tuned weighted fair",
             paper_s / _PAPER_FAIR_S,
-            share(found, name),
+            share(evaluation, name),
         )
         for name, paper_s in _PAPER_TRAINED_S.items()
     ]
-    return _section("Training at one load, testing at another", found, claims)
+    return _section("Training at one load, testing at another", evaluation, claims)
 
 
 def ablations(lab: Lab) -> Section:
-    found = _at_high_load(lab, (_REFERENCE, *_PAPERS_ABLATIONS, *_OUR_ABLATIONS))
-    shares = {name: share(found, name) for name in _PAPERS_ABLATIONS}
+    evaluation = _at_high_load(lab, (_REFERENCE, *_PAPERS_ABLATIONS, *_OUR_ABLATIONS))
+    shares = {name: share(evaluation, name) for name in _PAPERS_ABLATIONS}
     claims = [
-        plain_claim(
-            f"Ablation: {name} over tuned weighted fair", "above 1", own, own.value - own.interval > 1
+        yes_or_no_claim(
+            f"Ablation: {name} over tuned weighted fair", "above 1", ours, ours.value - ours.interval > 1
         )
-        for name, own in shares.items()
+        for name, ours in shares.items()
     ]
-    section = _section("Ablations", found, claims)
+    section = _section("Ablations", evaluation, claims)
     shipped = "" if lab.options.full else " For the shipped no_input_baseline, that is the warm start."
     return section._replace(method=f"{section.method} {_ABLATION_METHOD}{shipped}")
 
@@ -63,8 +63,10 @@ def _at_high_load(lab: Lab, names: Iterable[str]) -> Evaluation:
     return lab.compare((TUNED_FAIR,), {name: name for name in names}, 20, num_stream_dags=200, load=0.8)
 
 
-def _section(title: str, found: Evaluation, claims: list[Claim]) -> Section:
+def _section(title: str, evaluation: Evaluation, claims: list[Claim]) -> Section:
     picture = share_bars(
-        {name: share(found, name) for name in found.figures if name != TUNED_FAIR}, TUNED_FAIR
+        {name: share(evaluation, name) for name in evaluation.figures if name != TUNED_FAIR}, TUNED_FAIR
     )
-    return Section(title, _METHOD.format(len(found.comparison.arrivals)), claims, [table(found)], [picture])
+    return Section(
+        title, _METHOD.format(len(evaluation.comparison.arrivals)), claims, [table(evaluation)], [picture]
+    )
