@@ -1,9 +1,10 @@
 """Locks between processes. The system frees one when its holder is killed."""
 
 import os
+import sys
 import tempfile
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from pathlib import Path
 
 from decima.support.text import short_hash
@@ -16,7 +17,10 @@ def locked(lock_file: Path, timeout_s: float = -1) -> Iterator[None]:
     from filelock import FileLock  # It is slow to import, and --help needs none.
 
     while True:
-        with lock_file.open("ab") as opened, FileLock(lock_file, timeout_s):
+        with (
+            lock_file.open("ab") as opened,
+            FileLock(lock_file, timeout_s) if _can_be_locked(opened.fileno()) else nullcontext(),
+        ):
             # The last holder may have removed the file, and a lock on a removed file keeps nobody out.
             if not os.fstat(opened.fileno()).st_nlink:
                 continue
@@ -26,6 +30,18 @@ def locked(lock_file: Path, timeout_s: float = -1) -> Iterator[None]:
             finally:
                 with suppress(OSError):  # Windows removes no open file.
                     lock_file.unlink()
+
+
+def _can_be_locked(descriptor: int) -> bool:
+    """Whether the file system has locks. Some on clusters do not, and writing there must still work."""
+    if sys.platform != "win32":
+        import fcntl
+
+        try:
+            fcntl.flock(descriptor, fcntl.LOCK_UN)
+        except OSError:
+            return False
+    return True
 
 
 @contextmanager

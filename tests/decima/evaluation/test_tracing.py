@@ -8,6 +8,9 @@ import pytest
 
 import decima
 from decima.cli import main
+from spark_env.importers.importing import import_paths
+from spark_env.importers.settings import ImportFilters
+from tests.decima.spark.report.logs import script_log
 
 JOBS = {"tpch_size": ["2g"], "tpch_num": 6, "exec_cap": 6, "num_init_dags": 3, "num_stream_dags": 2}
 
@@ -30,6 +33,21 @@ def test_a_chrome_trace_has_every_task_and_the_times_of_simulate(tmp_path, schem
     stages = [stage for name in schedule.names for stage in workload.jobs[workload.index(name)].stages]
     assert (len(slices["stage"]), len(slices["task"])) == (len(stages), sum(each.tasks for each in stages))
     assert all(first[1] <= second[0] for each in tracks.values() for first, second in pairwise(sorted(each)))
+
+
+def test_each_driver_has_its_own_executors_and_the_jobs_keep_their_numbers(tmp_path):
+    logs = [script_log(tmp_path / name, start_s=len(name), application=name) for name in ("a", "bb")]
+    workload = import_paths(logs, ImportFilters()).findings.workload("logs")
+    trace = decima.trace("srpt", workload)
+    events = json.loads(trace.save(tmp_path)[1].read_text())["traceEvents"]
+    ends_ms = {
+        event["pid"]: (event["ts"] + event["dur"]) / 1000 for event in events if event.get("cat") == "job"
+    }
+    assert [ends_ms[pid] for pid in sorted(ends_ms)] == decima.simulate(
+        "srpt", workload
+    ).completion_ms.tolist()
+    assert len({event["tid"] for event in events if event.get("cat") == "task"}) == 16
+    assert set(trace.to_frame()["job"].dropna()) == set(range(6))
 
 
 def test_the_log_has_the_policys_probabilities_and_it_takes_the_likeliest_stage():

@@ -1,5 +1,6 @@
 """Only what we wrote, unchanged, is replaced, by one writer at a time, whenever one is killed."""
 
+import errno
 import shutil
 import subprocess
 import sys
@@ -7,6 +8,7 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext
 from pathlib import Path
+from unittest.mock import Mock
 
 import pytest
 
@@ -19,6 +21,7 @@ from spark_env.support.errors import InputError
 STALLING_WRITER = """
 import sys
 from pathlib import Path
+from unittest.mock import Mock
 from decima.support.our_files import claiming
 
 def content():
@@ -105,6 +108,12 @@ def test_a_writer_on_another_machine_is_noticed(tmp_path, monkeypatch):
         with pytest.raises(InputError, match="another command wrote it while this one ran"):
             save(tmp_path, b"ours")
     assert files_in(tmp_path) == pair(b"theirs")
+
+
+def test_a_file_system_without_locks_is_still_written(tmp_path, monkeypatch):
+    monkeypatch.setattr("fcntl.flock", Mock(side_effect=OSError(errno.ENOSYS, "Function not implemented")))
+    save(tmp_path, b"new")
+    assert files_in(tmp_path) == pair(b"new")
 
 
 def test_old_and_new_files_never_lie_side_by_side(tmp_path, monkeypatch):
