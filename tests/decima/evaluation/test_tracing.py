@@ -47,7 +47,8 @@ def test_each_driver_has_its_own_executors_and_the_jobs_keep_their_numbers(tmp_p
         "srpt", workload
     ).completion_ms.tolist()
     assert len({event["tid"] for event in events if event.get("cat") == "task"}) == 16
-    assert set(trace.to_frame()["job"].dropna()) == set(range(6))
+    chosen = trace.to_frame().query("chosen")
+    assert chosen[["job", "name"]].values.tolist()[:2] == [[0, "a-query-0"], [1, "bb-query-0"]]
 
 
 def test_the_log_has_the_policys_probabilities_and_it_takes_the_likeliest_stage():
