@@ -12,17 +12,16 @@ from numpy.typing import NDArray
 
 from decima.evaluation.compare import compare as compare_schemes
 from decima.evaluation.evaluating import Evaluation, evaluate
-from decima.evaluation.lineup import labelled_schemes
 from decima.evaluation.results.schedules import results_of
+from decima.evaluation.roster import Roster
 from decima.evaluation.settings import EvaluateOptions
 from decima.evaluation.statistics import Figures
 from decima.evaluation.tracing.trace import Trace
 from decima.schedulers.labels import labelled_scheme
-from decima.schedulers.parameters import unused_by_schemes
-from decima.schedulers.schemes import SchedulerLike, Scheme, fitted, load_scheme, with_classes_tuned
-from decima.schedulers.settings import SchemeOptions, TuneOptions, default_schemes
+from decima.schedulers.schemes import SchedulerLike
+from decima.schedulers.settings import SchemeFlags
 from decima.spark.plugin.settings import PluginOptions
-from decima.spark.report.report import Report, claim_files
+from decima.spark.report.report import Report, claiming_report
 from decima.spark.report.settings import ReportOptions
 from decima.training.algorithm.events import (
     STOP,
@@ -35,6 +34,7 @@ from decima.training.algorithm.events import (
 )
 from decima.training.algorithm.state import Validation
 from decima.training.runs.folder import BEST
+from decima.training.runs.kept_weights import kept_weights
 from decima.training.runs.metrics import read_metrics
 from decima.training.runs.recipes import TRAIN_SECTIONS
 from decima.training.runs.resolving import resolve_run
@@ -43,15 +43,15 @@ from decima.training.runs.settings import RunOptions
 from decima.workers.settings import AgentOptions
 from spark_env.envs.graph import GraphEnv
 from spark_env.heuristics.heuristic import Range
-from spark_env.heuristics.registry import BASELINE
 from spark_env.objectives.objective import Objective, SumOverJobs
 from spark_env.objectives.outcome import Outcome
 from spark_env.scenario.reading import SCENARIO_SECTIONS, read_scenario
 from spark_env.scenario.scenario import Scenario
 from spark_env.scenario.settings import Pace
 from spark_env.simulator.arrivals import Arrivals
-from spark_env.support.errors import InputError, RunError
+from spark_env.support.errors import InputError, RunError, refuse_credentials
 from spark_env.support.limits import MAX_EVALUATION_JOBS
+from spark_env.support.notices import notice
 from spark_env.support.raw_settings import RawSettings, note_unused, section_from
 from spark_env.support.settings import names_in, refuse_unknown, whole_number
 from spark_env.support.users_code import UsersCodeFailed
@@ -104,7 +104,7 @@ __all__ = [
     "train",
 ]
 
-_SCHEME_SETTINGS = [name for name in names_in(SchemeOptions) if name != "test_schemes"]
+_SCHEME_SETTINGS = [name for name in names_in(SchemeFlags) if name != "test_schemes"]
 
 
 @dataclass(frozen=True)
@@ -122,6 +122,8 @@ class Schedule:
 
 @dataclass(frozen=True)
 class TrainingRun:
+    """What `train` returns."""
+
     folder: Path
     checkpoint: Path
     """best.npz, which `simulate` and `compare` take as a scheduler."""
@@ -136,7 +138,7 @@ class TrainingRun:
 
 
 def load_workload(source: str | Path | None = None, **settings: Any) -> Workload:
-    """From a workload file, a shipped workload's name or a trace folder. By default, synthetic jobs."""
+    """Read a workload file, a shipped workload or a trace folder. By default, make synthetic jobs."""
     refuse_unknown(settings, names_in(JobSource))
     if source is not None:
         settings["job_folder" if Path(source).is_dir() else "workload"] = source
@@ -149,10 +151,10 @@ def simulate(
 ) -> Schedule:
     """Run one of the episodes that `compare` would, with the same settings."""
     with _users_own_exceptions():
-        scenario, arrivals, schemes = _one_episode(scheduler, workload, episode, settings)
-        [[outcome]] = compare_schemes(scenario, arrivals, schemes).outcomes.values()
+        scenario, arrivals, roster = _one_episode(scheduler, workload, episode, settings)
+        [[outcome]] = compare_schemes(scenario, arrivals, dict([roster.only(scenario)])).outcomes.values()
     [(_, jobs, _)] = arrivals.values()
-    names = tuple(scenario.catalogue.names[each] for each in jobs)
+    names = tuple(scenario.catalogue.names[job] for job in jobs)
     return Schedule(names, outcome.arrival_ms, outcome.completion_ms)
 
 
@@ -161,50 +163,50 @@ def trace(
 ) -> Trace:
     """Run the episode that `simulate` would, and keep each of its decisions and tasks."""
     with _users_own_exceptions():
-        scenario, arrivals, schemes = _one_episode(scheduler, workload, episode, settings)
-        return Trace(next(iter(schemes.values())), scenario.episodes(arrivals)[0], scenario.workload)
+        scenario, arrivals, roster = _one_episode(scheduler, workload, episode, settings)
+        scenario.check_figures()
+        return Trace(roster.only(scenario)[1], scenario.episodes(arrivals)[0], scenario.workload)
 
 
 def _one_episode(
     scheduler: SchedulerLike, workload: Workload | None, episode: int, settings: RawSettings
-) -> tuple[Scenario, dict[int, Arrivals], dict[str, Scheme]]:
+) -> tuple[Scenario, dict[int, Arrivals], Roster]:
     refuse_unknown(settings, [*names_in(*SCENARIO_SECTIONS), *_SCHEME_SETTINGS])
-    scenario, schedulers = _scenario(workload, settings), _labelled([scheduler])
+    scenario = _scenario(workload, settings)
     arrivals = scenario.arrivals_at(whole_number("episode", episode, 0, MAX_EVALUATION_JOBS))
-    wanted = _scheme_options(schedulers, settings)
-    note_unused(settings, scenario.spec.unused(scenario.workload), unused_by_schemes(wanted))
-    chosen = fitted(wanted, scenario)
-    return scenario, arrivals, {label: load_scheme(each, chosen) for label, each in schedulers.items()}
+    roster = Roster(section_from(SchemeFlags, settings), scenario.cluster, _labelled([scheduler]))
+    note_unused(settings, scenario.spec.unused(scenario.workload), roster.unused())
+    return scenario, arrivals, roster
 
 
 def compare(
-    schedulers: Sequence[SchedulerLike] | Mapping[str, SchedulerLike] = SchemeOptions.test_schemes,
+    schedulers: Sequence[SchedulerLike] | Mapping[str, SchedulerLike] | None = None,
     workload: Workload | None = None,
     **settings: Any,
 ) -> Evaluation:
-    """Run each scheduler on the same arrivals and task durations. A mapping gives them labels."""
+    """Run each scheduler on the same arrivals and task durations. A mapping gives them labels.
+
+    The default schedulers are those of the command `evaluate`.
+    """
     refuse_unknown(
         settings,
         [*names_in(*SCENARIO_SECTIONS, AgentOptions), *_SCHEME_SETTINGS, "num_exp", "pictured_episodes"],
     )
-    scenario = _scenario(workload, settings)
-    is_default = schedulers is SchemeOptions.test_schemes
-    objective = section_from(TuneOptions, settings).objective
-    labelled = _labelled(default_schemes(scenario.cluster, objective) if is_default else schedulers)
+    scenario, flags = _scenario(workload, settings), section_from(SchemeFlags, settings)
     options, agents = section_from(EvaluateOptions, settings), section_from(AgentOptions, settings)
-    wanted = _scheme_options(labelled, settings)
-    note_unused(
-        settings,
-        scenario.spec.unused(scenario.workload),
-        unused_by_schemes(
-            wanted, has_table=True, has_classes=any(isinstance(each, type) for each in labelled.values())
-        ),
-        options.unused(agents),
-    )
     with _users_own_exceptions():
-        chosen = fitted(wanted, scenario)
-        schemes = with_classes_tuned(labelled_schemes(labelled, chosen), wanted, scenario)
-        return evaluate(scenario, schemes, chosen, options, agents)
+        if schedulers is None:
+            roster = Roster.of_default_table(flags, scenario.cluster)
+        else:
+            roster = Roster(flags, scenario.cluster, _labelled(schedulers))
+        note_unused(
+            settings,
+            scenario.spec.unused(scenario.workload),
+            roster.unused(has_table=True),
+            options.unused(agents),
+        )
+        scenario.check_figures()
+        return evaluate(scenario, roster.fitted(scenario), roster.options, options, agents)
 
 
 def train(
@@ -214,12 +216,14 @@ def train(
     progress: bool = True,
     **settings: Any,
 ) -> TrainingRun:
-    """Agents are fresh interpreters that never import the calling script, so it needs no `__main__` guard."""
+    """Train a scheduler. Agents never import the calling script, so it needs no `__main__` guard."""
     refuse_unknown(settings, names_in(RunOptions, AgentOptions, Pace, *TRAIN_SECTIONS))
     spec = resolve_run(settings if workload is None else settings | {"workload": workload})
     folder, stopped = run_training(spec, callbacks, progress=progress)
     if stopped.reason == StopReason.INTERRUPTED:
         raise KeyboardInterrupt(f"the run is saved; go on with resume=True, model_folder={str(folder)!r}")
+    if caveat := kept_weights(folder / BEST).caveat:
+        notice(f"{folder / BEST} holds {caveat}")
     return TrainingRun(folder, folder / BEST, stopped.reason, stopped.iteration)
 
 
@@ -229,15 +233,14 @@ def report(logs: str | Path | Iterable[str | Path], **settings: Any) -> Report:
 
     refuse_unknown(settings, names_in(ReportOptions))
     paths = list(logs) if isinstance(logs, Iterable) and not isinstance(logs, str) else [logs]
-    if not (paths and all(isinstance(each, str | Path) for each in paths)):
+    if not (paths and all(isinstance(path, str | Path) for path in paths)):
         raise InputError("report takes the path of an event log or a folder, or a list of such paths")
     given = {name: value for name, value in settings.items() if value is not None}
     options = section_from(ReportOptions, given)
-    if "output" in given:
-        claim_files(options.output, paths)
-    made = make_report(paths, options)
-    if "output" in given:
-        made.save(options.output)
+    if "output" not in given:
+        return make_report(paths, options)
+    with claiming_report(options.output, paths):
+        (made := make_report(paths, options)).save(options.output)
     return made
 
 
@@ -248,6 +251,8 @@ def spark_conf(
     from decima.spark.plugin.conf import plugin_conf, unused_by_plugin
 
     refuse_unknown(settings, names_in(PluginOptions))
+    _refuse_credentials("scheduler", scheduler)
+    _refuse_credentials("workload", workload)
     options = section_from(PluginOptions, settings)
     note_unused(settings | {"workload": workload}, unused_by_plugin(scheduler, options))
     with _users_own_exceptions():
@@ -277,10 +282,9 @@ def env_agent(
     refuse_unknown(settings, _SCHEME_SETTINGS)
     if not isinstance(graph_env := env.unwrapped, GraphEnv):
         raise InputError("env_agent needs SparkScheduling-v0, whose actions can say any number of executors")
-    schedulers = _labelled([scheduler])
-    wanted = _scheme_options(schedulers, settings)
-    note_unused(settings, unused_by_schemes(wanted))
-    scheme = load_scheme(next(iter(schedulers.values())), fitted(wanted, graph_env.scenario))
+    roster = Roster(section_from(SchemeFlags, settings), graph_env.scenario.cluster, _labelled([scheduler]))
+    note_unused(settings, roster.unused())
+    _, scheme = roster.only(graph_env.scenario)
     view, decide = None, None
 
     @_users_own_exceptions()
@@ -302,11 +306,11 @@ def _users_own_exceptions() -> Iterator[None]:
         yield
         return
     except UsersCodeFailed as failure:
-        own = failure.__cause__
-        if own is None or isinstance(own, StopIteration | StopAsyncIteration | SystemExit):
+        raised = failure.__cause__
+        if raised is None or isinstance(raised, StopIteration | StopAsyncIteration | SystemExit):
             raise
-        own.add_note(str(failure).partition("\nTraceback")[0])
-    raise own
+        raised.add_note(str(failure).partition("\nTraceback")[0])
+    raise raised
 
 
 def _scenario(workload: Workload | None, settings: RawSettings) -> Scenario:
@@ -320,25 +324,27 @@ def _labelled(
 ) -> Mapping[str, SchedulerLike]:
     if isinstance(schedulers, str) or not isinstance(schedulers, Sequence | Mapping) or not schedulers:
         raise InputError("compare takes a list of schedulers, or a dict from labels to schedulers")
+    _refuse_credentials(
+        "scheduler", *(schedulers.values() if isinstance(schedulers, Mapping) else schedulers)
+    )
     if isinstance(schedulers, Mapping):
         return schedulers
-    pairs = [
-        labelled_scheme(each) if isinstance(each, str) else (_name_of(each), each) for each in schedulers
-    ]
+    pairs = list(map(_with_label, schedulers))
     labels = [label for label, _ in pairs]
     if len(set(labels)) < len(labels):
         raise InputError(f"two schedulers are named {max(labels, key=labels.count)}; label them with a dict")
     return dict(pairs)
 
 
-def _name_of(scheduler: SchedulerLike) -> str:
-    return (
-        str(scheduler)
-        if isinstance(scheduler, Path)
-        else getattr(scheduler, "__name__", type(scheduler).__name__)
-    )
+def _with_label(scheduler: SchedulerLike) -> tuple[str, SchedulerLike]:
+    if isinstance(scheduler, str):
+        return labelled_scheme(scheduler)
+    if isinstance(scheduler, Path):
+        return str(scheduler), scheduler
+    return getattr(scheduler, "__name__", type(scheduler).__name__), scheduler
 
 
-def _scheme_options(schedulers: Mapping[str, SchedulerLike], settings: RawSettings) -> SchemeOptions:
-    names = [each for each in schedulers.values() if isinstance(each, str)]
-    return section_from(SchemeOptions, {**settings, "test_schemes": names or [BASELINE]})
+def _refuse_credentials(name: str, *arguments: object) -> None:
+    for argument in arguments:
+        if isinstance(argument, str | Path):
+            refuse_credentials(name, argument)

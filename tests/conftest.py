@@ -33,6 +33,12 @@ def pytest_collection_modifyitems(items):
 
 
 @pytest.fixture(autouse=True)
-def _short_closing_table(monkeypatch):
-    """Tuning for it takes seconds, and tests/decima/training/test_runs.py runs it once at its real size."""
-    monkeypatch.setattr("decima.evaluation.closing._TUNING_JOBS", 1)
+def _short_contest(request, monkeypatch):
+    """Finding the strongest heuristic takes seconds, so only tests that ask for `whole_contest` do it all."""
+    if "whole_contest" not in request.fixturenames:
+        monkeypatch.setattr("decima.schedulers.strongest._SECONDS_FOR_A_TRY", 0)
+
+
+@pytest.fixture
+def whole_contest():
+    """Lets the strongest heuristic be tuned as it is for users."""

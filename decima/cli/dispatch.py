@@ -15,17 +15,19 @@ from pathlib import Path
 from decima.cli.flags import COMMANDS, parse_flags
 from decima.cli.streams import unbreakable_output
 from decima.support.version import __version__
-from spark_env.support.errors import InputError, RunError
+from spark_env.support.errors import InputError, RunError, shown
 from spark_env.support.urls import without_credentials
 
 BAD_INPUT, FAILED, INTERRUPTED = 2, 1, 130
+_ENDED_AT_ONCE = ("evaluate", "report", "trace", "tune")
+"""The commands that have nothing to save on Ctrl-C."""
 
 command_started_at: ContextVar[float] = ContextVar("command_started_at")
-"""On the clock of `time.monotonic`, from before the command's slow imports."""
+"""When the command began, before its slow imports, on the clock of `time.monotonic`."""
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    """`decima COMMAND FLAGS`."""
+    """Run `decima COMMAND FLAGS`, and return its exit status."""
     command, *flags = (sys.argv[1:] if arguments is None else arguments) or ["--help"]
     if command in COMMANDS:
         return run_script(command, flags)
@@ -34,9 +36,11 @@ def main(arguments: Sequence[str] | None = None) -> int:
             print(f"decima {__version__}")
         elif command in ("-h", "--help"):
             print("usage: decima COMMAND [--help]\n")
-            print("\n".join(f"  {name:<21}{each.description}" for name, each in COMMANDS.items()))
+            print("\n".join(f"  {name:<21}{entry.description}" for name, entry in COMMANDS.items()))
         else:
-            return _fail(f"unknown command {command!r}; the commands are {', '.join(COMMANDS)}", BAD_INPUT)
+            return _fail(
+                f"unknown command {shown(command)}; the commands are {', '.join(COMMANDS)}", BAD_INPUT
+            )
     return 0
 
 
@@ -46,11 +50,7 @@ def run_script(command: str, flags: Sequence[str] | None = None) -> int:
     command_started_at.set(time.monotonic())
     try:
         values = parse_flags(command, sys.argv[1:] if flags is None else flags, invocation(command))
-        with (
-            _interruptible()
-            if command in ("evaluate", "report", "trace", "tune")
-            else contextlib.nullcontext()
-        ):
+        with _interruptible() if command in _ENDED_AT_ONCE else contextlib.nullcontext():
             return importlib.import_module(f"decima.cli.{_module(command)}").run(values)
     except InputError as error:
         return _fail(" ".join(str(error).splitlines()), BAD_INPUT, error)

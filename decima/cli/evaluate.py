@@ -1,19 +1,16 @@
 """The evaluate command."""
 
-from dataclasses import replace
 from pathlib import Path
 
-from decima.evaluation.evaluating import Evaluation, evaluate, save_sweep, sweep_of
+from decima.evaluation.evaluating import Evaluation, evaluate, save_series, series_of
 from decima.evaluation.headings import heading, replay_lines, scheme_notes
-from decima.evaluation.lineup import load_schemes
-from decima.evaluation.results.folder import claim_result_folder
-from decima.evaluation.results.table_files import claim_table_files, table_of_sweep, write_table
+from decima.evaluation.results.folder import claiming_results
+from decima.evaluation.results.table_files import claiming_tables, table_of_series, write_table
+from decima.evaluation.roster import Roster
 from decima.evaluation.series import AXES, LOAD, SIZE, Axis
 from decima.evaluation.settings import EvaluateOptions, ExportOptions
-from decima.evaluation.tables import sweep_table
-from decima.schedulers.parameters import unused_by_schemes
-from decima.schedulers.schemes import fitted
-from decima.schedulers.settings import SchemeOptions, default_schemes
+from decima.evaluation.tables import series_table
+from decima.schedulers.settings import SchemeFlags
 from decima.workers.settings import AgentOptions
 from spark_env.scenario.reading import read_scenario
 from spark_env.scenario.scenario import Scenario
@@ -24,66 +21,58 @@ from spark_env.support.raw_settings import RawSettings, note_unused, section_fro
 
 def run(flags: RawSettings) -> int:
     options, agents = section_from(EvaluateOptions, flags), section_from(AgentOptions, flags)
-    wanted, exports = section_from(SchemeOptions, flags), section_from(ExportOptions, flags)
-    load_schemes(wanted)  # A bad name or checkpoint should not wait for the rest.
+    scheme_flags, exports = section_from(SchemeFlags, flags), section_from(ExportOptions, flags)
     # Every size meets the same arrivals, so a load refers to the first.
-    scenario = Scenario.of(
-        *read_scenario({**flags, **{each.setting: flags.get(each.setting, [None])[0] for each in AXES}})
-    )
-    if "test_schemes" not in flags:
-        wanted = replace(wanted, test_schemes=default_schemes(scenario.cluster, wanted.objective))
-    axis, scenarios = _swept(scenario, flags)
+    firsts = {axis.setting: flags.get(axis.setting, [None])[0] for axis in AXES}
+    scenario = Scenario.of(*read_scenario({**flags, **firsts}))
+    roster = (Roster if "test_schemes" in flags else Roster.of_default_table)(scheme_flags, scenario.cluster)
+    axis, scenarios = _by_value(scenario, flags)
     note_unused(
-        flags,
-        scenario.spec.unused(scenario.workload),
-        unused_by_schemes(wanted, has_table=True),
-        options.unused(agents),
+        flags, scenario.spec.unused(scenario.workload), roster.unused(has_table=True), options.unused(agents)
     )
+    scenario.check_figures()
     if scenario.spec.replays_recording:
         print(replay_lines(scenario))
 
     folder, formats = Path(options.result_folder), exports.picture_formats
     pictured = list(scenario.arrivals(options.num_exp))[: options.episodes_to_draw]
-    swept = (axis, sorted(scenarios)) if len(scenarios) > 1 else None
-    replacing = claim_result_folder(folder, pictured, formats, swept, scenario.spec.replay.arrivals)
-    claim_table_files(exports.tables)
+    series = (axis, sorted(scenarios)) if len(scenarios) > 1 else None
 
-    def evaluate_aloud(own: Scenario) -> Evaluation:
-        print(heading(own, list(own.arrivals(options.num_exp).values())))
-        chosen = fitted(wanted, own)
-        schemes = load_schemes(chosen)
-        print(scheme_notes(schemes))
-        evaluation = evaluate(own, schemes, chosen, options, agents)
+    def evaluate_aloud(setting: Scenario) -> Evaluation:
+        print(heading(setting, list(setting.arrivals(options.num_exp).values())))
+        print(scheme_notes(schemes := roster.fitted(setting)))
+        evaluation = evaluate(setting, schemes, roster.options, options, agents)
         print(f"{evaluation}\n")
         return evaluation
 
-    if swept:
+    with (
+        claiming_results(folder, pictured, formats, series, scenario.spec.replay.arrivals) as is_replacing,
+        claiming_tables(exports.tables),
+    ):
         evaluations = {value: evaluate_aloud(scenarios[value]) for value in sorted(scenarios)}
-        print(f"{sweep_table(sweep := sweep_of(axis, evaluations))}\n")
-        written, table = (
-            save_sweep(axis, evaluations, next(iter(scenarios)), folder, formats),
-            table_of_sweep(sweep),
-        )
-    else:
-        evaluation = evaluate_aloud(scenario)
-        written, table = evaluation.save(folder, formats), evaluation.table
-    names = ", ".join(each.name for each in written)
-    print(f"Wrote to {folder}{', replacing the earlier results' * replacing}: {names}")
-    for path in write_table(table, exports.tables):
-        print(f"Wrote {path}")
+        if series:
+            print(f"{series_table(figures := series_of(axis, evaluations))}\n")
+            written = save_series(axis, evaluations, next(iter(scenarios)), folder, formats)
+            table = table_of_series(figures)
+        else:
+            [evaluation] = evaluations.values()
+            written, table = evaluation.save(folder, formats), evaluation.table
+        names = ", ".join(path.name for path in written)
+        print(f"Wrote to {folder}{', replacing the earlier results' if is_replacing else ''}: {names}")
+        for path in write_table(table, exports.tables):
+            print(f"Wrote {path}")
     return 0
 
 
-def _swept(first: Scenario, flags: RawSettings) -> tuple[Axis, dict[float, Scenario]]:
+def _by_value(first: Scenario, flags: RawSettings) -> tuple[Axis, dict[float, Scenario]]:
     """The scenario for each value of the setting that has several, in the order given."""
-    sizes = {
-        each.cluster.exec_cap: each for each in (first, *map(first.resized, flags.get(SIZE.setting, [])[1:]))
-    }
-    loads = dict.fromkeys(Pace(each).load or 0.0 for each in flags.get(LOAD.setting, []))
+    resized = (first, *map(first.resized, flags.get(SIZE.setting, [])[1:]))
+    sizes = {scenario.cluster.exec_cap: scenario for scenario in resized}
+    loads = dict.fromkeys(Pace(load).load or 0.0 for load in flags.get(LOAD.setting, []))
     if len(loads) < 2:
         return SIZE, dict(sizes.items())
     if len(sizes) > 1:
         raise InputError("give several values of exec_cap or of load, not of both")
     if first.traffic.num_stream_dags == 0:
-        raise InputError("a sweep of load needs streamed jobs, and num_stream_dags is 0")
+        raise InputError("a series of loads needs streamed jobs, and num_stream_dags is 0")
     return LOAD, {load: first.at_load(load) for load in loads}

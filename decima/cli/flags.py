@@ -15,7 +15,7 @@ from decima.evaluation.settings import (
     SweepOptions,
     TraceOptions,
 )
-from decima.schedulers.settings import SchemeOptions, TunedSchemes, TuneOptions
+from decima.schedulers.settings import SchemeFlags, SchemesToTune, TuneOptions
 from decima.spark.plugin.settings import PluginOptions, SparkConfOptions
 from decima.spark.report.settings import ReportOptions
 from decima.studies.benchmark.settings import BenchmarkOptions
@@ -28,13 +28,15 @@ from decima.workers.settings import AgentOptions
 from spark_env.cluster.settings import Cluster
 from spark_env.importers.settings import ImportFilters, ImportOptions
 from spark_env.scenario.settings import Pace, Replay, Traffic
-from spark_env.support.errors import InputError
+from spark_env.support.errors import InputError, printable
 from spark_env.support.raw_settings import FOREIGN_FLAGS
 from spark_env.support.settings import Settings, names_in, value_type
 from spark_env.workload.settings import JobSource
 
 
 class Command(NamedTuple):
+    """What a command's --help says, and the sections of settings that give it flags."""
+
     description: str
     sections: tuple[type[Settings], ...]
     first: str = ""
@@ -61,7 +63,7 @@ COMMANDS = {
     "evaluate": Command(
         "Compare schedulers on the same jobs.",
         (
-            SchemeOptions,
+            SchemeFlags,
             EvaluateOptions,
             ExportOptions,
             JobSource,
@@ -81,12 +83,12 @@ COMMANDS = {
     ),
     "tune": Command(
         "Tune heuristics, or a scheduler of your own, for a workload.",
-        (TunedSchemes, TuneOptions, JobSource, Cluster, Traffic, Pace),
+        (SchemesToTune, TuneOptions, JobSource, Cluster, Traffic, Pace),
         f"test_schemes {_EPISODES} learn_obj",
     ),
     "trace": Command(
         "Log one episode's decisions, and export its tasks for Perfetto.",
-        (TraceOptions, SchemeOptions, JobSource, Cluster, Traffic, Pace, Replay),
+        (TraceOptions, SchemeFlags, JobSource, Cluster, Traffic, Pace, Replay),
         f"scheduler saved_model episode {_EPISODES} result_folder",
         without=("test_schemes",),
     ),
@@ -132,13 +134,16 @@ def parse_flags(command: str, flags: Sequence[str], program: str) -> dict[str, A
     description, sections, first, without = COMMANDS[command]
     parser = _Parser(
         program,
-        f"{program} {'PATH... ' * (command in _COMMANDS_WITH_PATHS)}[flags]",
+        f"{program} {'PATH... ' if command in _COMMANDS_WITH_PATHS else ''}[flags]",
         description,
         allow_abbrev=False,
         argument_default=argparse.SUPPRESS,
     )
-    fields = {each.name: each for section in sections for each in dataclasses.fields(section)}
-    titled = [("Start with these", first.split()), *((each.__doc__, names_in(each)) for each in sections)]
+    fields = {field.name: field for section in sections for field in dataclasses.fields(section)}
+    titled = [
+        ("Start with these", first.split()),
+        *((section.__doc__, names_in(section)) for section in sections),
+    ]
     for title, names in titled:
         group = parser.add_argument_group(title)
         for field in (fields.pop(name) for name in names if name in fields and name not in without):
@@ -159,7 +164,10 @@ def parse_flags(command: str, flags: Sequence[str], program: str) -> dict[str, A
     )
     for name in without_meaning:
         parser.add_argument(f"--{name}", nargs="+", help=argparse.SUPPRESS)
-    values = vars(parser.parse_args([_with_underscores(flag) for flag in flags]))
+    known, unknown = parser.parse_known_args([_with_underscores(flag) for flag in flags])
+    if unknown:
+        parser.error(f"unrecognized arguments: {' '.join(map(printable, unknown))}")
+    values = vars(known)
     if foreign := [name for name in without_meaning if values.pop(name, None)]:
         values[FOREIGN_FLAGS] = foreign
     return values
@@ -181,7 +189,7 @@ def _flag_options(field: dataclasses.Field[Any]) -> dict[str, Any]:
 
 
 def _number_or_text(text: str) -> int | float | str:
-    """Text that is no number is passed on, for the setting to refuse in its own words."""
+    """A flag's value as a number. Other text is passed on, for the setting to refuse in its own words."""
     for kind in (int, float):
         try:
             return kind(text)

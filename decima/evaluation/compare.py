@@ -1,13 +1,16 @@
 """Runs every scheme on every episode."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import partial
+from itertools import product
 from typing import NamedTuple
 
+import numpy as np
+
+from decima.evaluation.copies import originals
 from decima.evaluation.first_run import compile_side_by_side
-from decima.evaluation.lineup import groups_of
+from decima.evaluation.lineup import groups_of, untrained_lines
 from decima.policy.playing import check_policy_fits
-from decima.policy.weights import Policy
 from decima.schedulers.python_scheme import PythonScheme
 from decima.schedulers.schemes import PolicyScheme, Scheme
 from decima.support.threads import map_in_threads
@@ -19,34 +22,41 @@ from spark_env.objectives.outcome import Outcome
 from spark_env.scenario import job_attributes
 from spark_env.scenario.scenario import Scenario
 from spark_env.simulator.arrivals import Arrivals
+from spark_env.simulator.drivers import split_by_driver
 from spark_env.simulator.episode import Episode, check_size
 from spark_env.support.errors import InputError, StallError
-from spark_env.support.notices import notice
+from spark_env.support.notices import notice, notice_once
 from spark_env.support.progress import progress_bar
 from spark_env.support.users_code import UsersCodeFailed
 from spark_env.workload.jobs import Workload
 
 
 class Comparison(NamedTuple):
+    """What became of the same episodes under each scheme."""
+
     workload: Workload
     cluster: Cluster
     arrivals: dict[int, Arrivals]
-    """By episode number."""
+    """Each episode's arrivals, by its number."""
     outcomes: dict[str, list[Outcome]]
-    """By scheme, in the order of `arrivals`."""
+    """Each scheme's outcomes, in the order of `arrivals`."""
     groups: Mapping[str, tuple[str, ...]] = {}
     """The schemes that differ only in their training seeds, by the label that they share in tables."""
+    caveats: Sequence[str] = ()
+    """A sentence for each policy that RL has not trained. A table gives them in place of its verdict."""
 
 
 class _Work(NamedTuple):
     episodes: list[Episode]
+    originals: list[int]
     schemes: dict[str, Scheme]
     pictured_episodes: int
     with_times_alone: bool
 
-    @property
-    def policies(self) -> list[Policy]:
-        return [each.policy for each in self.schemes.values() if isinstance(each, PolicyScheme)]
+    def to_run(self, position: int) -> dict[str, Scheme]:
+        """The schemes that must play an episode. A copy is played only by those that may vary."""
+        is_original = self.originals[position] == position
+        return {label: scheme for label, scheme in self.schemes.items() if is_original or scheme.is_random}
 
 
 def compare(
@@ -58,44 +68,86 @@ def compare(
     *,
     with_times_alone: bool = False,
 ) -> Comparison:
-    work = _Work(scenario.episodes(arrivals), dict(schemes), pictured_episodes, with_times_alone)
+    """Run the schemes here or on Dask. Episodes that only repeat another are left out of the result."""
+    episodes = scenario.episodes(arrivals)
+    work = _Work(episodes, originals(episodes), dict(schemes), pictured_episodes, with_times_alone)
     _refuse_what_cannot_fit(work)
     if agent_options and agent_options.dask_address is not None:
         with progress_bar("simulating on Dask"), connect(work, agent_options, notice) as pool:
-            by_episode = pool.map(_run_episode, range(len(arrivals)))
+            played = pool.map(_run_episode, range(len(arrivals)))
     else:
-        by_episode = _run_here(work)
-    outcomes = {name: [each[name] for each in by_episode] for name in schemes}
-    return Comparison(scenario.workload, scenario.cluster, arrivals, outcomes, groups_of(schemes))
+        compile_side_by_side(scenario, schemes.values())
+        played = _run_here(work)
+    kept = _positions_to_keep(scenario, work.originals, played)
+    outcomes = {label: [_outcome(work, played, label, position) for position in kept] for label in schemes}
+    numbered = list(arrivals.items())
+    kept_arrivals = dict(numbered[position] for position in kept)
+    return Comparison(
+        scenario.workload,
+        scenario.cluster,
+        kept_arrivals,
+        outcomes,
+        groups_of(schemes),
+        untrained_lines(schemes),
+    )
 
 
 def _refuse_what_cannot_fit(work: _Work) -> None:
-    networks = {each.architecture for each in work.policies}
-    for episode in work.episodes:
+    networks = {
+        scheme.policy.architecture for scheme in work.schemes.values() if isinstance(scheme, PolicyScheme)
+    }
+    for episode in (work.episodes[position] for position in dict.fromkeys(work.originals)):
         check_size(episode.catalogue, episode.arrivals)
-        for architecture in networks:
-            check_policy_fits(architecture, episode)
+        for architecture, driver in product(networks, split_by_driver(episode)):
+            check_policy_fits(architecture, driver.episode)
 
 
 def _run_here(work: _Work) -> list[dict[str, Outcome]]:
-    jobs = len(work.schemes) * sum(len(each.arrivals.time_ms) for each in work.episodes)
     positions = range(len(work.episodes))
-    compile_side_by_side(work.episodes[0], work.policies)
+    jobs = sum(
+        len(work.to_run(position)) * len(work.episodes[position].arrivals.time_ms) for position in positions
+    )
     with progress_bar("simulating", jobs) as bar, listening(bar.update):
         # A user's own scheduler need not be safe to share between threads.
-        if any(isinstance(each, PythonScheme) for each in work.schemes.values()):
+        if any(isinstance(scheme, PythonScheme) for scheme in work.schemes.values()):
             return [_run_episode(work, position) for position in positions]
         return map_in_threads(partial(_run_episode, work), positions)
 
 
 def _run_episode(work: _Work, position: int) -> dict[str, Outcome]:
-    episode, outcomes = work.episodes[position], {}
-    if work.with_times_alone:
+    episode, schemes, outcomes = work.episodes[position], work.to_run(position), {}
+    if schemes and work.with_times_alone:
         episode = job_attributes.with_times_alone(episode)
-    for name, scheme in work.schemes.items():
+    for label, scheme in schemes.items():
         try:
-            outcomes[name] = scheme(episode, record_spans=position < work.pictured_episodes)
+            outcomes[label] = scheme(episode, record_spans=position < work.pictured_episodes)
         except (InputError, UsersCodeFailed, StallError) as error:
-            error.args = (f"{name}, episode {episode.key[-1]}: {error}",)
+            error.args = (f"{label}, episode {episode.key[-1]}: {error}",)
             raise
     return outcomes
+
+
+def _positions_to_keep(
+    scenario: Scenario, firsts: list[int], played: list[dict[str, Outcome]]
+) -> Sequence[int]:
+    """Copies count where a scheme varied among them, and where they are draws that are equal by chance."""
+    distinct = list(dict.fromkeys(firsts))
+    are_equal_by_chance = len(distinct) > 1 and scenario.spec.replay.arrivals is None
+    has_varied = any(
+        not np.array_equal(outcome.completion_ms, played[first][label].completion_ms)
+        for first, outcomes in zip(firsts, played, strict=True)
+        for label, outcome in outcomes.items()
+    )
+    if len(distinct) == len(firsts) or are_equal_by_chance or has_varied:
+        return range(len(firsts))
+    notice_once(
+        f"{len(firsts) - len(distinct):,} of the {len(firsts):,} episodes are left out as exact copies, "
+        "with the same arrivals and task times"
+    )
+    return distinct
+
+
+def _outcome(work: _Work, played: list[dict[str, Outcome]], label: str, position: int) -> Outcome:
+    """A scheme's outcome of an episode, which for a copy may be that of the original."""
+    outcome = played[position].get(label) or played[work.originals[position]][label]
+    return outcome if position < work.pictured_episodes else outcome._replace(spans=outcome.spans[:0])

@@ -5,23 +5,24 @@ from collections.abc import Mapping, Sequence
 from decima.evaluation.replay import ReplayedLog
 from decima.schedulers.python_scheme import PythonScheme
 from decima.schedulers.schemes import HeuristicScheme, PolicyScheme, Scheme
+from decima.schedulers.settings import TUNED_HEURISTIC
+from decima.schedulers.shorthands import parameter_flags
 from decima.support.text import seconds, visible
 from spark_env.cluster.settings import NO_ESTIMATES
-from spark_env.heuristics.heuristic import Evolution
-from spark_env.heuristics.registry import HEURISTICS
+from spark_env.heuristics.srpt import UNCAPPED
 from spark_env.scenario.arrivals import offered_load
 from spark_env.scenario.scenario import Scenario
 from spark_env.scenario.settings import CLOCK, SCRIPT
 from spark_env.simulator.arrivals import Arrivals
 
-UNTUNED = "default numbers; evaluate --tune_srpt fits them to this setting"
 _NAMES_SHOWN = 10
 
 
 def heading(scenario: Scenario, episodes: Sequence[Arrivals]) -> str:
+    """The jobs, the cluster and the load, with a warning if the cluster cannot keep up."""
     workload, cluster = scenario.workload, scenario.cluster
     load = offered_load(workload, episodes, cluster.exec_cap)
-    sizes = sorted({len(each.time_ms) for each in episodes})
+    sizes = sorted({len(arrivals.time_ms) for arrivals in episodes})
     jobs = f"{sizes[0]:,}" if len(sizes) == 1 else f"{sizes[0]:,} to {sizes[-1]:,}"
     lines = [
         f"Workload: {workload.origin} ({len(workload.jobs):,} distinct jobs, mean work "
@@ -30,9 +31,7 @@ def heading(scenario: Scenario, episodes: Sequence[Arrivals]) -> str:
         f"Offered load: {'none (a batch)' if load is None else f'{load:.0%}'}",
     ]
     if cluster.classes:
-        classes = (
-            f"{each.executors:,} x (cpu {each.cpu:g}, memory {each.memory:g})" for each in cluster.classes
-        )
+        classes = (f"{count:,} x (cpu {cpu:g}, memory {memory:g})" for count, cpu, memory in cluster.classes)
         lines.append(f"Classes: {', '.join(classes)}")
     if cluster.duration_noise == NO_ESTIMATES:
         lines.append("Schedulers have no estimates of task times.")
@@ -64,11 +63,9 @@ def _size(scenario: Scenario) -> str:
 
 
 def replay_lines(scenario: Scenario) -> str:
-    """How the recorded arrivals are replayed and, for a Spark log, how well that can go."""
+    """How the recorded arrivals are replayed."""
     if scenario.recording is None or not scenario.workload.applications:
-        return (
-            "Replaying the recorded arrivals, with new task durations in each episode. --load draws new ones."
-        )
+        return "Replaying the recorded arrivals. --load draws new ones."
     lines = [
         "Replaying the recorded arrivals and tasks. --load draws new arrivals.",
         script_decisions(scenario.recording.scripts),
@@ -79,6 +76,7 @@ def replay_lines(scenario: Scenario) -> str:
 
 
 def script_decisions(scripts: Mapping[str, bool]) -> str:
+    """Which applications are replayed as scripts, and which by the clock."""
     ways = {
         True: "as a script, each query after the one before",
         False: "by the clock, each query at its recorded time",
@@ -86,7 +84,7 @@ def script_decisions(scripts: Mapping[str, bool]) -> str:
     lines = []
     for is_script, way in ways.items():
         if names := [visible(name) for name in scripts if scripts[name] == is_script]:
-            more = f" and {len(names) - _NAMES_SHOWN:,} more" * (len(names) > _NAMES_SHOWN)
+            more = f" and {len(names) - _NAMES_SHOWN:,} more" if len(names) > _NAMES_SHOWN else ""
             other = CLOCK if is_script else SCRIPT
             lines.append(f"Replayed {way}: {', '.join(names[:_NAMES_SHOWN])}{more} (or --submission {other})")
     return "\n".join(lines)
@@ -94,31 +92,39 @@ def script_decisions(scripts: Mapping[str, bool]) -> str:
 
 def replay_error_lines(replayed: ReplayedLog) -> str:
     recorded_s, replayed_s = (
-        seconds(each.mean() / 1000) for each in (replayed.recorded_ms, replayed.replayed_ms)
+        seconds(times_ms.mean() / 1000) for times_ms in (replayed.recorded_ms, replayed.replayed_ms)
     )
     line = (
         f"Replay error under the recorded mode: {replayed.error:.1%} "
         f"(mean query time {recorded_s} s recorded, {replayed_s} s replayed)"
     )
-    return (
-        line
-        + "\nwarning: this log replays badly, so do not trust what is predicted from it" * replayed.is_poor
-    )
+    if replayed.is_poor:
+        return f"{line}\nwarning: this log replays badly, so do not trust what is predicted from it"
+    return line
 
 
 def scheme_notes(schemes: Mapping[str, Scheme]) -> str:
-    """Which parameters and which checkpoint the names stand for."""
-    return "".join(f"{name}: {note}\n" for name, scheme in schemes.items() if (note := _note(scheme)))
+    """Which heuristic, parameters or checkpoint each label stands for."""
+    return "".join(
+        f"{label}: {note}\n" for label, scheme in schemes.items() if (note := _note(label, scheme))
+    )
 
 
-def _note(scheme: Scheme) -> str:
-    if isinstance(scheme, PolicyScheme):
-        return f"the pretrained checkpoint {scheme.name}" if scheme.is_pretrained else scheme.name
-    if isinstance(scheme, PythonScheme) and scheme.values:
-        return ", ".join(f"{name} {value:g}" for name, value in scheme.parameters._asdict().items())
-    if not (isinstance(scheme, HeuristicScheme) and scheme.heuristic.is_tunable):
-        return ""
-    parameters = scheme.heuristic.parameters
-    if isinstance(scheme.heuristic.tuning, Evolution) and parameters == HEURISTICS[scheme.name].parameters:
-        return UNTUNED
-    return f"{parameters._fields[0] if len(parameters) == 1 else 'numbers'} {' '.join(map(str, parameters))}"
+def how_to_run(scheme: HeuristicScheme) -> str:
+    """A heuristic's name, and the flags that give it these parameters."""
+    return " ".join([scheme.name, *parameter_flags([scheme] if scheme.heuristic.is_tunable else [])])
+
+
+def _note(label: str, scheme: Scheme) -> str:
+    match scheme:
+        case PolicyScheme():
+            return f"the pretrained checkpoint {scheme.name}" if scheme.is_pretrained else scheme.name
+        case PythonScheme() if scheme.values:
+            return ", ".join(f"{name} {value:g}" for name, value in scheme.parameters._asdict().items())
+        case HeuristicScheme() if label == TUNED_HEURISTIC:
+            return how_to_run(scheme)
+        case HeuristicScheme() if scheme.is_left_to_tune:
+            return "default numbers, with no caps" if scheme.parameters == UNCAPPED else "default numbers"
+        case HeuristicScheme(parameters=values) if scheme.chosen:
+            return f"{values._fields[0] if len(values) == 1 else 'numbers'} {' '.join(map(str, values))}"
+    return ""

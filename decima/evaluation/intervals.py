@@ -14,9 +14,11 @@ ROUNDING = 64 * float(np.finfo(np.float64).eps)
 
 
 class Difference(NamedTuple):
+    """A mean difference between two schemes, with its 95% interval."""
+
     mean: float
     interval: float | None
-    """Half its width. None for one episode, and where nothing varied."""
+    """Half the interval's width. It is None for one episode, and where nothing varied."""
 
 
 def paired_difference(differences: ArrayLike, weights: ArrayLike, scale: float = 0.0) -> Difference:
@@ -34,17 +36,27 @@ def paired_difference(differences: ArrayLike, weights: ArrayLike, scale: float =
     return Difference(mean, _t(count - 1) * float(np.sqrt(variance)))
 
 
-def difference_over_seeds(own: Sequence[Scores], other: Sequence[Scores]) -> Difference:
-    """Each side has the scores of one or more training seeds, all on the same episodes.
+def is_established(lead: Difference, leader: Scores) -> bool:
+    """Whether the episodes show that a lead is real. Every verdict and all advice go by this.
+
+    A lead that is the same in every episode is exact for these arrivals. One episode shows nothing.
+    """
+    return len(leader.values) > 1 and lead.mean > (
+        lead.interval or ROUNDING * float(np.abs(leader.values).max())
+    )
+
+
+def difference_over_seeds(scores: Sequence[Scores], others: Sequence[Scores]) -> Difference:
+    """One scheme's figure less another's. Each has the scores of one or more seeds, on the same episodes.
 
     The variance is that of the paired episodes plus that of each side's mean over its seeds, with Welch's
     degrees of freedom. What one seed does in one episode is in both parts, so the interval errs wide.
     """
-    own_mean, other_mean = (np.mean([each.values for each in side], axis=0) for side in (own, other))
-    weights = own[0].weights
-    mean, interval = paired_difference(own_mean - other_mean, weights, float(np.abs(own_mean).max()))
-    by_seed = [np.array([each.figure for each in side]) for side in (own, other) if own is not other]
-    parts = [(each.var(ddof=1) / len(each), len(each) - 1) for each in by_seed if varies(each)]
+    means, other_means = (np.mean([seed.values for seed in side], axis=0) for side in (scores, others))
+    weights = scores[0].weights
+    mean, interval = paired_difference(means - other_means, weights, float(np.abs(means).max()))
+    by_seed = [np.array([seed.figure for seed in side]) for side in (scores, others) if scores is not others]
+    parts = [(figures.var(ddof=1) / len(figures), len(figures) - 1) for figures in by_seed if varies(figures)]
     if not parts or len(weights) < 2:
         return Difference(mean, interval)
     if interval is not None:
@@ -56,7 +68,7 @@ def difference_over_seeds(own: Sequence[Scores], other: Sequence[Scores]) -> Dif
 
 
 def interval_of_mean(samples: NDArray[np.float64]) -> NDArray[np.float64]:
-    """Half its width, for two or more independent samples along the first axis."""
+    """Half the width of a mean's 95% interval, for two or more independent samples along the first axis."""
     return _t(len(samples) - 1) * samples.std(axis=0, ddof=1) / np.sqrt(len(samples))
 
 

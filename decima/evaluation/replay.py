@@ -19,7 +19,7 @@ POOR_ERROR = 0.15
 
 
 class ReplayedLog(NamedTuple):
-    """Its arrays are in the order of the recorded arrivals."""
+    """A log's recorded query times beside their replay, both in the order of the recorded arrivals."""
 
     recorded_ms: NDArray[np.int64]
     outcome: Outcome
@@ -49,10 +49,10 @@ def recorded_scenario(workload: Workload, submission: str = AUTO) -> Scenario:
 def replay(
     recorded: Scenario | Workload, pool_file: str | None = None, *, record_spans: bool = False
 ) -> ReplayedLog:
-    """Under the recorded mode and pools."""
+    """Replay a log under its recorded mode and pools."""
     scenario = recorded if isinstance(recorded, Scenario) else recorded_scenario(recorded)
     [episode] = scenario.episodes(scenario.arrivals(1))
-    jobs = [scenario.workload.jobs[each] for each in episode.arrivals.job_in_workload]
+    jobs = [scenario.workload.jobs[job] for job in episode.arrivals.job_in_workload]
     mode = SchedulingMode(AS_RECORDED, None if pool_file is None else read_pool_file(pool_file))
     outcome = run_spark_mode(episode, mode, record_spans=record_spans)
     return ReplayedLog(np.array([job.recorded_jct_ms or 0 for job in jobs], np.int64), outcome)

@@ -2,9 +2,7 @@
 
 from dataclasses import dataclass
 
-from decima.schedulers.settings import (
-    OneScheduler,
-)
+from decima.schedulers.settings import OneScheduler
 from decima.training.runs.settings import RunOptions
 from decima.workers.settings import AgentOptions
 from spark_env.cluster.settings import Cluster

@@ -6,12 +6,19 @@ from typing import NamedTuple, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from decima.evaluation.intervals import ROUNDING, Difference, difference_over_seeds, paired_difference, varies
+from decima.evaluation.intervals import (
+    Difference,
+    difference_over_seeds,
+    is_established,
+    paired_difference,
+    varies,
+)
 from decima.support.text import decimals
 from spark_env.heuristics.registry import BASELINE
 from spark_env.objectives.objective import Objective, Scores
 from spark_env.objectives.outcome import Outcome
 from spark_env.objectives.registry import MEAN, OBJECTIVES
+from spark_env.objectives.times import Slowdown
 from spark_env.support.errors import InputError
 from spark_env.support.users_code import call_users_code
 
@@ -40,6 +47,8 @@ class TimeFigures(NamedTuple):
 
 
 class Figures(NamedTuple):
+    """One row of a table. Its fields are the keys of a scheme in results.json."""
+
     mean_jct_s: float
     median_jct_s: float
     p99_jct_s: float
@@ -60,17 +69,17 @@ class Figures(NamedTuple):
     weighted_jct_s: float | None = None
     mean_slowdown: float | None = None
     late_share: float | None = None
-    """Of the jobs that have a deadline. None if none has."""
+    """The share that are late, of the jobs that have a deadline. It is None if none has."""
     cost: float | None = None
     """The figure of the evaluation's objective, which by default is the mean completion time."""
     cost_difference: float | None = None
     cost_difference_interval: float | None = None
     seeds: int | None = None
-    """For a group of runs, whose figures are the means of its seeds' own."""
+    """The size of a group of runs, whose figures are the means over its seeds."""
 
     @property
     def difference_in_cost(self) -> Difference:
-        """Results from before there were objectives have only the mean's."""
+        """The objective's difference from the baseline. Results that name no objective have the mean's."""
         if self.cost_difference is None:
             return Difference(self.difference_s, self.difference_interval_s)
         return Difference(self.cost_difference, self.cost_difference_interval)
@@ -81,7 +90,7 @@ def baseline_among(names: Sequence[str]) -> str:
 
 
 def runs_by_row(runs: Iterable[str], groups: Mapping[str, Sequence[str]]) -> dict[str, Sequence[str]]:
-    """A table has a row for each group of seeds, and one for each other scheme."""
+    """The runs behind each row of a table, which is a group of seeds or any other scheme."""
     row_of = {run: label for label, members in groups.items() for run in members}
     return {row_of.get(run, run): groups[row_of[run]] if run in row_of else [run] for run in runs}
 
@@ -92,27 +101,28 @@ def figures_by_scheme(
     objective: Objective = _IN_SECONDS[MEAN],
     groups: Mapping[str, Sequence[str]] = _NO_GROUPS,
 ) -> dict[str, Figures]:
+    """The figures of each row of a table."""
     rows = {row: [outcomes[run] for run in runs] for row, runs in runs_by_row(outcomes, groups).items()}
     means, costs = (
-        {row: [scores_of(each, own) for own in rows[row]] for row in rows}
-        for each in (_IN_SECONDS[MEAN], objective)
+        {row: [scores_of(measure, run) for run in runs] for row, runs in rows.items()}
+        for measure in (_IN_SECONDS[MEAN], objective)
     )
-    cost = {row: float(np.mean([each.figure for each in own])) for row, own in costs.items()}
+    cost = {row: float(np.mean([scores.figure for scores in runs])) for row, runs in costs.items()}
     baseline, best = baseline_among(list(rows)), min(cost, key=cost.__getitem__)
 
     def figures(row: str) -> Figures:
-        difference, cost_difference = (_from_baseline(each[row], each[baseline]) for each in (means, costs))
-        lag, lag_interval = difference_over_seeds(costs[row], costs[best])
-        # A lag that is the same in every episode is exact for these arrivals. One episode shows nothing.
-        least_lag = lag_interval or ROUNDING * float(np.abs(costs[best][0].values).max())
-        by_seed = [_own_figures(each, executors) for each in rows[row]]
+        difference, cost_difference = (
+            _from_baseline(scores[row], scores[baseline]) for scores in (means, costs)
+        )
+        lag = difference_over_seeds(costs[row], costs[best])
+        by_seed = [_figures_alone(run, executors) for run in rows[row]]
         return Figures(
-            **{name: _mean_or_none([each[name] for each in by_seed]) for name in by_seed[0]},  # type: ignore[arg-type]
+            **{name: _mean_or_none([seed[name] for seed in by_seed]) for name in by_seed[0]},  # type: ignore[arg-type]
             difference_s=difference.mean,
             difference_interval_s=difference.interval,
             keeps_up=not any(map(backlog_grows, rows[row])),
-            behind_best=len(rows[row][0]) > 1 and lag > least_lag,
-            behind_best_interval_s=lag_interval,
+            behind_best=is_established(lag, costs[best][0]),
+            behind_best_interval_s=lag.interval,
             cost=cost[row],
             cost_difference=cost_difference.mean,
             cost_difference_interval=cost_difference.interval,
@@ -123,6 +133,7 @@ def figures_by_scheme(
 
 
 def scores_of(objective: Objective, outcomes: Sequence[Outcome]) -> Scores:
+    """The objective's scores, checked, as it may be a user's own."""
     name = type(objective).__name__
     scores = call_users_code(
         f"{name}: on the finished episodes", objective.scores, outcomes, role="objective"
@@ -132,26 +143,26 @@ def scores_of(objective: Objective, outcomes: Sequence[Outcome]) -> Scores:
     return scores
 
 
-def _from_baseline(own: Sequence[Scores], baseline: Sequence[Scores]) -> Difference:
+def _from_baseline(scores: Sequence[Scores], baseline: Sequence[Scores]) -> Difference:
     # Programs that print every scheme's interval expect a number for the baseline too.
-    is_varied_baseline = own is baseline and varies(own[0].values)
-    return Difference(0.0, 0.0) if is_varied_baseline else difference_over_seeds(own, baseline)
+    is_varied_baseline = scores is baseline and varies(scores[0].values)
+    return Difference(0.0, 0.0) if is_varied_baseline else difference_over_seeds(scores, baseline)
 
 
-def _own_figures(outcomes: list[Outcome], executors: int) -> dict[str, float | None]:
-    """Those that need no other scheme."""
-    held, used = sum(each.held_memory_ms for each in outcomes), sum(each.used_memory_ms for each in outcomes)
-    fixed_ms = executors * _makespans_ms(outcomes)
-    available_ms = sum(each.slot_ms or own_ms for each, own_ms in zip(outcomes, fixed_ms, strict=True))
+def _figures_alone(outcomes: list[Outcome], executors: int) -> dict[str, float | None]:
+    """The figures of one run that need no other scheme."""
+    held = sum(outcome.held_memory_ms for outcome in outcomes)
+    used = sum(outcome.used_memory_ms for outcome in outcomes)
+    available_ms = sum(outcome.slot_ms or executors * _makespan_ms(outcome) for outcome in outcomes)
     figures: dict[str, float | None] = time_figures(outcomes)._asdict() | {
-        "utilisation": float(sum(each.busy_ms for each in outcomes) / max(1.0, available_ms)),
+        "utilisation": float(sum(outcome.busy_ms for outcome in outcomes) / max(1.0, available_ms)),
         "memory_fragmentation": 1 - used / held if held and used else None,
     }
+    has_times_alone = not np.isnan(outcomes[0].time_alone_ms[0])
     for objective in _IN_SECONDS.values():
-        if objective.figure != Objective.figure and objective.figure not in figures:
+        if objective.results_key not in figures and (has_times_alone or not isinstance(objective, Slowdown)):
             scores = objective.scores(outcomes)
-            is_defined = scores.weights.sum() > 0 and np.isfinite(scores.values).all()
-            figures[objective.figure] = scores.figure if is_defined else None
+            figures[objective.results_key] = scores.figure if scores.weights.any() else None
     return figures
 
 
@@ -160,17 +171,17 @@ def _mean_or_none(values: list[float | None]) -> float | None:
 
 
 def time_figures(episodes: Sequence[Timed]) -> TimeFigures:
-    times_s = np.concatenate([jct_s(each) for each in episodes])
+    times_s = np.concatenate(list(map(jct_s, episodes)))
     return TimeFigures(
         mean_jct_s=float(times_s.mean()),
         median_jct_s=float(np.median(times_s)),
         p99_jct_s=float(np.percentile(times_s, 99)),
-        makespan_s=float(_makespans_ms(episodes).mean() / 1000),
+        makespan_s=float(np.mean(list(map(_makespan_ms, episodes))) / 1000),
     )
 
 
-def _makespans_ms(episodes: Sequence[Timed]) -> NDArray[np.float64]:
-    return np.array([each.completion_ms.max() - each.arrival_ms[0] for each in episodes], np.float64)
+def _makespan_ms(episode: Timed) -> float:
+    return float(episode.completion_ms.max() - episode.arrival_ms[0])
 
 
 class Share(NamedTuple):
@@ -178,26 +189,27 @@ class Share(NamedTuple):
 
     value: float
     interval: float
-    """0 if there is none: for one episode, and where nothing varied."""
+    """It is 0 for one episode, and where nothing varied."""
 
     def __str__(self) -> str:
         places = decimals(self.interval, 3)
-        return f"{self.value:.{places}f}" + f" ± {self.interval:.{places}f}" * (self.interval > 0)
+        interval = f" ± {self.interval:.{places}f}" if self.interval > 0 else ""
+        return f"{self.value:.{places}f}{interval}"
 
 
 def paired_share(outcomes: list[Outcome], baseline: list[Outcome]) -> Share:
-    return share_of([jct_s(each) for each in outcomes], [jct_s(each) for each in baseline])
+    return share_of(list(map(jct_s, outcomes)), list(map(jct_s, baseline)))
 
 
 def share_of(times: Sequence[NDArray[np.float64]], baseline: Sequence[NDArray[np.float64]]) -> Share:
-    """From the completion times of the same jobs, by episode."""
-    pairs = [(own, other) for own, other in zip(times, baseline, strict=True) if len(own)]
-    share = float(sum(own.sum() for own, _ in pairs) / sum(other.sum() for _, other in pairs))
+    """The share that one scheme's completion times are of another's. Both list the same jobs, by episode."""
+    pairs = [(jcts, others) for jcts, others in zip(times, baseline, strict=True) if len(jcts)]
+    share = float(sum(jcts.sum() for jcts, _ in pairs) / sum(others.sum() for _, others in pairs))
     # What the share leaves unexplained in each episode gives its interval (the delta method).
     _, interval = paired_difference(
-        [(own - share * other).mean() for own, other in pairs],
-        [len(own) for own, _ in pairs],
-        scale=max(own.mean() for own, _ in pairs),
+        [(jcts - share * others).mean() for jcts, others in pairs],
+        [len(jcts) for jcts, _ in pairs],
+        scale=max(jcts.mean() for jcts, _ in pairs),
     )
     return Share(share, (interval or 0) / float(np.concatenate(baseline).mean()))
 
@@ -215,8 +227,8 @@ def present_on_arrival(outcome: Outcome) -> NDArray[np.int64]:
 def backlog_grows(outcomes: Sequence[Outcome]) -> bool:
     """Whether the last third of the streamed jobs meets a much fuller system than the thirds before it."""
     by_third = []
-    for each in outcomes:
-        streamed = present_on_arrival(each)[each.arrival_ms > each.arrival_ms[0]]
+    for outcome in outcomes:
+        streamed = present_on_arrival(outcome)[outcome.arrival_ms > outcome.arrival_ms[0]]
         if len(streamed) >= _FEWEST_JOBS_FOR_A_TREND:
             by_third.append([third.mean() for third in np.array_split(streamed, 3)])
     if not by_third:

@@ -1,22 +1,25 @@
 """The tables that compare schemes, and the lines that say how far to trust them."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from decima.evaluation.series import SIZE, Series
 from decima.evaluation.statistics import Figures, baseline_among
-from decima.schedulers.settings import LEARNED
+from decima.schedulers.settings import LEARNED, SPARK_FAIR, SPARK_POOLS, TUNED_HEURISTIC
 from decima.support.text import aligned, decimals, seconds, visible
 from spark_env.heuristics.registry import HEURISTICS
 from spark_env.objectives.registry import MEAN, OBJECTIVES
 
 _NOT_ESTABLISHED = "not established"
+_HEURISTIC_NAMES = {*HEURISTICS, SPARK_FAIR, SPARK_POOLS, TUNED_HEURISTIC}
+_STRONGEST_IS_MISSING = f"A heuristic may still do better: add {TUNED_HEURISTIC} to the schemes to see."
 
 
 class Column(NamedTuple):
+    """How a table shows one field of `Figures`."""
+
     field: str
-    """Of `Figures`."""
     label: str
     unit: str = " s"
 
@@ -43,36 +46,41 @@ _COLUMNS = (*_USUAL, _WEIGHTED, _LATE, Column("p95_jct_s", "p95"), Column("mean_
 
 
 def column_of(objective: str) -> Column:
-    """A user's own class is not imported for this, as saved results must open without it."""
-    field = OBJECTIVES[objective].figure if objective in OBJECTIVES else None
-    own = Column("cost", objective.rpartition(":")[2], "")
-    return next((each for each in _COLUMNS if each.field == field), own)
+    """The column of an objective's figure. A user's class is not imported: saved results must open alone."""
+    field = OBJECTIVES[objective].results_key if objective in OBJECTIVES else None
+    users = Column("cost", objective.rpartition(":")[2], "")
+    return next((column for column in _COLUMNS if column.field == field), users)
 
 
 def comparison_rows(figures: Mapping[str, Figures], objective: str = MEAN) -> list[list[str]]:
     """The header, and a row for each scheme."""
     baseline, judged = baseline_among(list(figures)), column_of(objective)
-    first = figures[baseline]
-    has_weights = any(
-        not math.isclose(each.weighted_jct_s or each.mean_jct_s, each.mean_jct_s) for each in figures.values()
-    )
-    optional = [*[_WEIGHTED] * has_weights, *[_LATE] * (first.late_share is not None)]
+    reference, optional, use = figures[baseline], [], ["utilisation"]
+    if any(
+        not math.isclose(row.weighted_jct_s or row.mean_jct_s, row.mean_jct_s) for row in figures.values()
+    ):
+        optional.append(_WEIGHTED)
+    if reference.late_share is not None:
+        optional.append(_LATE)
+    if reference.memory_fragmentation is not None:
+        use.append("fragmentation")
     columns = list(dict.fromkeys([*_USUAL, *optional, judged]))
-    use = ["utilisation", *["fragmentation"] * (first.memory_fragmentation is not None)]
-    rows = [["scheme", *(each.label for each in columns), *use, f"{judged.label} against {baseline}"]]
-    for name, own in figures.items():
-        difference = "" if name == baseline else _difference(own, first, judged)
-        shares = [f"{each:.0%}" for each in (own.utilisation, own.memory_fragmentation) if each is not None]
-        rows.append([_with_seeds(name, own), *(each.cell(own) for each in columns), *shares, difference])
+    rows = [["scheme", *(column.label for column in columns), *use, f"{judged.label} against {baseline}"]]
+    for name, row in figures.items():
+        difference = "" if name == baseline else _difference(row, reference, judged)
+        shares = [
+            f"{share:.0%}" for share in (row.utilisation, row.memory_fragmentation) if share is not None
+        ]
+        rows.append([_with_seeds(name, row), *(column.cell(row) for column in columns), *shares, difference])
     return rows
 
 
-def _with_seeds(name: str, own: Figures) -> str:
-    return name if own.seeds is None else f"{name} ({own.seeds} seed{'s' * (own.seeds > 1)})"
+def _with_seeds(name: str, row: Figures) -> str:
+    return name if row.seeds is None else f"{name} ({row.seeds} {'seeds' if row.seeds > 1 else 'seed'})"
 
 
-def _difference(own: Figures, baseline: Figures, judged: Column) -> str:
-    difference, interval = own.difference_in_cost
+def _difference(row: Figures, baseline: Figures, judged: Column) -> str:
+    difference, interval = row.difference_in_cost
     text = judged.text(round(difference, 9), "+")  # Equal means may differ by rounding.
     text += "" if interval is None else f" ± {judged.text(interval)}"
     if judged.unit == "%":
@@ -81,37 +89,41 @@ def _difference(own: Figures, baseline: Figures, judged: Column) -> str:
 
 
 def comparison_table(
-    figures: Mapping[str, Figures], episodes: int, objective: str = MEAN, *, with_lead: bool = True
+    figures: Mapping[str, Figures], episodes: int, objective: str = MEAN, verdict: Sequence[str] | None = None
 ) -> str:
+    """The table and its closing lines. `verdict` replaces those that say where `learn` stands."""
     lines = [
-        f"Job completion time in seconds, over {episodes:,} episode{'s' * (episodes > 1)}"
-        f"{_interval_key(figures, episodes)}.",
+        f"Job completion time in seconds, over {_episodes_and_key(figures, episodes)}.",
         aligned(comparison_rows(figures, objective)),
         *_missing_intervals(figures, episodes),
-        *_lead_over_learned(figures, column_of(objective)) * with_lead,
+        *(_verdict(figures, column_of(objective)) if verdict is None else verdict),
     ]
-    if behind := [name for name, own in figures.items() if not own.keeps_up]:
+    if behind := [name for name, row in figures.items() if not row.keeps_up]:
         lines.append(
             f"warning: the cluster does not keep up under {', '.join(behind)}: the backlog keeps growing"
         )
     return "\n".join(lines)
 
 
-def _interval_key(figures: Mapping[str, Figures], episodes: int) -> str:
+def _episodes_and_key(figures: Mapping[str, Figures], episodes: int) -> str:
     if episodes < 2:
-        return "; an interval needs at least two"
-    key = "; ± is the paired 95% interval" * any(own.difference_in_cost.interval for own in figures.values())
-    return key + ", over both episodes and seeds" * any((own.seeds or 1) > 1 for own in figures.values())
+        return "1 episode; an interval needs at least two that differ"
+    text = f"{episodes:,} episodes"
+    if any(row.difference_in_cost.interval for row in figures.values()):
+        text += "; ± is the paired 95% interval"
+    if any((row.seeds or 1) > 1 for row in figures.values()):
+        text += ", over both episodes and seeds"
+    return text
 
 
 def _missing_intervals(figures: Mapping[str, Figures], episodes: int) -> list[str]:
     baseline = baseline_among(list(figures))
     lacking = [
-        name for name, own in figures.items() if name != baseline and own.difference_in_cost.interval is None
+        name for name, row in figures.items() if name != baseline and row.difference_in_cost.interval is None
     ]
     if episodes < 2 or not lacking:
         return []
-    if all(own.difference_interval_s is None for own in figures.values()):
+    if all(row.difference_interval_s is None for row in figures.values()):
         return [
             "There is no interval, because nothing varied: the episodes are identical, as in a replay with "
             "fixed task durations."
@@ -122,66 +134,84 @@ def _missing_intervals(figures: Mapping[str, Figures], episodes: int) -> list[st
     ]
 
 
-def _lead_over_learned(figures: Mapping[str, Figures], judged: Column) -> list[str]:
-    best = min(figures, key=lambda name: judged.of(figures[name]))
-    learned = figures.get(LEARNED)
-    if learned is None or math.isclose(judged.of(learned), judged.of(figures[best]), rel_tol=1e-13):
+def _verdict(figures: Mapping[str, Figures], judged: Column) -> list[str]:
+    """Where `learn` stands against the best of the other rows."""
+    others = [name for name in figures if name != LEARNED]
+    if LEARNED not in figures or not others:
         return []
-    margin, interval = judged.of(learned) - judged.of(figures[best]), learned.behind_best_interval_s
-    percent = 100 * margin / (abs(judged.of(learned)) or margin)
+    rival = min(others, key=lambda name: judged.of(figures[name]))
+    if math.isclose(judged.of(figures[LEARNED]), judged.of(figures[rival]), rel_tol=1e-13):
+        return [f"{LEARNED} ties with {visible(rival)}."]
+    if judged.of(figures[rival]) < judged.of(figures[LEARNED]):
+        kind = "A heuristic" if rival in _HEURISTIC_NAMES else "Another scheduler"
+        return [_lead(figures, judged, rival, LEARNED, f"{kind} is best here")]
+    if TUNED_HEURISTIC in figures:
+        return [_lead(figures, judged, LEARNED, rival, f"{LEARNED} is best here")]
+    return [_lead(figures, judged, LEARNED, rival, f"{LEARNED} leads these rows"), _STRONGEST_IS_MISSING]
+
+
+def _lead(figures: Mapping[str, Figures], judged: Column, best: str, behind: str, claim: str) -> str:
+    """How far the best row leads another. The claim is made only if that is established."""
+    row = figures[behind]
+    margin, interval = judged.of(row) - judged.of(figures[best]), row.behind_best_interval_s
+    percent = 100 * margin / (abs(judged.of(row)) or margin)
     label = "share of late jobs" if judged is _LATE else judged.label
-    lead = f"{visible(best)}'s {label} is {percent:.{decimals(percent, 1)}f}% below {LEARNED}'s"
+    lead = f"{visible(best)}'s {label} is {percent:.{decimals(percent, 1)}f}% below {visible(behind)}'s"
     if interval is None:
-        if learned.behind_best:
+        if row.behind_best:
             amount = "time" if judged.unit == " s" else "amount"
-            return [f"{lead}, by the same {amount} in every episode. That holds for these arrivals only."]
-        return [f"{lead}, but without an interval the difference is not established."]
+            return f"{lead}, by the same {amount} in every episode. That holds for these arrivals only."
+        return f"{lead}, but without an interval the difference is not established."
     lead += f" ({judged.text(margin)} ± {judged.text(interval)}{judged.unit.strip('%')})"
-    if not learned.behind_best:
-        return [f"{lead}, but the difference is not established: its interval includes zero."]
-    return [f"{'A heuristic' if best in HEURISTICS else 'Another scheduler'} is best here: {lead}."]
+    if not row.behind_best:
+        return f"{lead}, but the difference is not established: its interval includes zero."
+    return f"{claim}: {lead}."
 
 
-def sweep_columns(sweep: Series) -> tuple[Column, Column]:
+def series_columns(series: Series) -> tuple[Column, Column]:
     """The objective's figure, and one more."""
-    judged = column_of(sweep.objective)
+    judged = column_of(series.objective)
     return judged, _P99 if judged is _MEAN else _MEAN
 
 
-def sweep_rows(sweep: Series) -> list[list[str]]:
-    judged, second = sweep_columns(sweep)
+def series_rows(series: Series) -> list[list[str]]:
+    """The header, and a row for each size or load."""
+    judged, second = series_columns(series)
 
-    def cell(own: Figures) -> str:
-        return f"{judged.cell(own)} ({second.cell(own)}){'' if own.keeps_up else '*'}"
+    def cell(row: Figures) -> str:
+        return f"{judged.cell(row)} ({second.cell(row)}){'' if row.keeps_up else '*'}"
 
-    names = [_with_seeds(*each) for each in next(iter(sweep.figures.values())).items()]
-    return [[sweep.axis.column, *names, f"lowest {judged.label}"]] + [
-        [sweep.axis.text(value), *map(cell, figures.values()), _winner(figures, judged)]
-        for value, figures in sweep.figures.items()
+    names = [_with_seeds(name, row) for name, row in next(iter(series.figures.values())).items()]
+    return [[series.axis.column, *names, f"lowest {judged.label}"]] + [
+        [series.axis.text(value), *map(cell, figures.values()), _winner(figures, judged)]
+        for value, figures in series.figures.items()
     ]
 
 
-def sweep_table(sweep: Series) -> str:
-    rows, (judged, second) = sweep_rows(sweep), sweep_columns(sweep)
-    every = [own for figures in sweep.figures.values() for own in figures.values()]
-    key = "; * the backlog keeps growing" * any(not own.keeps_up for own in every)
-    title = "Capacity" if sweep.axis is SIZE else "Load"
+def series_table(series: Series) -> str:
+    rows, (judged, second) = series_rows(series), series_columns(series)
+    every = [row for figures in series.figures.values() for row in figures.values()]
+    key = "" if all(row.keeps_up for row in every) else "; * the backlog keeps growing"
+    title = "Capacity" if series.axis is SIZE else "Load"
     what = "completion time in seconds" if judged.unit == " s" else "with the mean in seconds"
     lines = [f"{title}: {judged.label} ({second.label}) {what}{key}", aligned(rows)]
-    if any(row[-1] == _NOT_ESTABLISHED for row in rows):
+    winners, names = {row[-1] for row in rows}, next(iter(series.figures.values())).keys()
+    if _NOT_ESTABLISHED in winners:
         lines.append(
             "A scheme is named only where its paired 95% interval against each other one excludes zero."
         )
-    if any(own.behind_best and own.behind_best_interval_s is None for own in every):
+    if any(row.behind_best and row.behind_best_interval_s is None for row in every):
         lines.append(
             "A lead that was the same in every episode has no interval, and holds for these arrivals only."
         )
+    if TUNED_HEURISTIC not in names and winners & (names - _HEURISTIC_NAMES):
+        lines.append(_STRONGEST_IS_MISSING)
     return "\n".join(lines)
 
 
 def _winner(figures: Mapping[str, Figures], judged: Column) -> str:
-    unbeaten = {name: own for name, own in figures.items() if not own.behind_best}
+    unbeaten = {name: row for name, row in figures.items() if not row.behind_best}
     if len(unbeaten) == 1:
         return next(iter(unbeaten))
-    is_tie = len({judged.of(own) for own in unbeaten.values()}) == 1
+    is_tie = len({judged.of(row) for row in unbeaten.values()}) == 1
     return f"{len(unbeaten)} tie" if is_tie else _NOT_ESTABLISHED

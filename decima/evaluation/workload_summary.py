@@ -22,11 +22,14 @@ def workload_summary(workload: Workload, executors: int | None) -> str:
     }
     times = {
         "work, executor-seconds": [job.work_ms / 1000 for job in jobs],
-        "mean task, s": [job.work_ms / 1000 / count for job, count in zip(jobs, tasks, strict=True)],
+        "mean task, s": [
+            sum(stage.tasks * stage.nominal_task_ms for stage in job.stages) / 1000 / count
+            for job, count in zip(jobs, tasks, strict=True)
+        ],
     }
     rows = [["a job's", "least", "p10", "median", "p90", "most"]]
     rows += [
-        [name, *(f"{each:,.0f}" for each in np.percentile(values, _PERCENTILES))]
+        [name, *(f"{count:,.0f}" for count in np.percentile(values, _PERCENTILES))]
         for name, values in counts.items()
     ]
     rows += [[name, *map(seconds, np.percentile(values, _PERCENTILES))] for name, values in times.items()]

@@ -2,24 +2,25 @@
 
 from pathlib import Path
 
-from decima.schedulers.settings import LEARNED, SPARK_FAIR, SPARK_POOLS, SchemeOptions
+from decima.schedulers.settings import LEARNED, SPARK_FAIR, SPARK_POOLS, TUNED_HEURISTIC, SchemeOptions
 from spark_env.heuristics.registry import HEURISTICS
 from spark_env.support.errors import InputError, shown
 
 
 def labelled_scheme(entry: str) -> tuple[str, str | Path]:
-    """After `label=`, anything but the name of a scheme is a checkpoint."""
+    """An entry's label and its scheduler. After `label=`, anything but a scheme's name is a checkpoint."""
     label, has_label, scheduler = entry.partition("=")
     if not has_label:
         return entry, entry
     if not (label.strip() and scheduler):
         raise InputError(f"expected label=CHECKPOINT, not {shown(entry)}")
     is_class = ":" in scheduler and "/" not in scheduler and not Path(scheduler).exists()
-    is_name = is_class or scheduler in (*HEURISTICS, LEARNED, SPARK_FAIR, SPARK_POOLS)
+    is_name = is_class or scheduler in (*HEURISTICS, TUNED_HEURISTIC, LEARNED, SPARK_FAIR, SPARK_POOLS)
     return label, scheduler if is_name else Path(scheduler)
 
 
 def by_label(options: SchemeOptions) -> dict[str, str | Path]:
+    """Each scheme's name or checkpoint, by its label."""
     schemes: dict[str, str | Path] = {}
     for label, scheduler in map(labelled_scheme, options.test_schemes):
         if schemes.setdefault(label, scheduler) != scheduler:
@@ -28,5 +29,5 @@ def by_label(options: SchemeOptions) -> dict[str, str | Path]:
 
 
 def scheme_names(options: SchemeOptions) -> list[str]:
-    """Without labels, and without the checkpoints that have one."""
-    return list(dict.fromkeys(each for each in by_label(options).values() if isinstance(each, str)))
+    """The names of the schemes, without their labels. A checkpoint that has a label has no name."""
+    return list(dict.fromkeys(name for name in by_label(options).values() if isinstance(name, str)))

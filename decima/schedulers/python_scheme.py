@@ -5,10 +5,11 @@ import inspect
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, NamedTuple, get_type_hints
+from typing import Any, ClassVar, NamedTuple, get_type_hints
 
 from spark_env.heuristics.heuristic import Evolution, Parameters, Range, declared_ranges
 from spark_env.objectives.outcome import Outcome
+from spark_env.simulator.drivers import run_each_driver
 from spark_env.simulator.episode import Episode, start
 from spark_env.simulator.stepping import run_stepwise
 from spark_env.support.errors import InputError
@@ -16,50 +17,59 @@ from spark_env.support.settings import is_number
 from spark_env.support.users_code import call_users_code, import_users_class
 from spark_env.view.layout import Answer, ClusterView
 from spark_env.view.python_scheduler import Scheduler, ask
+from spark_env.workload.job_attributes import STATED_ATTRIBUTES
 
 
 @dataclass(frozen=True)
 class PythonScheme:
-    scheduler: str | type[Scheduler] | Scheduler
-    """A class is made anew for each episode. As `module:Class`, it can be found on other machines too."""
-    values: tuple[float, ...] = ()
-    """Of the parameters that a class declares. If there are none, it keeps its defaults."""
+    """A scheduler that is written in Python, with the values of any parameters that it declares."""
 
-    tuning = Evolution()
+    scheduler: str | type[Scheduler] | Scheduler
+    """An instance, or a class to make anew for each episode. Other machines can find a `module:Class`."""
+    values: tuple[float, ...] = ()
+    """The given or tuned values of the parameters. If there are none, the class keeps its defaults."""
+
+    tuning: ClassVar[Evolution] = Evolution()
+    # There is no telling what it reads, or whether it draws random numbers.
+    attributes_read, is_random = STATED_ATTRIBUTES, True
 
     def __call__(self, episode: Episode, *, record_spans: bool = False) -> Outcome:
-        decide = partial(ask, self.instance(), job_name=episode.job_name)
-        return run_stepwise(start(episode, record_spans=record_spans), decide)
+        def run(part: Episode) -> Outcome:
+            decide = partial(ask, self.instance(), job_name=part.job_name)
+            return run_stepwise(start(part, record_spans=record_spans), decide)
+
+        return run_each_driver(episode, run)
 
     def decider(self, view: ClusterView, episode: Episode) -> Callable[[], Answer]:
         return partial(ask, self.instance(), view, episode.job_name)
 
     def provenance(self) -> dict[str, Any]:
+        parameters = {"parameters": self.parameters._asdict()} if self.values else {}
+        return {"kind": "python", "name": self.name, **parameters}
+
+    @property
+    def name(self) -> str:
         kind = self.scheduler if isinstance(self.scheduler, type) else type(self.scheduler)
-        name = self.scheduler if isinstance(self.scheduler, str) else f"{kind.__module__}:{kind.__qualname__}"
-        return {"kind": "python", "name": name} | (
-            {"parameters": self.parameters._asdict()} if self.values else {}
-        )
+        return self.scheduler if isinstance(self.scheduler, str) else f"{kind.__module__}:{kind.__qualname__}"
 
     def instance(self) -> Scheduler:
+        """The scheduler for one episode, with its parameters set."""
         scheduler = self._found()
         if not isinstance(scheduler, type):
             return scheduler
         given = self.parameters._asdict() if self.values else {}
         if given and not dataclasses.is_dataclass(scheduler):
-            scheduler, given = (
-                type(scheduler.__name__, (scheduler,), given),
-                {},
-            )  # So that __init__ sees them.
+            # A subclass holds the values, so that __init__ sees them.
+            scheduler, given = type(scheduler.__name__, (scheduler,), given), {}
         return call_users_code("at 0 ms, as it was being made", partial(scheduler, **given))
 
     @property
-    def is_tunable(self) -> bool:
-        return bool(self.ranges)
+    def is_left_to_tune(self) -> bool:
+        return bool(self.ranges) and not self.values
 
     @property
     def ranges(self) -> dict[str, Range]:
-        """Of the class's attributes that are annotated with one."""
+        """The range of each of the class's attributes that is annotated with one."""
         kind = self._found()
         if not isinstance(kind, type):
             return {}
@@ -99,6 +109,7 @@ def import_scheduler(name: str) -> Any:
 
 
 def checked_scheduler(scheduler: Any, name: str) -> Any:
+    """The class or instance, if it can serve as a scheduler."""
     if not callable(getattr(scheduler, "schedule", None)):
         raise InputError(f"{name}: a scheduler needs a method schedule(self, snapshot)")
     if isinstance(scheduler, type):

@@ -1,39 +1,38 @@
 """Schedulers of every kind behind one interface, by the names that `--test_schemes` takes."""
 
-import dataclasses
 import hashlib
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, Protocol, TypeAlias
+from typing import Any, NoReturn, Protocol, Self, TypeAlias
 
 from decima.policy.actor import Actor
 from decima.policy.checkpoint import find_checkpoint, load_checkpoint
 from decima.policy.playing import run_policy
+from decima.policy.settings import URGENCY_BLOCK
 from decima.policy.weights import Policy
-from decima.schedulers.parameters import given_parameters, names_to_tune, tunable_named, with_parameters
+from decima.schedulers.parameters import named_parameters
 from decima.schedulers.python_scheme import PythonScheme, checked_scheduler, import_scheduler
-from decima.schedulers.settings import LEARNED, SPARK_FAIR, SPARK_POOLS, SchemeOptions
-from decima.schedulers.tuning import Tuner
+from decima.schedulers.settings import LEARNED, SPARK_FAIR, SPARK_POOLS, TUNED_HEURISTIC, SchemeOptions
 from decima.support.files import shipped_folder
 from spark_env.cluster.settings import Cluster
-from spark_env.heuristics.heuristic import Heuristic
+from spark_env.heuristics.heuristic import Evolution, GridSearch, Heuristic, Parameters, Range
 from spark_env.heuristics.registry import HEURISTICS
+from spark_env.heuristics.srpt import SRPT, under_rules
 from spark_env.objectives.outcome import Outcome
-from spark_env.objectives.registry import MEAN, check_job_attributes
-from spark_env.scenario.scenario import Scenario
 from spark_env.simulator.episode import Episode
 from spark_env.simulator.spark.pools import AS_RECORDED, SchedulingMode, read_pool_file
 from spark_env.simulator.stepping import run_heuristic, run_spark_mode
 from spark_env.support.errors import InputError, shown
 from spark_env.view.layout import Answer, ClusterView
 from spark_env.view.python_scheduler import Scheduler
+from spark_env.workload.job_attributes import STATED_ATTRIBUTES
 from spark_env.workload.recording import FAIR, FIFO
 
 SchedulerLike: TypeAlias = str | Path | Scheduler | type[Scheduler]
 """A scheme's name, the path of a checkpoint or a run folder, or a scheduler of your own."""
 
-_PRETRAINED, _PRETRAINED_FOR_CLASSES = "default", "multi_resource"
+_PRETRAINED = "default"
 _SPARK_MODES = {
     "spark_fifo": (FIFO, HEURISTICS["spark_fifo"]),
     SPARK_FAIR: (
@@ -45,29 +44,90 @@ _SPARK_MODES = {
 
 
 class Scheme(Protocol):
+    """A scheduler that is ready to run. Calling it plays a whole episode."""
+
     def __call__(self, episode: Episode, *, record_spans: bool = False) -> Outcome: ...
 
     def decider(self, view: ClusterView, episode: Episode) -> Callable[[], Answer]:
-        """Gives its answer to whatever offer the view shows, in an episode that someone else steps."""
+        """A function that answers whatever offer the view shows, in an episode that someone else steps."""
 
     def provenance(self) -> dict[str, Any]:
         """What it is, for results.json."""
 
+    @property
+    def attributes_read(self) -> Collection[str]:
+        """Which of a job's weight and deadline it may read."""
+
+    @property
+    def is_random(self) -> bool:
+        """Whether identical episodes may end differently."""
+
 
 @dataclass(frozen=True)
 class HeuristicScheme:
+    """A compiled heuristic, under its name in the registry."""
+
     name: str
     heuristic: Heuristic
+    chosen: frozenset[str] = field(default=frozenset(), kw_only=True)
+    """The parameters that the user or tuning has set. The others have their defaults."""
 
     def __call__(self, episode: Episode, *, record_spans: bool = False) -> Outcome:
-        return run_heuristic(episode, self.heuristic, record_spans=record_spans)
+        return run_heuristic(episode, self.under(episode.cluster.rules).heuristic, record_spans=record_spans)
 
     def decider(self, view: ClusterView, episode: Episode) -> Callable[[], Answer]:
-        return self.heuristic.decider(view, episode.action_seed())
+        return self.under(episode.cluster.rules).heuristic.decider(view, episode.action_seed())
 
     def provenance(self) -> dict[str, Any]:
-        description, parameters = self.heuristic.description, self.heuristic.parameters._asdict()
+        description, parameters = self.heuristic.description, self.parameters._asdict()
         return {"kind": "heuristic", "name": self.name, "description": description, "parameters": parameters}
+
+    def under(self, rules: str) -> Self:
+        """The scheme as it runs under these rules. Under Spark's, it has caps only if they were chosen."""
+        return (
+            self if "log_cap" in self.chosen else replace(self, heuristic=under_rules(self.heuristic, rules))
+        )
+
+    @property
+    def attributes_read(self) -> Collection[str]:
+        return self.heuristic.attributes_read
+
+    @property
+    def is_random(self) -> bool:
+        return self.heuristic.is_random
+
+    @property
+    def parameters(self) -> Parameters:
+        return self.heuristic.parameters
+
+    @property
+    def ranges(self) -> dict[str, Range]:
+        return self.heuristic.ranges
+
+    @property
+    def tuning(self) -> Evolution | GridSearch | None:
+        return self.heuristic.tuning
+
+    @property
+    def is_left_to_tune(self) -> bool:
+        return self.heuristic.is_tunable and not self.chosen
+
+    def with_parameters(self, values: Sequence[float]) -> Self:
+        return replace(self, heuristic=self.heuristic.with_parameters(values), chosen=frozenset(self.ranges))
+
+
+Tunable: TypeAlias = HeuristicScheme | PythonScheme
+"""The kinds of scheme that can have parameters."""
+
+
+class UnchosenHeuristic(HeuristicScheme):
+    """Holds the place of the strongest heuristic, until there is a scenario to choose it for."""
+
+    def under(self, rules: str) -> NoReturn:
+        raise InputError(
+            f"{self.name} has no jobs to be tuned for here; name the heuristic and the parameters "
+            "that evaluate prints for it"
+        )
 
 
 @dataclass(frozen=True)
@@ -89,12 +149,16 @@ class SparkScheme(HeuristicScheme):
 
 @dataclass(frozen=True)
 class PolicyScheme:
+    """A learned policy, which does not explore."""
+
     name: str
     """A pretrained checkpoint's name, or else its path."""
     is_pretrained: bool
     policy: Policy
     group: str | None = None
     """The label of the runs that differ from this one only in their seeds."""
+
+    is_random = False
 
     @classmethod
     def load(cls, file_or_name: str | Path) -> "PolicyScheme":
@@ -103,8 +167,12 @@ class PolicyScheme:
         return cls(path.stem if is_pretrained else str(path), is_pretrained, load_checkpoint(path).policy)
 
     @property
+    def attributes_read(self) -> Collection[str]:
+        return STATED_ATTRIBUTES if URGENCY_BLOCK in self.policy.architecture.feature_blocks else ()
+
+    @property
     def absolute_name(self) -> str:
-        """It finds this checkpoint from any working folder."""
+        """A name that finds this checkpoint from any working folder."""
         return self.name if self.is_pretrained else str(Path(self.name).absolute())
 
     def __call__(self, episode: Episode, *, record_spans: bool = False) -> Outcome:
@@ -118,33 +186,8 @@ class PolicyScheme:
         return {"kind": "checkpoint", "name": self.name, "fingerprint": fingerprint}
 
 
-def fitted(options: SchemeOptions, scenario: Scenario) -> SchemeOptions:
-    """Fill in the checkpoint and the parameters that the options leave to the cluster and to tuning."""
-    if options.saved_model is None and len(scenario.cluster.classes) > 1:
-        options = dataclasses.replace(options, saved_model=_PRETRAINED_FOR_CLASSES)
-    check_job_attributes(options.learn_obj, scenario.job_attributes)
-    # In ms, the mean's costs are whole numbers, so no rounding can break a tie.
-    objective = None if options.learn_obj == MEAN else options.objective
-    tuner, names = Tuner(scenario, options.tuning_jobs, objective), names_to_tune(options)
-    options = dataclasses.replace(options, tune_srpt=False)
-    for name in names:
-        options = with_parameters(options, name, tuner.tuned(tunable_named(name) or HEURISTICS[name], name))
-    return options
-
-
-def with_classes_tuned(
-    schemes: dict[str, Scheme], options: SchemeOptions, scenario: Scenario
-) -> dict[str, Scheme]:
-    """For classes that were given in Python, which have no name by which `fitted` could know them."""
-    tuner = Tuner(scenario, options.tuning_jobs, options.objective)
-    return schemes | {
-        label: each.with_parameters(tuner.tuned(each, label))
-        for label, each in schemes.items()
-        if options.tune_srpt and isinstance(each, PythonScheme) and not each.values and each.is_tunable
-    }
-
-
 def load_scheme(scheduler: SchedulerLike, options: SchemeOptions) -> Scheme:
+    """The scheme, with the checkpoint or the parameters that the options give it. Nothing is tuned here."""
     if isinstance(scheduler, Path):
         return PolicyScheme.load(scheduler)
     if not isinstance(scheduler, str):
@@ -153,24 +196,28 @@ def load_scheme(scheduler: SchedulerLike, options: SchemeOptions) -> Scheme:
         return PolicyScheme.load(options.saved_model or _PRETRAINED)
     if ":" in scheduler:
         import_scheduler(scheduler)
-        given = given_parameters(
-            dataclasses.replace(options, test_schemes=(*options.test_schemes, scheduler)), scheduler
+        scheme, listed = (
+            PythonScheme(scheduler),
+            replace(options, test_schemes=(*options.test_schemes, scheduler)),
         )
-        return PythonScheme(scheduler).with_parameters(given or ())
+        given = named_parameters(listed).get(scheduler)
+        return scheme.with_parameters(scheme.parameters._replace(**given)) if given else scheme
+    if scheduler == TUNED_HEURISTIC:
+        return UnchosenHeuristic(scheduler, SRPT)
     if scheduler in _SPARK_MODES:
         mode, heuristic = _SPARK_MODES[scheduler]
         has_pool_file = scheduler == SPARK_POOLS and options.pool_file is not None
         pools = read_pool_file(str(options.pool_file)) if has_pool_file else None
         return SparkScheme(scheduler, heuristic, SchedulingMode(mode, pools))
     if scheduler in HEURISTICS:
-        heuristic = HEURISTICS[scheduler]
-        parameters = given_parameters(options, scheduler) or heuristic.parameters
-        return HeuristicScheme(scheduler, heuristic.with_parameters(parameters))
+        heuristic, given = HEURISTICS[scheduler], named_parameters(options).get(scheduler, {})
+        heuristic = heuristic.with_parameters(heuristic.parameters._replace(**given))
+        return HeuristicScheme(scheduler, heuristic, chosen=frozenset(given))
     if Path(scheduler).exists():
         raise InputError(
             f"{scheduler}: give a checkpoint as label={scheduler} or, in Python, as a pathlib.Path"
         )
-    known = ", ".join([*HEURISTICS | _SPARK_MODES, LEARNED])
+    known = ", ".join([*HEURISTICS | _SPARK_MODES, TUNED_HEURISTIC, LEARNED])
     raise InputError(
         f"unknown scheme {shown(scheduler)}; the schemes are {known}, and module:Class for your own"
     )

@@ -7,11 +7,13 @@ from spark_env.cluster.settings import Cluster
 from spark_env.objectives.objective import Objective
 from spark_env.objectives.registry import objective_class
 from spark_env.objectives.settings import ObjectiveChoice
-from spark_env.support.errors import InputError
-from spark_env.support.settings import Settings, setting
+from spark_env.support.settings import Settings, borrowed, setting
 
 LEARNED = "learn"
+TUNED_HEURISTIC = "tuned_heuristic"
+"""The scheme that stands for the strongest heuristic, tuned for the setting."""
 SPARK_FAIR, SPARK_POOLS = "spark_fair", "spark_pools"
+_UNTUNED = ("spark_fifo", "dynamic_partition", "fair", "srpt")
 
 
 @dataclass(frozen=True)
@@ -24,18 +26,8 @@ class TuneOptions(ObjectiveChoice):
 
     @property
     def objective(self) -> Objective:
-        """With times in seconds."""
+        """The objective as tables show it, with times in seconds."""
         return objective_class(self.learn_obj)(time_unit_ms=1000.0)
-
-
-@dataclass(frozen=True)
-class TunedSchemes(Settings):
-    """What to tune"""
-
-    test_schemes: tuple[str, ...] = setting(
-        (),
-        "heuristics, or module:Class for your own; by default those that suit the cluster and the objective",
-    )
 
 
 @dataclass(frozen=True)
@@ -57,36 +49,40 @@ class SchemeOptions(SchemeParameters, TuneOptions):
     """Schedulers"""
 
     test_schemes: tuple[str, ...] = setting(
-        ("spark_fifo", "dynamic_partition", "fair", "srpt", LEARNED),
+        (*_UNTUNED, TUNED_HEURISTIC, LEARNED),
         "the schedulers to compare: names, label=CHECKPOINT, or module:Class for your own",
     )
     pool_file: str | None = setting(None, "spark_pools' fairscheduler.xml, for weights and minShare")
-    fair_alpha: float | None = setting(
-        None, "weighted_fair's exponent; by default it is tuned", minimum=-8, maximum=8
-    )
-    srpt_numbers: tuple[float, ...] = setting(
-        (), "srpt's seven numbers, as tune prints them", minimum=-50, maximum=50
-    )
-    just_in_time_numbers: tuple[float, ...] = setting(
-        (), "just_in_time's own seven; by default srpt's", minimum=-50, maximum=50
-    )
-    graphene_numbers: tuple[float, ...] = setting(
-        (), "graphene's three numbers; by default they are tuned", minimum=-8, maximum=8
-    )
     tune_srpt: bool = setting(
         False, "first tune srpt, and every other scheme with parameters, for this setting"
     )
 
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        for name in ("srpt_numbers", "just_in_time_numbers"):
-            if (numbers := getattr(self, name)) and (len(numbers) != 7 or self.tune_srpt):
-                raise InputError(f"{name} takes exactly seven numbers, and cannot go with tune_srpt")
-        if len(self.graphene_numbers) not in (0, 3):
-            raise InputError("graphene_numbers takes exactly three numbers")
+
+@dataclass(frozen=True, kw_only=True)
+class SchemeFlags(SchemeOptions):
+    """Schedulers"""
+
+    # Only the commands and the Python API know these shorthands, and spell them out as `parameters`.
+    fair_alpha: float | None = setting(None, "weighted_fair's exponent; by default it is tuned")
+    srpt_numbers: tuple[float, ...] = setting((), "srpt's seven numbers, as tune prints them")
+    just_in_time_numbers: tuple[float, ...] = setting((), "just_in_time's own seven; by default srpt's")
+    graphene_numbers: tuple[float, ...] = setting((), "graphene's three numbers; by default they are tuned")
 
 
-def default_schemes(cluster: Cluster, objective: Objective | None = None) -> tuple[str, ...]:
-    fifo, *heuristics, learned = SchemeOptions.test_schemes
-    baselines = objective.baselines if objective else ()
-    return (fifo, *[SPARK_FAIR] * cluster.has_spark_rules, *heuristics, *baselines, learned)
+@dataclass(frozen=True)
+class SchemesToTune(Settings):
+    """What to tune"""
+
+    test_schemes: tuple[str, ...] = borrowed(
+        SchemeOptions,
+        "test_schemes",
+        (),
+        "heuristics, or module:Class for your own; by default those that suit the cluster and the objective",
+    )
+
+
+def untuned_schemes(cluster: Cluster, objective: Objective | None = None) -> tuple[str, ...]:
+    """The default table's untuned heuristics: the usual ones, and those for the rules and the objective."""
+    fifo, *others = _UNTUNED
+    for_rules = [SPARK_FAIR] if cluster.has_spark_rules else []
+    return (fifo, *for_rules, *others, *(objective.baselines if objective else ()))

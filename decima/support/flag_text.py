@@ -15,6 +15,7 @@ if TYPE_CHECKING:  # It loads numba, which --help must not wait for.
 
 
 def as_words(value: Any) -> str:
+    """A setting's value as a shell would be given it."""
     if isinstance(value, tuple):
         return " ".join(map(as_words, value))
     if isinstance(value, bool | float):
@@ -35,9 +36,12 @@ def as_flags(*sections: Settings, also: Collection[str] = (), without: Collectio
 
 def scenario_flags(spec: ScenarioSpec, workload: "Workload") -> list[str]:
     """The flags that make another command draw the same episodes."""
-    source, has_groups = spec.source or JobSource(), bool(spec.cluster.exec_group_num)
-    implied = [*source.idle_settings, *["exec_cap"] * has_groups]
-    implied += DECIMA_RULES_SETTINGS * spec.cluster.has_spark_rules
+    source = spec.source or JobSource()
+    implied = list(source.idle_settings)
+    if spec.cluster.exec_group_num:
+        implied.append("exec_cap")
+    if spec.cluster.has_spark_rules:
+        implied += DECIMA_RULES_SETTINGS
     # A recorded workload brings defaults of its own.
-    recorded = [*workload.cluster, *["stream_interval"] * workload.is_recorded]
+    recorded = [*workload.cluster, "stream_interval"] if workload.is_recorded else list(workload.cluster)
     return as_flags(source, spec.cluster, spec.traffic, also=recorded, without=implied)

@@ -1,4 +1,4 @@
-"""A random candidate and a random count."""
+"""Gives a random candidate a random number of executors."""
 
 from spark_env.heuristics.heuristic import Heuristic
 from spark_env.heuristics.memory import Memory
@@ -17,4 +17,4 @@ def _at_random(view: ClusterView, memory: Memory) -> Answer:
     return grant(view, nth_candidate(view, position), executors)
 
 
-RANDOM = Heuristic("any candidate and any count, evenly", _at_random)
+RANDOM = Heuristic("any candidate and any count, evenly", _at_random, is_random=True)

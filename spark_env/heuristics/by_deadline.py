@@ -30,7 +30,7 @@ def _least_slack(view: ClusterView, memory: Memory) -> Answer:
 
 @kernel
 def _by_urgency(view: ClusterView, memory: Memory, share_of_time_left: float) -> Answer:
-    """A job's `value` becomes the time to its deadline, less this share of the time that it still needs."""
+    """Serve the job with the least time to its deadline, less this share of the time that it still needs."""
     most_ms, least_work_ms = 0.0, math.inf
     for job_id in active_jobs(view):
         job, memo = view.jobs[job_id], memory.jobs[job_id]
@@ -55,18 +55,12 @@ def _by_urgency(view: ClusterView, memory: Memory, share_of_time_left: float) ->
 
 @inlined_kernel
 def _least_time_left_ms(view: ClusterView, job_id: int, memory: Memory) -> float:
-    """Its longest path of unstarted tasks, or its unstarted work on the whole cluster."""
+    """The time that a job still needs: for its longest path, or for its work on the whole cluster."""
     for row in changed_rows(view, job_id, memory):
         stage = view.stages[row]
         rank_critical(view, memory, stage)
-        rank(
-            view,
-            memory,
-            _BY_PATH_TIME,
-            stage,
-            UNRANKED if is_exhausted(stage) else READY_TIER,
-            path_time_ms(stage),
-        )
+        tier = UNRANKED if is_exhausted(stage) else READY_TIER
+        rank(view, memory, _BY_PATH_TIME, stage, tier, path_time_ms(stage))
     job = view.jobs[job_id]
     longest = leader(memory, _BY_PATH_TIME, job)
     return max(
@@ -74,7 +68,11 @@ def _least_time_left_ms(view: ClusterView, job_id: int, memory: Memory) -> float
     )
 
 
-EDF = SRPT._replace(description="the earliest deadline that can still be met, up to a cap", decide=_edf)
-LEAST_SLACK = SRPT._replace(
+EDF = SRPT._replace(
+    description="the earliest deadline that can still be met, up to a cap",
+    decide=_edf,
+    attributes_read=("deadline_ms",),
+)
+LEAST_SLACK = EDF._replace(
     description="the least time to spare before its deadline, up to a cap", decide=_least_slack
 )

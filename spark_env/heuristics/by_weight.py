@@ -29,7 +29,7 @@ def _sptp(view: ClusterView, memory: Memory) -> Answer:
 
 @kernel
 def _by_work_over_weight(view: ClusterView, memory: Memory) -> Answer:
-    """Each job's `value` is its weight. A job with more of the total weight also gets a higher cap."""
+    """Serve the job with the least work for its weight, which is its `value`. Weight also raises its cap."""
     parameters, total_weight = parameters_of(memory, SrptParameters), 0.0
     for job_id in active_jobs(view):
         total_weight += memory.jobs[job_id].value
@@ -44,6 +44,8 @@ def _by_work_over_weight(view: ClusterView, memory: Memory) -> Answer:
 
 
 WEIGHTED_SRPT = SRPT._replace(
-    description="the least work left for its weight, up to a cap", decide=_weighted_srpt
+    description="the least work left for its weight, up to a cap",
+    decide=_weighted_srpt,
+    attributes_read=("weight",),
 )
 SPTP = SRPT._replace(description="the least product of work left and time alone, up to a cap", decide=_sptp)

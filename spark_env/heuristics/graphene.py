@@ -10,13 +10,13 @@ from spark_env.heuristics.heuristic import GridSearch, Heuristic, Parameters, Ra
 from spark_env.heuristics.memory import Memory, changed_rows, parameters_of
 from spark_env.heuristics.picks import decline, grant
 from spark_env.heuristics.ranking import leader, leading_row, rank, ready_first
-from spark_env.heuristics.shares import WEIGHTED_FAIR, job_under_its_share
+from spark_env.heuristics.shares import job_under_its_share
 from spark_env.jit import inlined_kernel, kernel
 from spark_env.view.layout import NONE, Answer, ClusterView
 from spark_env.view.stages import is_covered, path_work_ms
 
 # Rankings: two of candidates, and one of troublesome stages that wait for a parent.
-_PLAIN, _TROUBLESOME, _BLOCKED = range(3)
+_ORDINARY, _TROUBLESOME, _BLOCKED = range(3)
 # The last of each makes no stage troublesome.
 _LONG_SHARES, _HUNGRY_SHARES = (0.1, 0.3, 0.6, 1.1), (0.25, 0.5, 0.75, 1.0)
 
@@ -39,8 +39,8 @@ def _graphene(view: ClusterView, memory: Memory) -> Answer:
     _rank_stages(view, job_id, memory, parameters)
     job = view.jobs[job_id]
     all_can_start = leading_row(memory, _BLOCKED, job) == NONE
-    preferred = leader(memory, _TROUBLESOME if all_can_start else _PLAIN, job)
-    other = leader(memory, _PLAIN if all_can_start else _TROUBLESOME, job)
+    preferred = leader(memory, _TROUBLESOME if all_can_start else _ORDINARY, job)
+    other = leader(memory, _ORDINARY if all_can_start else _TROUBLESOME, job)
     return grant(view, preferred.row if preferred.tier >= other.tier else other.row, room)
 
 
@@ -56,22 +56,22 @@ def _rank_stages(view: ClusterView, job_id: int, memory: Memory, parameters: Gra
     for row in rows:
         stage = view.stages[row]
         is_troublesome = stage.tasks * stage.nominal_ms >= memo.value or stage.memory > hungry_memory > 0
-        ranking = _TROUBLESOME if is_troublesome else _PLAIN
+        ranking = _TROUBLESOME if is_troublesome else _ORDINARY
         rank(view, memory, ranking, stage, ready_first(stage, stage.candidate), path_work_ms(stage))
         is_blocked = is_troublesome and not is_covered(stage) and stage.uncovered_parents > 0
         rank(view, memory, _BLOCKED, stage, ready_first(stage, is_blocked), 0.0)
 
 
-def _grid(tuned: Callable[[Heuristic], Parameters]) -> list[GrapheneParameters]:
-    """Over the thresholds, and around weighted_fair's best exponent."""
-    alphas = (tuned(WEIGHTED_FAIR).alpha + np.array([-0.2, 0, 0.2])).round(1).tolist()
-    return [GrapheneParameters(*each) for each in product(alphas, _LONG_SHARES, _HUNGRY_SHARES)]
+def _grid(tuned: Callable[[str], Parameters]) -> list[GrapheneParameters]:
+    """The parameters to try: every pair of thresholds, around weighted_fair's best exponent."""
+    alphas = (tuned("weighted_fair").alpha + np.array([-0.2, 0, 0.2])).round(1).tolist()
+    return [GrapheneParameters(*values) for values in product(alphas, _LONG_SHARES, _HUNGRY_SHARES)]
 
 
 GRAPHENE = Heuristic(
     "weighted fair shares, with long and memory-hungry stages started together",
     _graphene,
     GrapheneParameters(),
-    GridSearch(_grid, "graphene"),
+    GridSearch(_grid),
     for_classes=True,
 )

@@ -27,13 +27,13 @@ class Range(NamedTuple):
 
 
 def declared_ranges(kind: type) -> dict[str, Range]:
-    """Of the class's fields that are annotated with one."""
+    """The range of each of the class's fields that is annotated with one."""
     hints = typing.get_type_hints(kind, include_extras=True)
     return {
-        name: each._replace(step=each.step or (each.highest - each.lowest) / 5)
+        name: bounds._replace(step=bounds.step or (bounds.highest - bounds.lowest) / 5)
         for name, hint in hints.items()
-        for each in getattr(hint, "__metadata__", ())
-        if isinstance(each, Range)
+        for bounds in getattr(hint, "__metadata__", ())
+        if isinstance(bounds, Range)
     }
 
 
@@ -41,28 +41,35 @@ class Evolution(NamedTuple):
     """Tuning by CMA-ES within the parameters' ranges. It is slow, so it is done only when asked for."""
 
     guesses: Callable[[float, int], Sequence[Parameters]] | None = None
-    """From the time unit and the executors: where to start, and then any rivals to the search's result."""
+    """Gives the points that the search may start from, for a time unit and a number of executors."""
+    always_finalists: tuple[Parameters, ...] = ()
+    """Rivals to the search's result, beside the defaults and the guesses."""
 
 
 class GridSearch(NamedTuple):
     """Tuning by trying a short list. It is done whenever the parameters are not given."""
 
-    tries: Callable[[Callable[["Heuristic"], Parameters]], Sequence[Parameters]]
-    """It is given a function that tunes another heuristic, in case it builds on one."""
-    episode_key: str
+    tries: Callable[[Callable[[str], Parameters]], Sequence[Parameters]]
+    """Gives the list. It is passed a function that tunes another heuristic by name, to build on that."""
     always_finalists: tuple[Parameters, ...] = ()
     final_scale: int = 4
     """The best few tries are run again on this many times the jobs."""
 
 
 class Heuristic(NamedTuple):
+    """A compiled scheduler, with the values of its parameters."""
+
     description: str
     decide: Decide
     parameters: Parameters = NoParameters()
     tuning: Evolution | GridSearch | None = Evolution()
-    """None keeps the parameters as they are."""
+    """How its parameters are tuned, or None to keep them as they are."""
     for_classes: bool = False
-    """The `tune` command passes it over on a cluster without classes."""
+    """Whether it is meant for executor classes. The `tune` command passes it over without them."""
+    attributes_read: tuple[str, ...] = ()
+    """Which of a job's "weight" and "deadline_ms" it reads, so that a malformed one is refused."""
+    is_random: bool = False
+    """Whether it draws from its memory's seed, so that identical episodes may end differently."""
 
     @property
     def is_tunable(self) -> bool:
@@ -79,5 +86,5 @@ class Heuristic(NamedTuple):
         return new_memory(view, self.parameters, seed)
 
     def decider(self, view: ClusterView, seed: int) -> Callable[[], Answer]:
-        """Gives its answer to whatever offer the view shows, over one episode."""
+        """A function that answers whatever offer the view shows, over one episode."""
         return partial(compiled(self.decide), view, self.new_memory(view, seed))

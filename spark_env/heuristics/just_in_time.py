@@ -39,13 +39,10 @@ def _just_in_time(view: ClusterView, memory: Memory) -> Answer:
             stage, ready_in_ms = view.stages[row], memory.stage_values[row]
             if stage.candidate:
                 slack = slack_ms(stage, ready_in_ms, done_in_ms) / (_SLACK_UNITS * unit_ms)
-                own = (
-                    early_ms(view, ready_in_ms) > unit_ms,
-                    score + _SLACK_WEIGHT * math.log1p(slack),
-                    row + 0,
-                )
-                if own < best_rank:
-                    best_rank, best_executors = own, executors
+                is_early = early_ms(view, ready_in_ms) > unit_ms
+                stage_rank = (is_early, score + _SLACK_WEIGHT * math.log1p(slack), row + 0)
+                if stage_rank < best_rank:
+                    best_rank, best_executors = stage_rank, executors
     is_early, _, best_row = best_rank
     return grant_or_decline(view, best_row, 0 if is_early and may_hold_back else best_executors)
 
@@ -67,7 +64,7 @@ def _forecast_job(view: ClusterView, job_id: int, memory: Memory) -> tuple[int, 
 
 @kernel
 def _list_near_stages(view: ClusterView, job_id: int, memory: Memory) -> int:
-    """The engaged stages, their children, and the ready candidate with the least slack."""
+    """List the engaged stages, their children, and the ready candidate with the least slack."""
     job, rows, marks, count = view.jobs[job_id], memory.rows, memory.stage_values, 0
     for row in changed_rows(view, job_id, memory):
         stage = view.stages[row]

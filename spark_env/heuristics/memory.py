@@ -21,16 +21,16 @@ _FEWEST_RANKINGS = 3
 
 
 class Memory(NamedTuple):
-    """All heuristics have this one type of memory, so one compiled loop runs any of them."""
+    """A heuristic's parameters and working arrays. All have this one type, so one compiled loop runs any."""
 
     parameters: NDArray[np.float64]
     options: Record
     jobs: Records
-    """A job's `value` is the heuristic's to use."""
+    """A memo for each job, whose `value` is the heuristic's to use."""
     stage_values: NDArray[np.float64]
-    """By row, and the heuristic's to use."""
+    """A number for each stage, by row, which is the heuristic's to use."""
     rankings: Records
-    """See `ranking`. There are at least three, and at least one for each executor class."""
+    """The trees that `ranking` keeps: at least three, and at least one for each executor class."""
     rows: NDArray[np.int32]
     """Room to list one job's stages."""
 

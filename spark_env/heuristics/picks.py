@@ -19,7 +19,7 @@ def pick_in_order(view: ClusterView, job: Record) -> int:
 
 @kernel
 def pick_critical(view: ClusterView, job_id: int, memory: Memory) -> int:
-    """Ready candidates first, then the most unstarted work on a path to a sink."""
+    """The candidate with the most unstarted work on a path to a sink. Ready ones come first."""
     for row in changed_rows(view, job_id, memory):
         rank_critical(view, memory, view.stages[row])
     return leading_row(memory, 0, view.jobs[job_id])
@@ -27,7 +27,7 @@ def pick_critical(view: ClusterView, job_id: int, memory: Memory) -> int:
 
 @inlined_kernel
 def rank_critical(view: ClusterView, memory: Memory, stage: Record) -> None:
-    """A heuristic that reads `changed_rows` itself must pass each of them on to this."""
+    """Rank a stage for `pick_critical`. A heuristic that reads `changed_rows` itself must do so for each."""
     rank(view, memory, 0, stage, ready_first(stage, stage.candidate), path_work_ms(stage))
 
 

@@ -26,15 +26,15 @@ def rank(view: ClusterView, memory: Memory, ranking: int, stage: Record, tier: i
         return
     nodes[node].tier, nodes[node].score, nodes[node].row = tier, score, stage.row
     while node > 1:
-        own, rival = nodes[node], nodes[node ^ 1]
-        wins = (own.tier, own.score, rival.row) > (rival.tier, rival.score, own.row)
-        winner, node = own if wins else rival, node // 2
+        climber, rival = nodes[node], nodes[node ^ 1]
+        wins = (climber.tier, climber.score, rival.row) > (rival.tier, rival.score, climber.row)
+        winner, node = climber if wins else rival, node // 2
         nodes[node].tier, nodes[node].score, nodes[node].row = winner.tier, winner.score, winner.row
 
 
 @inlined_kernel
 def leader(memory: Memory, ranking: int, job: Record) -> Record:
-    """Its `tier`, `score` and `row`. The tier is UNRANKED if no stage is ranked."""
+    """The `tier`, `score` and `row` of the job's best stage. The tier is UNRANKED if none is ranked."""
     return memory.rankings[ranking, 2 * job.first_stage + 1]
 
 

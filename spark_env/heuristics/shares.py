@@ -3,8 +3,6 @@
 import math
 from typing import Annotated, NamedTuple
 
-import numpy as np
-
 from spark_env.heuristics.heuristic import GridSearch, Heuristic, Range
 from spark_env.heuristics.memory import Memory, parameters_of
 from spark_env.heuristics.picks import decline, grant, pick_in_order
@@ -14,7 +12,7 @@ from spark_env.view.stages import active_jobs, held, held_beside_offer
 
 
 class ShareParameters(NamedTuple):
-    alpha: Annotated[float, Range(-2, 2, 0.2)] = -1.0
+    alpha: Annotated[float, Range(-8, 8, 0.2)] = -1.0
     """A job's share is in proportion to its work to this power."""
 
 
@@ -68,9 +66,8 @@ def _weight(job: Record, alpha: float) -> float:
 
 
 def _alphas(_: object) -> list[ShareParameters]:
-    lowest, highest, step = WEIGHTED_FAIR.ranges["alpha"]
-    count = round((highest - lowest) / step) + 1
-    return [ShareParameters(alpha) for alpha in np.linspace(lowest, highest, count).round(1).tolist()]
+    """The paper's sweep, from -2 to 2."""
+    return [ShareParameters(tenths / 10) for tenths in range(-20, 21, 2)]
 
 
 SPARK_FIFO = Heuristic("the home job, else the oldest, takes the whole offer", _spark_fifo)
@@ -82,5 +79,5 @@ WEIGHTED_FAIR = Heuristic(
     _weighted_fair,
     ShareParameters(),
     # A rare episode in which a job is starved decides between the closest, so it takes many to see.
-    GridSearch(_alphas, "alpha", always_finalists=(FAIR.parameters,), final_scale=10),
+    GridSearch(_alphas, always_finalists=(FAIR.parameters,), final_scale=10),
 )

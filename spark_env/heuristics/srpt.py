@@ -1,8 +1,10 @@
 """Shortest remaining work first, under a cap on executors that grows with that work."""
 
 import math
+from itertools import product
 from typing import Annotated, NamedTuple
 
+from spark_env.cluster.settings import SPARK_RULES
 from spark_env.heuristics.heuristic import Evolution, Heuristic, Range
 from spark_env.heuristics.memory import Memory, parameters_of
 from spark_env.heuristics.picks import decline, grant, pick_critical
@@ -14,7 +16,7 @@ _REFERENCE_WORK_S, _REFERENCE_EXECUTORS = 500.0, 50
 
 
 class SrptParameters(NamedTuple):
-    """The defaults were tuned for TPC-H on 50 executors."""
+    """The numbers of a job's cap and score. The defaults were tuned for TPC-H on 50 executors."""
 
     log_cap: Annotated[float, Range(-20, 20, 0.4)] = 3.73
     home_cap_bonus: Annotated[float, Range(-3, 3, 0.3)] = 0.55
@@ -30,7 +32,17 @@ class SrptParameters(NamedTuple):
         return self._replace(log_cap=self.log_cap - self.work_exponent * math.log(time_unit_ms / 1000))
 
 
-UNCAPPED = SrptParameters(log_cap=20)
+UNCAPPED = SrptParameters(log_cap=20.0)
+
+
+def under_rules(heuristic: Heuristic, rules: str) -> Heuristic:
+    """The heuristic as it runs under these rules, unless the user gives it caps.
+
+    Caps suit executors that travel between jobs. Under Spark's rules they only hold the first job back.
+    """
+    if rules != SPARK_RULES or not isinstance(heuristic.parameters, SrptParameters):
+        return heuristic
+    return heuristic._replace(parameters=heuristic.parameters._replace(log_cap=UNCAPPED.log_cap))
 
 
 @kernel
@@ -81,18 +93,20 @@ def grant_or_decline(view: ClusterView, row: int, executors: int) -> Answer:
 
 
 def rough_guesses(time_unit_ms: float, executors: int) -> list[SrptParameters]:
-    """Caps scaled to the jobs and the cluster; the default caps; and no caps at all."""
+    """Three untuned choices: caps scaled to the jobs and the cluster, the default caps, and no caps."""
     scaled = SrptParameters().for_time_unit(time_unit_ms)
     log_cap = scaled.log_cap + 0.5 * math.log(executors / _REFERENCE_EXECUTORS)
     return [scaled._replace(log_cap=log_cap), SrptParameters(), UNCAPPED]
 
 
 def _guesses(time_unit_ms: float, executors: int) -> list[SrptParameters]:
-    fitted, *_ = rough_guesses(time_unit_ms, executors)
-    # The search starts halfway to declining, since it could not see that option from a share of 1.
-    return [fitted._replace(over_cap_share=0.4), SrptParameters().for_time_unit(time_unit_ms), UNCAPPED]
+    """Caps from loose to tight, each with a job at its cap given some of the offer, or none."""
+    scaled, *_ = rough_guesses(time_unit_ms, executors)
+    # From a share of 1, a search could not see that declining is an option.
+    shifted = product((0, 1.5, -1.5, -3), (0.4, 0.0))
+    return [scaled._replace(log_cap=scaled.log_cap + shift, over_cap_share=share) for shift, share in shifted]
 
 
 SRPT = Heuristic(
-    "the job with the least work left, up to a cap", _srpt, SrptParameters(), Evolution(_guesses)
+    "the job with the least work left, up to a cap", _srpt, SrptParameters(), Evolution(_guesses, (UNCAPPED,))
 )

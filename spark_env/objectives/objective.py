@@ -3,11 +3,13 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
+from inspect import getattr_static
 from typing import ClassVar, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
+from spark_env.objectives.guard import guarded
 from spark_env.objectives.outcome import UNFINISHED, Outcome
 
 Integers: TypeAlias = NDArray[np.integer]
@@ -15,14 +17,15 @@ Costs: TypeAlias = NDArray[np.float64]
 
 
 class Scores(NamedTuple):
-    """One for each episode. Their weighted mean is the figure that a table shows."""
+    """A value and a weight for each episode. They give the figure and its interval."""
 
     values: Costs
     weights: Costs
 
     @property
     def figure(self) -> float:
-        return float(np.average(self.values, weights=self.weights))
+        """Their weighted mean, or 0 if no job counts."""
+        return float(np.average(self.values, weights=self.weights)) if self.weights.any() else 0.0
 
 
 @dataclass(frozen=True)
@@ -30,7 +33,7 @@ class Objective(ABC):
     """A cost to minimise. One that is a sum over jobs subclasses `SumOverJobs` instead."""
 
     time_unit_ms: float = 1.0
-    """Costs that are times are given in this unit. In tables it is a second."""
+    """The unit of costs that are times. In tables it is a second."""
     age_penalty: float = 0.0
     """What a job's cost per unit of time grows by per unit of its age, where jobs have costs of their own."""
     usual_cost: float = 1.0
@@ -38,21 +41,31 @@ class Objective(ABC):
     reward_scale: float = 1.0
     """In training, the factor that makes costs as large as times in the system, which the critic expects."""
 
-    figure: ClassVar[str] = "cost"
-    """Its key in results.json."""
+    results_key: ClassVar[str] = "cost"
+    """The key of its figure in results.json."""
     needs_term: ClassVar[str | None] = None
-    """A key that at least one job must have."""
+    """The attribute, "weight" or "deadline_ms", that at least one job must have."""
     needs_whole_episodes: ClassVar[bool] = False
-    """True if good and bad schedules run up cost at the same rate, and differ only in when they end."""
+    """Whether good and bad schedules run up cost at the same rate, and differ only in when they end."""
     reads_job_attributes: ClassVar[bool] = True
-    """False if it reads no weight, deadline or time alone, and the policy need see none."""
+    """Whether it reads weights, deadlines or times alone. Those are then measured, and policies see them."""
     baselines: ClassVar[tuple[str, ...]] = ("weighted_srpt", "sptp", "oldest_first", "edf", "least_slack")
     """The heuristics that may suit it, beside those that suit the mean."""
 
-    def cost(self, outcome: Outcome) -> float:
-        """The figure by which one episode's schedules are judged.
+    def __init_subclass__(cls) -> None:
+        """Guard each method that is passed an outcome, so that no caller can show it too much."""
+        for name in ("cost", "accrued_cost", "job_cost", "size"):
+            if hasattr(cls, name):
+                setattr(cls, name, guarded(getattr_static(cls, name)))
 
-        A figure that does not build up over time, such as a percentile, overrides this. The other methods
+    def figure_of(self, outcomes: Sequence[Outcome]) -> float:
+        """The one figure of a set of episodes, which tuning, validation and tables all go by."""
+        return self.scores(outcomes).figure
+
+    def cost(self, outcome: Outcome) -> float:
+        """The cost of one whole episode.
+
+        A cost that does not build up over time, such as a percentile, overrides this. The other methods
         then describe a surrogate for training to follow.
         """
         return self.accrued_by_end(outcome)
@@ -65,11 +78,13 @@ class Objective(ABC):
         """The cost run up by each of these ascending times. Its slope is the cost's rate."""
 
     def size(self, outcome: Outcome) -> float:
-        """A table shows the episodes' total cost over their total size."""
+        """What an episode counts for. The figure of several is their total cost over their total size."""
         return 1.0
 
     def scores(self, outcomes: Sequence[Outcome]) -> Scores:
-        costs, sizes = (np.array(list(map(each, outcomes)), np.float64) for each in (self.cost, self.size))
+        """Each episode's part in the figure. A figure that is no mean of costs overrides this."""
+        costs = np.array([self.cost(outcome) for outcome in outcomes], np.float64)
+        sizes = np.array([self.size(outcome) for outcome in outcomes], np.float64)
         return Scores(costs / np.where(sizes > 0, sizes, 1), sizes)
 
 
@@ -87,7 +102,7 @@ class SumOverJobs(Objective):
         return float(np.sum(self._final_costs(outcome)))
 
     def size(self, outcome: Outcome) -> float:
-        """A `cost` of the subclass's own, such as a percentile, is no sum that the jobs could share."""
+        """The number of jobs, or 1 if a subclass has its own `cost`, which is no sum over them."""
         return len(outcome.arrival_ms) if type(self).cost is SumOverJobs.cost else 1.0
 
     def accrued_cost(self, outcome: Outcome, times_ms: Integers) -> Costs:
@@ -114,7 +129,7 @@ def stays_ms(outcome: Outcome) -> NDArray[np.int64]:
 
 
 def relative_cost(cost: float, reference_cost: float) -> float:
-    """1 is a tie, and lower is better. That holds even where the reference costs nothing, or gains."""
+    """A cost over the reference's. 1 is a tie and lower is better, even if that is 0 or negative."""
     if reference_cost > 0:
         return cost / reference_cost
     return 1 + (cost - reference_cost) / (-reference_cost or 1)

@@ -13,11 +13,14 @@ DEFAULT_ATTRIBUTES = np.array((1.0, np.inf, np.nan), JOB_ATTRIBUTES)
 
 
 class Outcome(NamedTuple):
-    """Its jobs are in the order of the episode's arrivals, which a script's queries may not keep to."""
+    """The times and totals of one episode under one scheduler.
+
+    Its jobs are in the order of the episode's arrivals, which a script's queries may not keep to.
+    """
 
     arrival_ms: NDArray[np.int64]
     completion_ms: NDArray[np.int64]
-    """UNFINISHED for a job that the horizon cut short."""
+    """When each job ended, or UNFINISHED if the horizon cut it short."""
     end_ms: int
     job_ms: float
     """The time that all jobs together spent in the system."""
@@ -31,16 +34,16 @@ class Outcome(NamedTuple):
     slot_ms: float | None = None
     """Under Spark's rules, each driver's slots over time, from its first arrival to its last completion."""
     job_attributes: NDArray[Any] | None = None
-    """Each job's JOB_TERMS."""
+    """Each job's JOB_ATTRIBUTES."""
 
     @property
     def weight(self) -> NDArray[np.float64]:
-        """1 for a job that has none."""
+        """Each job's weight, which is 1 if it has none."""
         return self._attribute("weight")
 
     @property
     def deadline_ms(self) -> NDArray[np.float64]:
-        """Counted from the job's arrival. It is infinite for a job that has none."""
+        """Each job's deadline, counted from its arrival. It is infinite for a job that has none."""
         return self._attribute("deadline_ms")
 
     @property
@@ -49,8 +52,6 @@ class Outcome(NamedTuple):
         return self._attribute("time_alone_ms")
 
     def _attribute(self, name: str) -> NDArray[np.float64]:
-        return (
-            np.broadcast_to(DEFAULT_ATTRIBUTES[name], len(self.arrival_ms))
-            if self.job_attributes is None
-            else self.job_attributes[name]
-        )
+        if self.job_attributes is None:
+            return np.broadcast_to(DEFAULT_ATTRIBUTES[name], len(self.arrival_ms))
+        return self.job_attributes[name]

@@ -33,24 +33,26 @@ def objective_name(given: str) -> str:
 
 
 def objective_class(name: str) -> type[Objective]:
+    """A built-in objective, or a user's `module:Class`, checked."""
     if name in OBJECTIVES:
         return OBJECTIVES[name]
-    own = import_users_class(name, "objective")
-    if not (isinstance(own, type) and issubclass(own, Objective)) or inspect.isabstract(own):
+    kind = import_users_class(name, "objective")
+    if not (isinstance(kind, type) and issubclass(kind, Objective)) or inspect.isabstract(kind):
         raise InputError(
             f"{name}: an objective is a subclass of decima.SumOverJobs with a method job_cost, "
             "or of decima.Objective with a method accrued_cost"
         )
     try:
-        inspect.signature(own).bind(time_unit_ms=1, age_penalty=0, usual_cost=1, reward_scale=1)
+        inspect.signature(kind).bind(time_unit_ms=1, age_penalty=0, usual_cost=1, reward_scale=1)
     except TypeError:
         raise InputError(
             f"{name}: an objective cannot have an __init__ of its own; use class attributes"
         ) from None
-    return own
+    return kind
 
 
 def check_job_attributes(name: str, stated_attribute_names: Collection[str]) -> None:
+    """Refuse an objective that needs an attribute which no job has."""
     if (attribute := objective_class(name).needs_term) and attribute not in stated_attribute_names:
         raise InputError(
             f"learn_obj {name} needs jobs that have a {attribute}. Give it in the workload or arrivals file, "

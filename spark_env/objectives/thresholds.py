@@ -18,14 +18,14 @@ _TAIL_OF_REFERENCE = 0.85
 
 
 def _smooth_step(share_of_threshold: Costs, steepness: int) -> Costs:
-    """From 0, through a half at the threshold, to 1."""
+    """A curve that rises from 0, through a half at the threshold, to 1."""
     return 1 - 1 / (1 + np.minimum(share_of_threshold, 100) ** steepness)
 
 
 class LateJobs(SumOverJobs):
     """The jobs that finish after their deadline. Tables show them as a share of those that have one."""
 
-    figure, needs_term, baselines = "late_share", "deadline_ms", ("edf", "least_slack")
+    results_key, needs_term, baselines = "late_share", "deadline_ms", ("edf", "least_slack")
 
     def cost(self, outcome: Outcome) -> float:
         return float(np.count_nonzero(stays_ms(outcome) > outcome.deadline_ms))
@@ -41,7 +41,7 @@ class LateJobs(SumOverJobs):
 class TailCompletionTime(SumOverJobs):
     """The 95th percentile of completion times. It falls when fewer jobs take longer than it does now."""
 
-    figure, baselines = "p95_jct_s", ("oldest_first",)
+    results_key, baselines = "p95_jct_s", ("oldest_first",)
 
     def cost(self, outcome: Outcome) -> float:
         return float(np.percentile(stays_ms(outcome), 95)) / self.time_unit_ms
@@ -55,9 +55,9 @@ class TailCompletionTime(SumOverJobs):
 
         With few jobs in the tail, the shares can be equal by luck. The episodes' own p95s then show more.
         """
-        times = [stays_ms(each) / self.time_unit_ms for each in outcomes]
-        below, p95, above = np.percentile(np.concatenate(times), (93, 95, 97))
-        jobs = np.array(list(map(len, times)), np.float64)
-        by_share = (above - below) / 0.04 * np.array([np.mean(each > p95) for each in times])
+        by_episode = [stays_ms(outcome) / self.time_unit_ms for outcome in outcomes]
+        below, p95, above = np.percentile(np.concatenate(by_episode), (93, 95, 97))
+        jobs = np.array(list(map(len, by_episode)), np.float64)
+        by_share = (above - below) / 0.04 * np.array([np.mean(times > p95) for times in by_episode])
         moves = max(by_share, np.array(list(map(self.cost, outcomes))), key=np.std)
         return Scores(p95 + moves - np.average(moves, weights=jobs), jobs)

@@ -11,7 +11,7 @@ from spark_env.objectives.outcome import Outcome
 class MeanCompletionTime(SumOverJobs):
     """The jobs' total time in the system. A job of age a has cost a + age_penalty * a^2 / 2."""
 
-    figure, reads_job_attributes, baselines = "mean_jct_s", False, ()
+    results_key, reads_job_attributes, baselines = "mean_jct_s", False, ()
 
     def job_cost(self, outcome: Outcome, job: int | Integers, age_ms: Integers) -> Costs:
         age = age_ms / self.time_unit_ms
@@ -19,9 +19,10 @@ class MeanCompletionTime(SumOverJobs):
 
 
 class WeightedCompletionTime(MeanCompletionTime):
-    """The same, with each job's part multiplied by its weight."""
+    """The jobs' total time in the system, with each job's part multiplied by its weight."""
 
-    figure, needs_term, reads_job_attributes, baselines = "weighted_jct_s", "weight", True, ("weighted_srpt",)  # type: ignore[assignment]
+    results_key, needs_term, reads_job_attributes = "weighted_jct_s", "weight", True
+    baselines = ("weighted_srpt",)  # type: ignore[assignment]
 
     def job_cost(self, outcome: Outcome, job: int | Integers, age_ms: Integers) -> Costs:
         return outcome.weight[job] * super().job_cost(outcome, job, age_ms)
@@ -33,7 +34,7 @@ class WeightedCompletionTime(MeanCompletionTime):
 class Slowdown(SumOverJobs):
     """Each job's time in the system, over the time that it would take alone on the cluster."""
 
-    figure, baselines = "mean_slowdown", ("sptp",)
+    results_key, baselines = "mean_slowdown", ("sptp",)
 
     def job_cost(self, outcome: Outcome, job: int | Integers, age_ms: Integers) -> Costs:
         return age_ms / outcome.time_alone_ms[job]
@@ -42,7 +43,7 @@ class Slowdown(SumOverJobs):
 class Makespan(Objective):
     """The time for which any job is in the system. For one batch of jobs, that is until the last ends."""
 
-    figure, needs_whole_episodes, reads_job_attributes, baselines = "makespan_s", True, False, ()
+    results_key, needs_whole_episodes, reads_job_attributes, baselines = "makespan_s", True, False, ()
 
     def accrued_cost(self, outcome: Outcome, times_ms: Integers) -> Costs:
         # Jobs are in arrival order, so each adds only the stretch by which it outlasts all before it.
@@ -54,6 +55,6 @@ class Makespan(Objective):
         return np.where(latest >= 0, busy_ms, 0) / self.time_unit_ms
 
     def scores(self, outcomes: Sequence[Outcome]) -> Scores:
-        """Tables count from the first arrival to the last completion, with any idle time between."""
-        spans_ms = np.array([each.completion_ms.max() - each.arrival_ms[0] for each in outcomes])
-        return Scores(spans_ms / self.time_unit_ms, np.ones(len(outcomes)))
+        """Each episode's time from its first arrival to its last completion, with any idle time between."""
+        times_ms = np.array([departures_ms(outcome).max() - outcome.arrival_ms[0] for outcome in outcomes])
+        return Scores(times_ms / self.time_unit_ms, np.ones(len(outcomes)))

@@ -12,7 +12,7 @@ from decima.evaluation.plots.style import (
     with_legend,
 )
 from decima.evaluation.series import SIZE, Series
-from decima.evaluation.tables import sweep_columns
+from decima.evaluation.tables import series_columns
 
 _MOST_TICKS = 7
 
@@ -21,7 +21,7 @@ _MOST_TICKS = 7
 def series_plot(series: Series) -> Figure:
     figure, values = new_figure(3.4), sorted(series.figures)
     styles, panels = line_styles(series.figures[values[0]]), figure.subplots(2, sharex=True)
-    for axes, column in zip(panels, sweep_columns(series), strict=True):
+    for axes, column in zip(panels, series_columns(series), strict=True):
         is_time = column.unit == " s"
         for scheme, style in styles.items():
             heights = [column.of(series.figures[value][scheme]) for value in values]

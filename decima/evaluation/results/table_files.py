@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from decima.evaluation.results.jobs_file import csv_cell
 from decima.evaluation.series import Series
 from decima.evaluation.statistics import Figures
-from decima.evaluation.tables import comparison_rows, sweep_rows
+from decima.evaluation.tables import comparison_rows, series_rows
 from decima.support.our_files import claiming
 from decima.support.text import visible
 from spark_env.support.errors import InputError
@@ -47,7 +47,7 @@ def table_of_series(series: Series) -> Table:
         for value, figures in series.figures.items()
         for record in _records(figures)
     ]
-    return Table(sweep_rows(series), records)
+    return Table(series_rows(series), records)
 
 
 def _records(figures: Mapping[str, Figures]) -> list[dict[str, Any]]:

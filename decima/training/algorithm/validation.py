@@ -1,5 +1,8 @@
 """Scores the non-exploring policy on fixed episodes, against the reference heuristic."""
 
+from collections import defaultdict
+from collections.abc import Iterable
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -11,38 +14,44 @@ from decima.training.algorithm.state import TrainingState, Validation
 from decima.training.settings import TrainConfig
 from decima.workers.pool import WorkerPool
 from spark_env.heuristics.registry import BASELINE, HEURISTICS
-from spark_env.objectives.objective import relative_cost
+from spark_env.objectives.objective import Objective, Scores, relative_cost
+from spark_env.objectives.outcome import Outcome
+from spark_env.objectives.times import MeanCompletionTime
 from spark_env.simulator.episode import Episode
 from spark_env.simulator.stepping import run_heuristic
+from spark_env.support.users_code import call_users_code
 
 _SHARES = 4
 
 
 class _Share(NamedTuple):
+    """The part of one entry's validation episodes that an agent plays."""
+
     weights: Floats | None
-    """None stands for the reference heuristic."""
+    """The policy's weights, or None for the reference heuristic."""
     entry_index: int
     number: int
 
 
-class _Totals(NamedTuple):
-    cost: float
-    job_ms: float
-    jobs: int
+class _Played(NamedTuple):
+    """An episode's outcome, and the objective in the time unit of its jobs."""
+
+    objective: Objective
+    outcome: Outcome
 
 
 def is_validation_due(config: TrainConfig, iteration: int) -> bool:
-    """At the end of the warm start, and at every interval of RL."""
+    """Whether this is the end of the warm start, or of an interval of RL."""
     rl_iterations = config.recipe.rl_iterations(iteration)
     return rl_iterations >= 0 and rl_iterations % config.checks.validation_interval == 0
 
 
 class Validator:
-    """Runs the reference heuristic only once, as the episodes never change."""
+    """Validates a run's weights. It plays the reference heuristic only once, as the episodes never change."""
 
     def __init__(self, setup: WorkerSetup, agents: WorkerPool) -> None:
         self._setup, self._agents = setup, agents
-        self._reference: list[_Totals] = []
+        self._reference: list[float] = []
 
     def __call__(self, state: TrainingState) -> TrainingState:
         """The state, with a validation of its averaged weights added."""
@@ -52,16 +61,13 @@ class Validator:
         shares = self._shares(weights)
         if not self._reference:
             # With this one share, an agent compiles the actor while the others compile the heuristic.
-            _, *reference_totals = self._agents.map(_run_share, [shares[0], *self._shares(None)])
-            self._reference = _by_entry(reference_totals)
-        totals = _by_entry(self._agents.map(_run_share, shares))
-        ratios = [
-            relative_cost(own.cost, reference.cost)
-            for own, reference in zip(totals, self._reference, strict=True)
-        ]
+            _, *reference = self._agents.map(_run_share, [shares[0], *self._shares(None)])
+            self._reference = _figures_by_entry(reference)
+        played = self._agents.map(_run_share, shares)
+        ratios = list(map(relative_cost, _figures_by_entry(played), self._reference))
         mean_ratio = np.average(ratios, weights=[entry.weight for entry in self._setup.mix])
-        mean_jct_ms = sum(each.job_ms for each in totals) / sum(each.jobs for each in totals)
-        return Validation(iteration, float(mean_ratio), mean_jct_ms / 1000)
+        mean_jct_s = MeanCompletionTime(1000.0).figure_of([outcome for _, outcome in chain(*played)])
+        return Validation(iteration, float(mean_ratio), mean_jct_s)
 
     def _shares(self, weights: Floats | None) -> list[_Share]:
         return [
@@ -71,21 +77,31 @@ class Validator:
         ]
 
 
-def _by_entry(totals: list[_Totals]) -> list[_Totals]:
-    return [
-        _Totals(*each)
-        for each in np.reshape(totals, (-1, _SHARES, len(_Totals._fields))).sum(axis=1).tolist()
+def _figures_by_entry(shares: list[list[_Played]]) -> list[float]:
+    return [_figure(chain(*shares[first : first + _SHARES])) for first in range(0, len(shares), _SHARES)]
+
+
+def _figure(episodes: Iterable[_Played]) -> float:
+    """The figure that a table would show. Each workload of a mix is scored in its own time unit."""
+    by_unit: dict[float, list[_Played]] = defaultdict(list)
+    for played in episodes:
+        by_unit[played.objective.time_unit_ms].append(played)
+    scores = [
+        call_users_code(
+            "in validation", alike[0].objective.scores, [outcome for _, outcome in alike], role="objective"
+        )
+        for alike in by_unit.values()
     ]
+    return Scores(*map(np.concatenate, zip(*scores, strict=True))).figure
 
 
-def _run_share(setup: WorkerSetup, share: _Share) -> _Totals:
-    def run(episode: Episode) -> _Totals:
+def _run_share(setup: WorkerSetup, share: _Share) -> list[_Played]:
+    def run(episode: Episode) -> _Played:
         if share.weights is None:
-            result = run_heuristic(episode, HEURISTICS[BASELINE])
+            outcome = run_heuristic(episode, HEURISTICS[BASELINE])
         else:
-            result = run_policy(episode, Policy(setup.config.architecture, share.weights))
-        cost = setup.objective(share.entry_index, episode).cost(result)
-        return _Totals(cost, result.job_ms, len(result.arrival_ms))
+            outcome = run_policy(episode, Policy(setup.config.architecture, share.weights))
+        return _Played(setup.objective(share.entry_index, episode), outcome)
 
     episodes = validation_episodes(setup, share.entry_index)[share.number :: _SHARES]
-    return _Totals(*np.sum([_Totals(0, 0, 0), *map(run, map(setup.with_attributes, episodes))], axis=0))
+    return [run(setup.with_attributes(episode)) for episode in episodes]

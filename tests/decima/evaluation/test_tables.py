@@ -5,7 +5,7 @@ import pytest
 
 from decima.evaluation.series import SIZE, Series
 from decima.evaluation.statistics import figures_by_scheme
-from decima.evaluation.tables import comparison_table, sweep_table
+from decima.evaluation.tables import comparison_table, series_table
 from spark_env.objectives.outcome import Outcome
 
 
@@ -81,7 +81,7 @@ def test_the_capacity_table_names_a_scheme_that_beats_every_other():
         4: figures(fair=[3], srpt=[2], learn=[1]),
         5: figures(fair=[3, 3], srpt=[2, 2], learn=[1, 1]),
     }
-    _, _, *rows, why_not, exact = sweep_table(Series(SIZE, capacity)).splitlines()
+    _, _, *rows, why_not, exact = series_table(Series(SIZE, capacity)).splitlines()
     winners = [row.rpartition(")")[2].strip() for row in rows]
     assert winners == ["srpt", "not established", "2 tie", "not established", "learn"]
     assert "excludes zero" in why_not and "these arrivals only" in exact
