@@ -39,7 +39,8 @@ class Evaluation:
         )
 
     def __repr__(self) -> str:
-        return comparison_table(self.figures, len(self.comparison.arrivals), self.objective)
+        episodes, caveats = len(self.comparison.arrivals), self.comparison.caveats
+        return comparison_table(self.figures, episodes, self.objective, caveats or None)
 
     @property
     def table(self) -> Table:
@@ -124,6 +125,3 @@ def evaluate(
         schedulers={label: scheme.provenance() for label, scheme in schemes.items()},
     )
     return Evaluation(comparison, provenance, chosen.learn_obj)
-
-
-sweep_of, save_sweep = series_of, save_series

@@ -4,7 +4,6 @@ import re
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
 
 from decima.evaluation.results.jobs_file import JOBS
 from decima.evaluation.results.results_file import RESULTS, Summary, read_results_file
@@ -82,8 +81,3 @@ def _results_in(folder: Path) -> Summary | Series | None:
         return read_results_file(folder) if (folder / RESULTS).is_file() else None
     except InputError:
         return None
-
-
-def claim_result_folder(*arguments: Any) -> bool:
-    with claiming_results(*arguments) as has_earlier:
-        return has_earlier

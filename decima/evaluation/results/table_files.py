@@ -108,9 +108,3 @@ def _latex(table: Table) -> str:
 
 
 _WRITERS = {".csv": _csv, ".md": _markdown, ".tex": _latex}
-table_of_sweep = table_of_series
-
-
-def claim_table_files(paths: Sequence[str | Path]) -> None:
-    with claiming_tables(paths):
-        pass

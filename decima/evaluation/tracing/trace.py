@@ -93,8 +93,3 @@ def _row(decision: Decision) -> list[str]:
     counts = (decision.offer, len(decision.options) - 1, decision.executors)
     probability = "" if option.probability is None else f"{option.probability:.2f}"
     return [chosen, seconds(decision.time_ms / 1000), *map("{:,}".format, counts), probability]
-
-
-def claim_trace_files(folder: Path) -> None:
-    with claiming_trace(folder):
-        pass

@@ -11,9 +11,9 @@ from decima.spark.report.dag_picture import dag_picture
 from decima.spark.report.report import WRITER
 from decima.spark.report.size_search import usual_sizes
 from decima.spark.report.sizing import Sizing
-from decima.spark.report.study import SRPT_WITHOUT_CAPS, Group, Study
+from decima.spark.report.study import Group, Study
 from decima.spark.report.target import described
-from decima.spark.report.what_if import OURS, SRPT, Curve, SizingOption
+from decima.spark.report.what_if import OURS, Curve, SizingOption
 from decima.support.version import __version__
 
 _FILTERS = (wording.amount, wording.duration, wording.percent, wording.capital, wording.unbroken)
@@ -54,7 +54,6 @@ def page_html(study: Study, words: answer.Headline) -> str:
         "study": study,
         "GROUPS_IN_FULL": answer.GROUPS_IN_FULL,
         "OURS": OURS,
-        "PARAMETERS": {SRPT: SRPT_WITHOUT_CAPS},
         "POOR_ERROR": POOR_ERROR,
         "SCHEDULER_IN_PROSE": recommendation.SCHEDULER_IN_PROSE,
         "SCHEDULER_NAMES": recommendation.SCHEDULER_NAMES,

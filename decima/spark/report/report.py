@@ -53,8 +53,3 @@ def _paths(output: str | Path) -> tuple[Path, Path]:
     if page.suffix.lower() not in (".html", ".htm"):
         raise InputError(f"{page}: the name of the output must end in .html")
     return page, page.with_suffix(".json")
-
-
-def claim_files(output: str | Path, inputs: Sequence[str | Path]) -> None:
-    with claiming_report(output, inputs):
-        pass

@@ -22,14 +22,10 @@ from decima.spark.report.usage import Usage, usage_of
 from decima.spark.report.what_if import SCHEDULERS, Bench, SizingOption, WhatIf
 from decima.spark.report.wording import ratio
 from spark_env.cluster.allocation import read_allocation
-from spark_env.heuristics.srpt import UNCAPPED
 from spark_env.simulator.spark.pools import note_unused_pools
 from spark_env.support.notices import notice
 from spark_env.support.progress import progress_bar
 from spark_env.workload.recording import DEFAULT_POOL, FAIR
-
-# srpt's default caps are for executors that travel. Under Spark's rules they only hold short queries back.
-SRPT_WITHOUT_CAPS = f"srpt.log_cap={UNCAPPED.log_cap}"
 
 
 class Advice(NamedTuple):
@@ -79,8 +75,7 @@ class Study(NamedTuple):
 
 def study_logs(paths: Sequence[str | Path], options: ReportOptions) -> Study:
     target = None if options.target is None else read_target(options.target)
-    scheme_options = SchemeOptions(pool_file=options.pool_file, parameters=(SRPT_WITHOUT_CAPS,))
-    schemes = {name: load_scheme(name, scheme_options) for name in SCHEDULERS}
+    schemes = {name: load_scheme(name, SchemeOptions(pool_file=options.pool_file)) for name in SCHEDULERS}
     logs = read_logs(paths, options)
     applications = applications_of(logs.workload, options.submission)
     replays = _replays(logs, applications, options.pool_file)

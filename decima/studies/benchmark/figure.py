@@ -6,7 +6,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
+from decima.evaluation.lineup import load_schemes
+from decima.schedulers.fitting import fitted
 from decima.schedulers.schemes import Scheme
+from decima.schedulers.settings import SchemeOptions
 from decima.support.text import aligned
 from spark_env.cluster.settings import Cluster
 from spark_env.scenario.scenario import Scenario
@@ -27,6 +30,12 @@ def stream_scenario(source: JobSource) -> Scenario:
 def varied(scenario: Scenario, **changes: Any) -> Scenario:
     """The scenario with another cluster or other traffic."""
     return replace(scenario, spec=replace(scenario.spec, **changes))
+
+
+def tuned_schemes(names: tuple[str, ...], scenario: Scenario, jobs: int) -> dict[str, Scheme]:
+    options = SchemeOptions(test_schemes=names, tune_srpt=True, tuning_jobs=jobs)
+    schemes = fitted(load_schemes(options), options, scenario)
+    return {f"{name}, tuned": scheme for name, scheme in schemes.items()}
 
 
 def cpu_s(scheme: Scheme, episodes: Sequence[Episode], repeats: int) -> float:

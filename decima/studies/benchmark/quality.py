@@ -6,9 +6,17 @@ from collections.abc import Iterator, Sequence
 from decima.evaluation.compare import compare
 from decima.evaluation.lineup import load_schemes
 from decima.evaluation.statistics import figures_by_scheme, paired_share, time_figures
-from decima.schedulers.schemes import PolicyScheme, fitted, load_scheme
+from decima.schedulers.fitting import fitted
+from decima.schedulers.schemes import PolicyScheme
 from decima.schedulers.settings import LEARNED, SchemeOptions
-from decima.studies.benchmark.figure import CLUSTER, STREAM, MeasuredTable, stream_scenario, varied
+from decima.studies.benchmark.figure import (
+    CLUSTER,
+    STREAM,
+    MeasuredTable,
+    stream_scenario,
+    tuned_schemes,
+    varied,
+)
 from decima.support.files import shipped_folder
 from spark_env.cluster.settings import NO_ESTIMATES, Cluster
 from spark_env.heuristics.registry import BASELINE, HEURISTICS
@@ -107,8 +115,8 @@ def _outcomes(
 ) -> dict[str, list[Outcome]]:
     """The outcomes of `heuristics`, then of the tuned ones, then of the policy."""
     scenario = varied(scenario, traffic=traffic_like(list(arrivals.values()), Traffic()))
-    tuned = fitted(SchemeOptions(test_schemes=("weighted_fair", *_TUNED), tune_srpt=True), scenario)
-    schemes = load_schemes(SchemeOptions(test_schemes=tuple(heuristics), fair_alpha=tuned.fair_alpha))
-    schemes |= {f"{name}, tuned": load_scheme(name, tuned) for name in _TUNED}
+    options = SchemeOptions(test_schemes=tuple(heuristics))
+    schemes = fitted(load_schemes(options), options, scenario)
+    schemes |= tuned_schemes(_TUNED, scenario, options.tuning_jobs)
     schemes[LEARNED] = PolicyScheme.load(saved_model)
     return compare(scenario, arrivals, schemes).outcomes

@@ -7,10 +7,10 @@ from typing import Any
 from decima.evaluation.compare import compare
 from decima.evaluation.lineup import load_schemes
 from decima.evaluation.statistics import Share, paired_share
-from decima.schedulers.schemes import PolicyScheme, Scheme, fitted, load_scheme
-from decima.schedulers.settings import SPARK_FAIR, SchemeOptions, default_schemes
+from decima.schedulers.schemes import PolicyScheme, Scheme, load_scheme
+from decima.schedulers.settings import SPARK_FAIR, SchemeOptions, untuned_schemes
 from decima.schedulers.tuning import affordable_jobs
-from decima.studies.benchmark.figure import MeasuredTable
+from decima.studies.benchmark.figure import MeasuredTable, tuned_schemes
 from spark_env.objectives.outcome import Outcome
 from spark_env.scenario.reading import read_scenario
 from spark_env.scenario.scenario import Scenario
@@ -56,11 +56,9 @@ def unseen_cases(workloads: Sequence[str]) -> dict[str, dict[str, Any]]:
 
 def best_heuristic(scenario: Scenario) -> tuple[str, list[Outcome]]:
     """The best heuristic on these episodes, which can only favour it. All are tuned on others."""
-    jobs = affordable_jobs(scenario.workload, SchemeOptions.tuning_jobs)
-    tuned = fitted(SchemeOptions(test_schemes=_TUNED, tune_srpt=True, tuning_jobs=jobs), scenario)
-    *untuned, _ = default_schemes(scenario.cluster)
-    schemes = load_schemes(SchemeOptions(test_schemes=(*untuned, "sjf_cp", "just_in_time")))
-    schemes |= {f"{name}, tuned": load_scheme(name, tuned) for name in _TUNED}
+    untuned = (*untuned_schemes(scenario.cluster), "sjf_cp", "just_in_time")
+    schemes = load_schemes(SchemeOptions(test_schemes=untuned))
+    schemes |= tuned_schemes(_TUNED, scenario, affordable_jobs(scenario.workload, SchemeOptions.tuning_jobs))
     return min(_run(scenario, schemes).items(), key=lambda item: sum(outcome.job_ms for outcome in item[1]))
 
 

@@ -47,8 +47,7 @@ def _tpch(check: str, options: SparkCheckOptions, random: np.random.Generator) -
     queries, earlier = tpch_queries(options.queries), f"{check}_earlier"
     orders = [random.permutation(len(queries)) for _ in range(1 + options.repeats)]
     streams = [[staggered([queries[index] for index in order])] for order in orders]
-    uncapped = Plugin(SRPT, earlier, {"parameters": ["srpt.log_cap=20"]})
-    plugins = {LEARNED: _learned(options, earlier), SRPT: uncapped, FAIR: None, FIFO: None}
+    plugins = {LEARNED: _learned(options, earlier), SRPT: Plugin(SRPT, earlier, {}), FAIR: None, FIFO: None}
     settings = local_settings(options.slots, adaptive=options.adaptive) | SMALL_TABLES
     runs = [run._replace(tpch_scale=options.scale) for run in _runs(check, settings, plugins, streams)]
     return Launch(runs, [queries])

@@ -9,7 +9,8 @@ from decima.evaluation.evaluating import Evaluation, evaluate
 from decima.evaluation.lineup import load_schemes
 from decima.evaluation.settings import EvaluateOptions
 from decima.policy.checkpoint import find_checkpoint
-from decima.schedulers.schemes import PolicyScheme, fitted
+from decima.schedulers.fitting import fitted
+from decima.schedulers.schemes import PolicyScheme
 from decima.schedulers.settings import SchemeOptions
 from decima.studies.reproduce.settings import ReproduceOptions
 from decima.training.runs.folder import BEST, CONFIG, read_saved_settings
@@ -79,11 +80,10 @@ class Lab:
         wanted = SchemeOptions(
             test_schemes=tuple(heuristics), tuning_jobs=_QUICK_TUNING_JOBS * self.scale, tune_srpt=True
         )
-        chosen = fitted(wanted, scenario)
-        schemes = load_schemes(chosen)
+        schemes = fitted(load_schemes(wanted), wanted, scenario)
         schemes |= {label: PolicyScheme.load(self.checkpoint(name)) for label, name in checkpoints.items()}
         options = EvaluateOptions(num_exp=episodes * self.scale, pictured_episodes=1)
-        return evaluate(scenario, schemes, chosen, options, AgentOptions())
+        return evaluate(scenario, schemes, wanted, options, AgentOptions())
 
 
 def _checked_for_classes(path: str | None) -> Workload | None:

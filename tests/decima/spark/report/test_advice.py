@@ -96,7 +96,7 @@ def test_small_queries_behind_a_large_one_get_fair_pools_and_the_loser_is_named(
         "after_s": 43,
     }
     assert "setLocalProperty" in report.html
-    assert 'decima.spark_conf("srpt", workload="earlier.json", parameters=["srpt.log_cap=20"])' in report.html
+    assert 'decima.spark_conf("srpt", workload="earlier.json")' in report.html
 
 
 def test_waiting_for_a_slot_is_not_the_drivers_time(tmp_path):
