@@ -7,7 +7,6 @@ from typing import Any
 
 from decima.cli.dispatch import INTERRUPTED
 from decima.cli.flags import parse_flags
-from decima.evaluation.headings import heading
 from decima.evaluation.results.folder import claiming_results
 from decima.evaluation.results.table_files import claiming_tables, write_table
 from decima.evaluation.settings import ExportOptions, SweepOptions
@@ -62,8 +61,8 @@ def _report(
     """Print the table of the groups, and write its files and the learning curves."""
     from decima.evaluation.plots.learning import draw_learning_curves
 
-    scenario, evaluation = compare_groups(specs[0], groups, seed)
-    print(f"\n{heading(scenario, list(evaluation.comparison.arrivals.values()))}")
+    heading, evaluation = compare_groups(specs[0], groups, seed)
+    print(f"\n{heading}")
     if differing := ", ".join(differing_settings(specs)):
         print(f"The runs differ in {differing}. All are compared in the setting of {next(iter(groups))}.")
     print(f"{evaluation}\n")

@@ -4,11 +4,14 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from decima.evaluation.closing import closing_episodes, strongest_tuned
+from decima.evaluation.closing import closing_episodes
 from decima.evaluation.evaluating import Evaluation, evaluate
+from decima.evaluation.headings import heading, scheme_notes
 from decima.evaluation.lineup import labelled_schemes, load_schemes
 from decima.evaluation.settings import EvaluateOptions
-from decima.schedulers.settings import SchemeOptions
+from decima.schedulers.schemes import Scheme
+from decima.schedulers.settings import TUNED_HEURISTIC, SchemeOptions
+from decima.schedulers.strongest import strongest_heuristic
 from decima.training.algorithm.budget import TimeBudget
 from decima.training.algorithm.events import StopReason
 from decima.training.runs.folder import (
@@ -74,10 +77,8 @@ def _check_can_resume(wanted: RunSpec, resumed: RunSpec, jobs_fingerprint: str) 
     # Files may move or change, so their contents are compared.
     if saved.get("workload", {}).get("fingerprint") != jobs_fingerprint:
         causes.append(f"was trained on other jobs than {wanted.workload.origin}")
-    if wanted.pretrained and saved.get("start_fingerprint") not in (
-        None,
-        weights_fingerprint(wanted.pretrained),
-    ):
+    start = saved.get("start_fingerprint")
+    if start and wanted.pretrained and start != weights_fingerprint(wanted.pretrained):
         causes.append(f"was begun from other weights than {wanted.options.saved_model} now holds")
     budget_s = wanted.options.time_budget
     is_new_budget = budget_s != saved["options"].get("time_budget")
@@ -116,17 +117,17 @@ def train_unless_finished(spec: RunSpec) -> str | None:
     return f"{line}."
 
 
-def compare_groups(
-    spec: RunSpec, groups: Mapping[str, Path], seed: int | None
-) -> tuple[Scenario, Evaluation]:
-    """Evaluate the groups in this run's setting, beside the reference heuristic and the strongest one."""
+def compare_groups(spec: RunSpec, groups: Mapping[str, Path], seed: int | None) -> tuple[str, Evaluation]:
+    """Evaluate the groups in this run's setting, beside the strongest heuristic. Give the heading too."""
     seeded = spec.config.scenario.with_traffic(seed=Traffic.seed if seed is None else seed)
     scenario = Scenario.of(seeded, spec.workload)
     chosen = SchemeOptions(test_schemes=(BASELINE,), learn_obj=spec.config.recipe.learn_obj)
-    tuned = strongest_tuned(scenario, chosen.objective)
-    schemes = {**load_schemes(chosen), f"{tuned.name}, tuned": tuned, **labelled_schemes(groups, chosen)}
+    strongest: dict[str, Scheme] = {TUNED_HEURISTIC: strongest_heuristic(scenario, chosen.objective)}
+    schemes = load_schemes(chosen) | strongest | labelled_schemes(groups, chosen)
     options = EvaluateOptions(num_exp=closing_episodes(scenario), pictured_episodes=1)
-    return scenario, evaluate(scenario, schemes, chosen, options, AgentOptions())
+    evaluation = evaluate(scenario, schemes, chosen, options, AgentOptions())
+    episodes = list(evaluation.comparison.arrivals.values())
+    return f"{heading(scenario, episodes)}\n{scheme_notes(strongest)}", evaluation
 
 
 def differing_settings(specs: Sequence[RunSpec]) -> list[str]:

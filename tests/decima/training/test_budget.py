@@ -46,7 +46,6 @@ def train_until(tmp_path, monkeypatch, capsys):
     monkeypatch.setattr(TimeBudget, "remaining_s", 100.0)
     monkeypatch.setattr(run, "_LONGEST_WAIT_S", 0.001)
     monkeypatch.setattr(closing, "_MOST_EPISODES", 2)
-    monkeypatch.setattr(closing, "_TUNING_JOBS", 1)
     monkeypatch.setattr("decima.evaluation.plots.learning.draw_learning_curves", lambda folder: ["drawn"])
 
     def train(iteration, seconds_left, *flags):
@@ -134,14 +133,14 @@ def test_the_closing_comparison_is_abandoned_at_the_deadline(train_until, monkey
 
 
 def test_the_closing_table_advises_only_if_a_heuristic_was_tuned(train_until, monkeypatch):
-    def slow_tuning(_):
+    def slow_tuning(*_):
         TimeBudget.remaining_s = 0
         beat()
 
     monkeypatch.setattr(Validator, "_validate", ever_better)
     whole = train_until(3, 9)
-    assert ", tuned " in whole and "\nUse " in whole
-    monkeypatch.setattr(closing.Tuner, "strongest", slow_tuning)
+    assert "\ntuned_heuristic " in whole and "\nUse " in whole
+    monkeypatch.setattr(closing, "strongest_heuristic", slow_tuning)
     cut = train_until(4, 9, "--resume")
     assert "no room for tuning a heuristic" in cut and "\nlearn " in cut and "\nUse " not in cut
 

@@ -20,14 +20,15 @@ SETTINGS += ("--warm_start_iterations", 4, "--validation_interval", 7, "--valida
 
 
 WITH_SHORT_CLOSING = (
-    "import runpy, sys; from decima.evaluation import closing; closing._TUNING_JOBS = closing._JOBS = 1; "
+    "import runpy, sys; from decima.evaluation import closing; closing._JOBS = 1; "
+    "from decima.schedulers import strongest; strongest._SECONDS_FOR_A_TRY = 0; "
     "del sys.argv[0]; runpy.run_path(sys.argv[0], run_name='__main__')"
 )
 
 
 def begin(folder, *flags, short_closing=True):
     python, *arguments = script("train", "--model_folder", folder, *flags)
-    command = [python, *["-c", WITH_SHORT_CLOSING] * short_closing, *arguments]
+    command = [python, "-c", WITH_SHORT_CLOSING, *arguments] if short_closing else [python, *arguments]
     return subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
 
 
