@@ -74,13 +74,15 @@ def _cluster(workload: "Workload", given: RawSettings) -> Cluster:
     cluster = section_from(Cluster, {**recorded, **given})
     if not cluster.dynamic_allocation:
         return cluster
-    most_executors, logged = read_allocation(cluster.allocation_settings).max_executors, workload.allocation
+    asked, logged = read_allocation(cluster.allocation_settings), workload.allocation
     entries = with_defaults(cluster.allocation_settings, logged.get("allocation_settings", ()))
     cluster = section_from(Cluster, {**recorded, **logged, **given, "allocation_settings": entries})
     if "exec_cap" in given:
         return cluster
-    if most_executors == MAX_EXECUTORS:
-        # None was given, so the recorded peak or the default holds, unless minExecutors needs more.
-        fewest, (_, slots) = read_allocation(entries).min_executors, cluster.dynamic_executors
-        return replace(cluster, exec_cap=min(max(cluster.exec_cap // slots, fewest) * slots, MAX_EXECUTORS))
-    return replace(cluster, exec_cap=min(most_executors * cluster.executor_slots, MAX_EXECUTORS))
+    if asked.max_executors < MAX_EXECUTORS:
+        ceiling = asked.max_executors * cluster.executor_slots
+    else:
+        # Only minExecutors raises the recorded peak or the default. The log's is for its size of executor.
+        fewest = (asked if "executor_slots" in given else read_allocation(entries)).min_executors
+        ceiling = max(cluster.exec_cap, fewest * cluster.executor_slots)
+    return replace(cluster, exec_cap=min(ceiling, MAX_EXECUTORS))

@@ -131,6 +131,7 @@ def test_the_logs_own_executors_and_settings_are_the_defaults():
     cluster = scenario_of(**given).cluster
     assert (cluster.exec_cap, cluster.executor_slots, cluster.executor_startup) == (12, 4, 700)
     assert read_allocation(cluster.allocation_settings).min_executors == 3
+    assert scenario_of(**given, executor_slots=200).cluster.dynamic_executors == (1, 8)
     cluster = scenario_of(**given, allocation_settings=["maxExecutors=2"], executor_slots=3).cluster
     assert cluster.exec_cap == 6
     assert read_allocation(cluster.allocation_settings) == Allocation(0, 2, 0, 1, 1000, 1000, 9000)
