@@ -85,5 +85,5 @@ def test_the_how_to_for_an_objective(capsys):
     run_small(evaluate)
     schemes = results()["schemes"]
     assert {"edf", "learn"} <= schemes.keys()
-    assert all((own["cost"] > 0) == (own["late_share"] > 0) for own in schemes.values())
-    assert any(own["cost"] > 0 for own in schemes.values())
+    assert all((row["cost"] > 0) == (row["late_share"] > 0) for row in schemes.values())
+    assert any(row["cost"] > 0 for row in schemes.values())

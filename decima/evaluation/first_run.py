@@ -12,6 +12,7 @@ from decima.support.machine import usable_cores
 from decima.support.threads import map_in_threads
 from decima.workers.local import Agents
 from spark_env.heuristics.just_in_time import JUST_IN_TIME
+from spark_env.heuristics.registry import BASELINE, HEURISTICS
 from spark_env.jit import awaits_first_compile
 from spark_env.scenario.scenario import Scenario
 from spark_env.simulator.drivers import split_by_driver
@@ -34,7 +35,7 @@ def compile_side_by_side(scenario: Scenario, schemes: Collection[Scheme]) -> Non
         heuristics = [scheme.heuristic for scheme in schemes if isinstance(scheme, HeuristicScheme)]
         if any(isinstance(scheme, UnchosenHeuristic) for scheme in schemes):
             heuristics.append(JUST_IN_TIME)
-        for heuristic in heuristics:
+        for heuristic in (HEURISTICS[BASELINE], *heuristics):  # The first measures times alone.
             run_heuristic(episode._replace(horizon_ms=0), heuristic)
 
     # If that process fails, this one compiles the actor itself, and reports any fault that is real.

@@ -48,13 +48,16 @@ class Roster:
 
     def fitted(self, scenario: Scenario) -> dict[str, Scheme]:
         """The schemes by label, tuned for the scenario where that is called for."""
-        if self.options.pool_file is not None and SPARK_POOLS in self._schedulers.values():
-            note_unused_pools(self.options.pool_file, scenario.workload)
-        compile_side_by_side(scenario, self._schemes.values())
-        return fitted(self._schemes, self.options, scenario)
+        compile_side_by_side(scenario, self._schemes.values())  # Tuning would compile one thing at a time.
+        return self._fitted(scenario)
 
     def only(self, scenario: Scenario) -> tuple[str, Scheme]:
         """The label and the fitted scheme, where there is to be just one."""
         if len(self._schemes) > 1:
             raise InputError(f"choose one run of this group of seeds: {', '.join(self._schemes)}")
-        return next(iter(self.fitted(scenario).items()))
+        return next(iter(self._fitted(scenario).items()))
+
+    def _fitted(self, scenario: Scenario) -> dict[str, Scheme]:
+        if self.options.pool_file is not None and SPARK_POOLS in self._schedulers.values():
+            note_unused_pools(self.options.pool_file, scenario.workload)
+        return fitted(self._schemes, self.options, scenario)

@@ -6,6 +6,7 @@ from decima.schedulers.settings import OneScheduler
 from decima.training.runs.settings import RunOptions
 from decima.workers.settings import AgentOptions
 from spark_env.cluster.settings import Cluster
+from spark_env.importers.settings import ImportFilters
 from spark_env.support.limits import MAX_EVALUATION_JOBS
 from spark_env.support.settings import Reasons, Settings, borrowed, check_window, names_in, setting
 from spark_env.workload.settings import JobSource
@@ -86,7 +87,9 @@ class PlotOptions(JobPicture):
     """What to draw (by default, the results in ./results)"""
 
     result_folder: str | None = borrowed(ResultFolder, "result_folder", None, "redraw this evaluation")
-    window: tuple[float, ...] = setting((), "first and last second of its Gantt charts", minimum=0)
+    window: tuple[float, ...] = borrowed(
+        ImportFilters, "window", (), "first and last second of its Gantt charts"
+    )
     model_folder: str | None = borrowed(
         RunOptions, "model_folder", None, "redraw the learning curves of this run or sweep"
     )

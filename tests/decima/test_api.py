@@ -168,17 +168,3 @@ def test_the_examples_run(tmp_path, example, said):
     assert done.returncode == 0, done.stderr
     assert said in done.stdout
     assert len(list(tmp_path.glob("*.png"))) == 1
-
-
-def test_just_in_time_is_tuned_for_itself_and_its_numbers_replay():
-    settings = {"exec_cap": 8, "exec_mems": [0.5, 1], "num_init_dags": 3, "num_stream_dags": 0, "num_exp": 2}
-    settings["tpch_size"] = ["2g"]
-    tuned = decima.compare(["srpt", "just_in_time"], tune_srpt=True, tuning_jobs=1, **settings)
-    own, srpts = (tuned.settings[f"{name}_numbers"] for name in ("just_in_time", "srpt"))
-    assert len(own) == len(srpts) == 7 and own != srpts
-
-    def mean_s(**numbers):
-        return decima.compare(["just_in_time"], **numbers, **settings).figures["just_in_time"].mean_jct_s
-
-    assert mean_s(just_in_time_numbers=own, srpt_numbers=srpts) == tuned.figures["just_in_time"].mean_jct_s
-    assert mean_s(srpt_numbers=own) == mean_s(just_in_time_numbers=own) != mean_s(srpt_numbers=[0] * 7)

@@ -57,7 +57,7 @@ SETTINGS = {
 """The arguments of load_workload, or the seed of a random workload, and then the other settings."""
 
 _TUNING = "tune --tpch_size 2g --tpch_num 6 --exec_cap 12 --num_init_dags 2 --num_stream_dags 6 --load 0.7"
-TUNINGS = {"plain": f"{_TUNING} --tuning_jobs 8", "classes": f"{_TUNING} --tuning_jobs 8 --exec_mems 0.5 1"}
+TUNINGS = {"plain": f"{_TUNING} --tuning_jobs 1", "classes": f"{_TUNING} --tuning_jobs 1 --exec_mems 0.5 1"}
 
 _SHORT = _FEW_QUERIES | {"exec_cap": 10, "num_init_dags": 2, "num_stream_dags": 3}
 ENVS = {

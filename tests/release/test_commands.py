@@ -122,7 +122,7 @@ def test_evaluate(capsys):
 def test_evaluate_with_tuning(pace):
     tuning = "--test_schemes srpt --tune_srpt --tuning_jobs 1"
     output_of(f"evaluate --workload every_key.json {pace} {tuning} --canvs_visualization 0")
-    assert len(read("results/results.json")["settings"]["srpt_numbers"]) == 7
+    assert len(read("results/results.json")["schedulers"]["srpt"]["parameters"]) == 7
 
 
 @pytest.mark.parametrize("command", ["train", "evaluate"])
@@ -142,7 +142,7 @@ def test_tune():
 @pytest.mark.parametrize("command", ["plot", "summary --exec_cap 5"])
 def test_a_job_is_drawn(command):
     output_of(f"{command} {SYNTHETIC} --job synthetic-2g-3 --result_folder new")
-    assert [path.name for path in Path("new").iterdir()] == ["dag_synthetic-2g-3.png"]
+    assert [path.name for path in Path("new").glob("[!.]*")] == ["dag_synthetic-2g-3.png"]
 
 
 def test_import():

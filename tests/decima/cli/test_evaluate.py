@@ -26,6 +26,7 @@ def test_no_flags_give_a_table_and_plots(tmp_path, monkeypatch, capsys):
     assert run_script("evaluate", []) == 0
     assert "synthetic" in capsys.readouterr().out
     schemes = json.loads((tmp_path / "results" / "results.json").read_text())["schemes"]
+    assert "tuned_heuristic" in schemes
     assert min(schemes, key=lambda name: schemes[name]["mean_jct_s"]) == "learn"
     drawn = {each.stem for each in tmp_path.glob("results/*.png")}
     assert drawn == {"jct_cdf", "dag", "gantt_0", "gantt_1", "jobs_in_system_0", "jobs_in_system_1"}

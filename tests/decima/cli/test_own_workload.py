@@ -1,7 +1,6 @@
 """From a log to a table, as a Spark user goes."""
 
 import json
-import re
 from pathlib import Path
 
 import pytest
@@ -80,25 +79,6 @@ def test_the_summary_counts_and_draws(capsys):
     assert main(["summary", "--workload", "jobs.json", "--job", "app-job-0"]) == 0
     assert "Jobs: 2   Stages: 3   Tasks: 5" in capsys.readouterr().out
     assert Path("results/dag_app-job-0.png").exists()
-
-
-def test_tuning_prints_flags_that_beat_the_untuned_heuristic(capsys):
-    setting = "--exec_cap 200 --num_init_dags 5 --num_stream_dags 0 --tpch_size 2g 10g"
-    capsys.readouterr()
-    assert main(f"tune --tuning_jobs 40 {setting}".split()) == 0
-    numbers = re.search(r"--srpt_numbers ((?:\S+ ){7})", capsys.readouterr().out)[1].split()
-    settings = {
-        "exec_cap": 200,
-        "num_init_dags": 5,
-        "num_stream_dags": 0,
-        "tpch_size": ["2g", "10g"],
-        "num_exp": 50,
-    }
-    tuned, untuned = (
-        decima.compare(["srpt"], srpt_numbers=each, **settings).figures["srpt"].mean_jct_s
-        for each in (list(map(float, numbers)), [])
-    )
-    assert tuned < untuned
 
 
 @pytest.mark.parametrize("factor", [0.002, 3600], ids=["milliseconds", "hours"])

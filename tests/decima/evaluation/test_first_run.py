@@ -4,7 +4,8 @@ from pathlib import Path
 import pytest
 
 from decima.evaluation import first_run
-from tests.helpers import chain, episode_of
+from decima.schedulers.schemes import PolicyScheme
+from tests.helpers import scenario_of
 
 
 def note_process(_episode, path):
@@ -17,6 +18,8 @@ def test_only_a_first_run_starts_a_second_process_and_it_may_fail(monkeypatch, t
     monkeypatch.setattr(first_run, "usable_cores", lambda: 2)
     monkeypatch.setattr(first_run, "awaits_first_compile", lambda _: is_first_run)
     monkeypatch.setattr(first_run, "_compile_actor", note_process)
-    first_run.compile_side_by_side(episode_of([chain(2)], executors=2), [tmp_path / "process"])
-    others = {each.read_text() for each in tmp_path.iterdir()} - {str(os.getpid())}
+    first_run.compile_side_by_side(
+        scenario_of(tpch_num=1), [PolicyScheme("any", False, tmp_path / "process")]
+    )
+    others = {path.read_text() for path in tmp_path.iterdir()} - {str(os.getpid())}
     assert len(others) == is_first_run

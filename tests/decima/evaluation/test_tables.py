@@ -69,8 +69,16 @@ def test_a_winner_is_named_only_if_its_interval_excludes_zero(srpt, learn, endin
     assert ("is best" in text) == ("is best" in ending)
 
 
-def test_nothing_is_said_when_learn_leads_or_ties():
-    assert "below" not in table(srpt=[5, 6], learn=[4, 4]) + table(srpt=[5, 6], learn=[5, 6])
+def test_learn_is_called_best_only_beside_the_tuned_heuristic():
+    untuned = {"srpt": [20, 30, 41], "learn": [10, 20.1, 29.9]}
+    *_, lead, caution = table(**untuned).splitlines()
+    assert lead.startswith("learn leads these rows: learn's mean is 34.1% below srpt's")
+    assert "add tuned_heuristic" in caution
+    assert table(**untuned, tuned_heuristic=[11, 21, 31]).endswith(
+        "learn is best here: learn's mean is 4.8% below tuned_heuristic's (1.00 ± 0.25 s)."
+    )
+    assert table(**untuned, tuned_heuristic=[30, 21, 10]).endswith("its interval includes zero.")
+    assert table(srpt=[5, 6], learn=[5, 6]).endswith("learn ties with srpt.")
 
 
 def test_the_capacity_table_names_a_scheme_that_beats_every_other():
@@ -81,7 +89,8 @@ def test_the_capacity_table_names_a_scheme_that_beats_every_other():
         4: figures(fair=[3], srpt=[2], learn=[1]),
         5: figures(fair=[3, 3], srpt=[2, 2], learn=[1, 1]),
     }
-    _, _, *rows, why_not, exact = series_table(Series(SIZE, capacity)).splitlines()
+    _, _, *rows, why_not, exact, caution = series_table(Series(SIZE, capacity)).splitlines()
     winners = [row.rpartition(")")[2].strip() for row in rows]
     assert winners == ["srpt", "not established", "2 tie", "not established", "learn"]
     assert "excludes zero" in why_not and "these arrivals only" in exact
+    assert "add tuned_heuristic" in caution

@@ -22,7 +22,8 @@ def teacher_with(**changes):
     return tuned_teacher(spec.config, spec.workload)
 
 
-def test_it_teaches_only_where_tuning_clearly_helps():
+def test_it_teaches_only_where_tuning_clearly_helps(monkeypatch):
+    monkeypatch.setattr("decima.schedulers.strongest._SECONDS_FOR_A_TRY", 0.003)
     assert teacher_with().name in ("srpt", "just_in_time")
     assert teacher_with(moving_delay=0, warmup_delay=0) is None
 
@@ -40,7 +41,9 @@ def test_it_teaches_only_where_tuning_clearly_helps():
     ids=lambda changes: next(iter(changes)),
 )
 def test_some_runs_spend_no_time_on_it(changes, monkeypatch):
-    monkeypatch.setattr("decima.training.algorithm.tuned_teacher.Tuner", lambda *_: pytest.fail("It tuned."))
+    monkeypatch.setattr(
+        "decima.training.algorithm.tuned_teacher.strongest_heuristic", lambda *_: pytest.fail("It tuned.")
+    )
     assert teacher_with(**changes) is None
 
 

@@ -1,4 +1,5 @@
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
@@ -33,3 +34,19 @@ def test_the_averaged_weights_are_scored_on_each_entry_of_the_mix_by_its_weight(
 def test_validation_is_due_after_the_warm_start_and_then_at_every_interval():
     config = config_from({"warm_start_iterations": 4, "validation_interval": 3})
     assert [done for done in range(12) if is_validation_due(config, done)] == [4, 7, 10]
+
+
+def test_p95_is_that_of_all_the_validation_jobs():
+    setup = setup_of(learn_obj="p95", validation_jobs=30, feature_blocks=["relative", "start_up"])
+    state = TrainingState.initial(setup.config)
+    policy = Policy(setup.config.architecture, state.averaged_weights)
+
+    def p95(run):
+        outcomes = map(run, validation_episodes(setup, 0))
+        return np.percentile([outcome.completion_ms - outcome.arrival_ms for outcome in outcomes], 95)
+
+    expected = p95(partial(run_policy, policy=policy)) / p95(
+        partial(run_heuristic, heuristic=HEURISTICS[BASELINE])
+    )
+    [validation] = Validator(setup, InProcess(setup))(state).validations
+    assert validation.relative_cost == pytest.approx(expected)

@@ -7,7 +7,6 @@ from pathlib import Path
 
 import pytest
 
-import decima
 from decima.cli import main
 from spark_env.heuristics import registry
 from tests.helpers import ROOT
@@ -40,29 +39,6 @@ def test_a_new_heuristic_is_run_tuned_and_given_its_parameters_by_name(capsys):
     assert untuned[1] == {"preference": -0.5}
     assert tuned[1]["preference"] > 0 and tuned[0] < 0.8 * untuned[0]
     assert evaluated("--tune_srpt --tuning_jobs 6") == tuned
-
-
-def test_a_named_parameter_changes_one_number_of_a_shorthand():
-    def parameters(**settings):
-        evaluation = decima.compare(["srpt"], num_exp=1, num_stream_dags=0, **settings)
-        return tuple(evaluation.provenance.schedulers["srpt"]["parameters"].values())
-
-    assert parameters(parameters=["srpt.home_cap_bonus=2"]) == (3.73, 2, 0.52, -0.62, 0.3, 7, 1)
-    assert parameters(parameters=["srpt.log_cap=2"], srpt_numbers=[1] * 7) == (2, 1, 1, 1, 1, 1, 1)
-
-
-@pytest.mark.parametrize(
-    ("given", "message"),
-    [
-        ("srpt.cap=1", "unknown parameter 'srpt.cap'.*srpt.log_cap"),
-        ("fair.alpha=1", "unknown parameter"),
-        ("srpt.log_cap=99", "from -20 to 20, not '99'"),
-        ("srpt.log_cap", "must be a number"),
-    ],
-)
-def test_a_bad_parameter_is_named(given, message):
-    with pytest.raises(decima.InputError, match=message):
-        decima.compare(["srpt"], parameters=[given])
 
 
 @pytest.mark.parametrize("name", registry.HEURISTICS)

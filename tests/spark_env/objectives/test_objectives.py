@@ -4,11 +4,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from spark_env.heuristics.registry import HEURISTICS
-from spark_env.objectives.objective import relative_cost
+from spark_env.objectives.objective import Objective, SumOverJobs, relative_cost
 from spark_env.objectives.outcome import JOB_ATTRIBUTES, UNFINISHED
 from spark_env.objectives.registry import OBJECTIVES
 from spark_env.objectives.times import Makespan, MeanCompletionTime
 from spark_env.simulator.stepping import run_heuristic
+from spark_env.support.errors import InputError
 from tests.helpers import outcome_of, random_jobs_and_episode
 
 WHOLE = outcome_of([0, 1000, 6000], [4000, 2000, 7000])
@@ -75,7 +76,7 @@ EPISODES = [
     [("mean", 2), ("makespan", 4.5), ("weighted", 29 / 16), ("slowdown", 2), ("p95", 3.7), ("deadline", 0.5)],
 )
 def test_a_figure_is_over_all_the_episodes_jobs(name, figure):
-    assert OBJECTIVES[name](1000).scores(EPISODES).figure == pytest.approx(figure)
+    assert OBJECTIVES[name](1000).figure_of(EPISODES) == pytest.approx(figure)
 
 
 @pytest.mark.parametrize("name", OBJECTIVES)
@@ -95,9 +96,43 @@ def test_a_cost_of_ones_own_is_not_shared_among_the_jobs():
         def cost(self, outcome):
             return np.max(outcome.completion_ms - outcome.arrival_ms) / self.time_unit_ms
 
-    assert Longest(1000).scores(EPISODES).figure == 3
+    assert Longest(1000).figure_of(EPISODES) == 3
 
 
 def test_episodes_with_equal_shares_of_the_tail_still_show_their_spread():
     episodes = [outcome_of([0] * 20, [*[1000] * 19, slowest_ms]) for slowest_ms in (5000, 9000)]
     assert np.ptp(OBJECTIVES["p95"](1000).scores(episodes).values) == pytest.approx(0.2)
+
+
+class CountsSpans:
+    def job_cost(self, outcome, job, age_ms):
+        return len(outcome.spans) * age_ms
+
+
+class ByMixin(CountsSpans, SumOverJobs):
+    pass
+
+
+class ByAccrued(Objective):
+    def accrued_cost(self, outcome, times_ms):
+        return len(outcome.spans) * times_ms
+
+
+@pytest.mark.parametrize(
+    "read",
+    [
+        lambda outcome: ByMixin().job_cost(outcome, 0, np.array([5])),
+        lambda outcome: ByMixin().figure_of([outcome]),
+        lambda outcome: ByAccrued().accrued_cost(outcome, np.array([5])),
+        lambda outcome: ByAccrued().cost(outcome),
+    ],
+)
+@pytest.mark.parametrize("spans", [0, 3])
+def test_no_objective_can_read_spans_whether_or_not_they_were_recorded(read, spans):
+    with pytest.raises(InputError, match=r"cannot read outcome\.spans"):
+        read(WHOLE._replace(spans=np.zeros(spans)))
+
+
+def test_a_time_alone_that_was_not_measured_is_an_error():
+    with pytest.raises(InputError, match="needs reads_job_attributes"):
+        OBJECTIVES["slowdown"]().cost(WHOLE)
