@@ -32,9 +32,9 @@ class Catalogue(NamedTuple):
     jobs: Records
     stages: Records
     hidden_state: Records
-    """By stage."""
+    """What no scheduler may know of each stage."""
     task_slots: NDArray[np.int32]
-    """By stage: the slots that one task takes, and so how many times `stages` counts it."""
+    """The slots that one task of each stage takes, and so how many times `stages` counts it."""
     children: NDArray[np.int32]
     levels: Records
     samples: NDArray[np.int32]

@@ -21,7 +21,7 @@ class Fixed(NamedTuple):
     arrivals: Records
     """Every job as it is on arrival. Only the view has the true `arrival_ms` of a script's query."""
     job_attributes: Records
-    """Of the same jobs, for the outcome."""
+    """The same jobs' weights, deadlines and times alone, for the outcome."""
     stage_templates: Records
     """The stages of `arrivals`, which are copied into the view as their job arrives."""
     hidden_templates: Records

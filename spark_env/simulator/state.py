@@ -86,7 +86,7 @@ class Simulation(NamedTuple):
     visible: ClusterView
     engine: Record
     hidden_state: Records
-    """By the view's rows."""
+    """What no scheduler may know of each stage, by the view's rows."""
     executors: Records
     first_waiting: NDArray[np.int32]
     """The head of each job's list of idle executors. The last entry, at index NONE, is the pool's."""

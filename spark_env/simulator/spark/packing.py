@@ -27,12 +27,12 @@ class SparkCatalogue(NamedTuple):
     """What Spark's rules add to a `Catalogue`."""
 
     task_sets: Records
-    """By the catalogue's rows."""
+    """A task set for each of the catalogue's stages."""
     tasks: Records
     end_delay_ms: NDArray[np.int64]
-    """By job."""
+    """What the driver takes to end each job."""
     pools: tuple[RecordedPool, ...]
-    """By job."""
+    """Each job's pool."""
 
 
 def as_task_sets(job: Job) -> Job:
@@ -50,7 +50,7 @@ def pack_task_sets(jobs: Sequence[Job]) -> SparkCatalogue:
     """Pack the task sets, tasks and pools of these jobs."""
     sets = [task_set for job in jobs for task_set in _task_sets(job)]
     task_sets, counts = np.zeros(len(sets), TASK_SET), np.array([len(task_set.holds_ms) for task_set in sets])
-    task_sets["next_task"] = np.where(counts > 0, np.cumsum(counts) - counts, NONE)
+    task_sets["first_task"] = np.where(counts > 0, np.cumsum(counts) - counts, NONE)
     for name in ("delay_ms", "task_slots", "job_leader", "spark_stage"):
         task_sets[name] = [getattr(task_set, name) for task_set in sets]
     task_sets["name_rank"] = np.unique([task_set.name for task_set in sets], return_inverse=True)[1]
@@ -63,7 +63,7 @@ def pack_task_sets(jobs: Sequence[Job]) -> SparkCatalogue:
 
 class _TaskSet(NamedTuple):
     holds_ms: Samples
-    """Empty if they are drawn."""
+    """How long each task holds its slots. It is empty if the times are drawn."""
     pauses_ms: Samples
     spark_stage: int
     delay_ms: int = 0

@@ -34,7 +34,7 @@ class SchedulingMode(NamedTuple):
 
     name: str = PLANNED
     declared_pools: Mapping[str, Pool] | None = None
-    """From a pool file, for AS_RECORDED. They make an application FAIR even if it was not."""
+    """A pool file's pools, for AS_RECORDED. They make an application FAIR even if it was not."""
 
 
 class Pooling(NamedTuple):

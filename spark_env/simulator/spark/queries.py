@@ -55,8 +55,8 @@ def _submit_in_time(sim: SparkSimulation, job: Record, row: int) -> None:
     task_set, now_ms = sim.task_sets[row], sim.visible.state.now_ms
     leader, delay_ms = sim.task_sets[job.first_stage + task_set.job_leader], task_set.delay_ms
     task_set.job_submitted_ms = leader.job_submitted_ms = min(leader.job_submitted_ms, now_ms + delay_ms)
-    if task_set.next_task != NONE:  # Others can use the slots while it waits to launch its first task.
-        delay_ms += sim.spark_fixed.tasks[task_set.next_task].pause_ms
+    if task_set.first_task != NONE:  # Others can use the slots while it waits to launch its first task.
+        delay_ms += sim.spark_fixed.tasks[task_set.first_task].pause_ms
     if delay_ms == 0:
         submit(sim, row)
     else:

@@ -10,9 +10,9 @@ class Recording(NamedTuple):
     """The scripts and executors of a replay. Its arrays are by position in the episode's arrivals."""
 
     scripts: dict[str, bool]
-    """By name, whether each application is replayed as a script."""
+    """Whether each application, by name, is replayed as a script."""
     follower: NDArray[np.int32]
     gap_ms: NDArray[np.int64]
     application: NDArray[np.int32]
     slot_counts: tuple[NDArray[np.int64], ...]
-    """By application, rows of a time and its slots from then on. Empty if all share one cluster."""
+    """Each application's rows of a time and its slots from then on. It is empty if all share one cluster."""

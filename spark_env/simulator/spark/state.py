@@ -59,18 +59,18 @@ class SparkFixed(NamedTuple):
     options: Record
     allocation: Record
     queries: Records
-    """By position in the episode's arrivals."""
+    """How each query arrives and ends, by its position in the episode's arrivals."""
     task_set_templates: Records
-    """By the rows of `Fixed.stage_templates`."""
+    """The task set of each of `Fixed.stage_templates`."""
     tasks: Records
     slot_counts: Records
     """The driver's slots over time, unless allocation is dynamic."""
     pools: Records
-    """In the order of their names."""
+    """The pools' settings, in the order of their names."""
 
 
 TASK_SET = record(
-    next_task=np.int64,  # In `SparkFixed.tasks`, or NONE if its durations are drawn.
+    first_task=np.int64,  # In `SparkFixed.tasks`, or NONE if its durations are drawn.
     delay_ms=np.int64,
     task_slots=np.int32,
     job_leader=np.int32,  # The stage_in_job of the first task set of its Spark job.
@@ -139,7 +139,7 @@ SPARK_ENGINE = record(
 
 
 class SparkSimulation(NamedTuple):
-    """All after the first two fields is state. Those that `Simulation` also has mean the same there."""
+    """One driver's simulation. All after `spark_fixed` is state. Fields of `Simulation` mean the same."""
 
     fixed: Fixed
     spark_fixed: SparkFixed
@@ -153,11 +153,11 @@ class SparkSimulation(NamedTuple):
     spark: Record
     driver: Record
     queries: Records
-    """By the view's job ids."""
+    """What each query holds and how long it has waited, by the view's job ids."""
     task_sets: Records
-    """By the view's rows."""
+    """What the driver knows of each stage, by the view's rows."""
     running_tasks: NDArray[np.int64]
-    """By pool."""
+    """The tasks that each pool has running."""
     plan: NDArray[np.int32]
     allocator: Record
     dynamic_executors: Records

@@ -37,11 +37,10 @@ def _launch(sim: SparkSimulation, stage: Record, task_set: Record, width: int) -
     _count_running(sim, stage, task_set, 1)
     sim.driver.wanted_slots -= task_set.task_slots
     kind, launch_ms = FIRST if stage.ended == 0 else STEADY, sim.visible.state.now_ms
-    if task_set.next_task == NONE:
+    if task_set.first_task == NONE:
         hold_ms = draw_duration(sim, stage.row, kind, at(sim.queries, task_set.job).busy_slots)
     else:
-        task = at(sim.spark_fixed.tasks, task_set.next_task)
-        task_set.next_task += 1
+        task = at(sim.spark_fixed.tasks, task_set.first_task + stage.started // task_set.task_slots)
         if stage.started > 0:  # The first task's pause came before the submission.
             launch_ms = max(launch_ms, task_set.last_launch_ms) + task.pause_ms
         task_set.last_launch_ms, hold_ms = launch_ms, task.hold_ms
