@@ -19,9 +19,7 @@ def location_of(path: str | Path) -> Path | Url:
         raise InputError(f"{printable(path)}: a chain of URLs; give the last one alone")
     if not (url := parse_url(str(path).strip())):
         if printable(path) != str(path):
-            raise InputError(
-                f"{printable(path)}: no such file, and no URL, which starts like https:// or s3://"
-            )
+            raise InputError(f"{printable(path)}: no such file, and not a URL such as https://host/path")
         return Path(path)
     if url.is_ambiguous:
         raise InputError(
