@@ -11,6 +11,7 @@ from decima.support.files import make_folder, write_atomically
 
 
 def cached(name: str, recipe: bytes, content: Callable[[], bytes]) -> Path:
+    """The file that was made from this recipe. `content` is called only if there is none yet."""
     home = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache").absolute()
     path = home / "decima" / f"{hashlib.sha256(recipe).hexdigest()[:16]}-{name}"
     if not path.is_file():

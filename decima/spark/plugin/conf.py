@@ -15,8 +15,8 @@ from decima.schedulers.settings import LEARNED, SchemeOptions
 from decima.spark.plugin.cache import cached
 from decima.spark.plugin.decision_log import check_log
 from decima.spark.plugin.jar import plugin_jar, spark_jars
-from decima.spark.plugin.schedulers import PICKLE_SUFFIX
-from decima.spark.plugin.session import PREFIX, PROPERTIES, planner_of
+from decima.spark.plugin.live_schedulers import PICKLE_SUFFIX
+from decima.spark.plugin.properties import PREFIX, PROPERTIES, plan_maker_of
 from decima.spark.plugin.settings import WITHOUT_PLANNER, PluginOptions
 from spark_env.support.errors import InputError, shown
 from spark_env.support.notices import notice
@@ -32,34 +32,32 @@ PLUGIN = "decima.DecimaPlugin"
 def plugin_conf(
     scheduler: SchedulerLike, workload: str | Path | Workload | None, options: PluginOptions
 ) -> dict[str, str]:
+    """The Spark properties that put this scheduler in charge. The jar is compiled if need be."""
     jars = spark_jars(options.spark_home)
     if isinstance(scheduler, str) and scheduler in WITHOUT_PLANNER:
-        own = {"scheduler": scheduler}
+        settings = {"scheduler": scheduler}
     else:
-        own = (
+        settings = (
             _scheduler_settings(scheduler, options)
             | _workload_settings(workload)
             | _planner_settings(scheduler, options)
         )
-        planner_of(own)  # It finds bad input now, and leaves the kernels in their cache.
-    own["shadow"] = str(options.shadow).lower()
+        plan_maker_of(settings)  # It finds bad input now, and leaves the kernels in their cache.
+    settings["shadow"] = str(options.shadow).lower()
     jar = plugin_jar(jars)
-    _offer_to_running_jvm(jar)
-    # Those that are not used are empty. A JVM keeps its first session's settings as defaults for later ones.
-    every = {PREFIX + name: own.get(name, "") for name in PROPERTIES}
-    return {"spark.plugins": PLUGIN, "spark.jars": jar.as_uri(), **every}
+    _add_to_running_jvm(jar)
+    # Unused ones are set empty, as a JVM keeps its first session's settings as defaults for later ones.
+    properties = {PREFIX + name: settings.get(name, "") for name in PROPERTIES}
+    return {"spark.plugins": PLUGIN, "spark.jars": jar.as_uri(), **properties}
 
 
 def _scheduler_settings(scheduler: SchedulerLike, options: PluginOptions) -> dict[str, str]:
-    checkpoint = (
-        scheduler if isinstance(scheduler, Path) else options.saved_model if scheduler == LEARNED else None
-    )
+    saved_model = options.saved_model if scheduler == LEARNED else None
+    checkpoint = scheduler if isinstance(scheduler, Path) else saved_model
     if checkpoint is not None:
         return {"scheduler": LEARNED, "savedModel": PolicyScheme.load(checkpoint).absolute_name}
     if isinstance(scheduler, str):
-        return {"scheduler": scheduler} | (
-            {"parameters": " ".join(options.parameters)} if options.parameters else {}
-        )
+        return {"scheduler": scheduler, "parameters": " ".join(options.parameters)}
     checked_scheduler(scheduler, repr(scheduler))
     try:
         content = cloudpickle.dumps(scheduler)
@@ -101,19 +99,19 @@ def _planner_settings(scheduler: SchedulerLike, options: PluginOptions) -> dict[
 
 
 def _import_folders(scheduler: SchedulerLike) -> list[str]:
-    """The planner must find this copy of Decima, and a user's own modules, from any working folder."""
+    """The folders in which the planner finds this copy of Decima and a user's modules, wherever it runs."""
     folders = [Path(__file__).parents[3]]
     if isinstance(scheduler, str) and ":" in scheduler:
         import_scheduler(scheduler)
     if not isinstance(scheduler, str | Path) or ":" in str(scheduler):
-        folders += [Path(each).absolute() for each in sys.path]
+        folders += [Path(entry).absolute() for entry in sys.path]
     installed = [sysconfig.get_path("stdlib"), *site.getsitepackages()]
-    own = [each for each in folders if each.exists() and not any(map(each.is_relative_to, installed))]
-    return list(dict.fromkeys(map(str, own)))
+    needed = [path for path in folders if path.exists() and not any(map(path.is_relative_to, installed))]
+    return list(dict.fromkeys(map(str, needed)))
 
 
-def _offer_to_running_jvm(jar: Path) -> None:
-    """pyspark keeps its JVM between sessions, and `spark.jars` reaches a driver only as its JVM starts."""
+def _add_to_running_jvm(jar: Path) -> None:
+    """Add the jar to a JVM that pyspark has kept, since `spark.jars` is read only as a JVM starts."""
     jvm = getattr(getattr(sys.modules.get("pyspark"), "SparkContext", None), "_jvm", None)
     if jvm is not None:
         jvm.java.lang.Thread.currentThread().getContextClassLoader().addURL(jvm.java.net.URL(jar.as_uri()))

@@ -7,8 +7,8 @@ from typing import Any
 
 import orjson
 
-from decima.spark.plugin.messages import News
-from decima.spark.plugin.planning import Entry, Tracked
+from decima.spark.plugin.messages import DriverUpdate
+from decima.spark.plugin.plan_maker import PlanEntry, TrackedQuery
 from decima.support.files import append
 from decima.support.text import seconds
 from spark_env.support.errors import InputError, located
@@ -18,7 +18,7 @@ _START = b'{"written_by":"decima plug-in",'
 
 
 def check_log(path: Path) -> None:
-    """Several applications may add to one log, but to no other kind of file."""
+    """Refuse a path that holds any other kind of file. Several applications may add to one log."""
     with located(path):
         if path.exists():
             with path.open("rb") as file:
@@ -29,6 +29,8 @@ def check_log(path: Path) -> None:
 
 
 class DecisionLog:
+    """Appends one application's plans to the log."""
+
     def __init__(self, path: Path, application: str, scheduler: str, is_shadow: bool) -> None:
         self._path = path
         self._heading = {
@@ -38,45 +40,45 @@ class DecisionLog:
             "shadow": is_shadow,
         }
 
-    def add(self, news: News, plan: Sequence[Entry], running: Mapping[str, Tracked], plan_ms: float) -> None:
+    def add(
+        self,
+        update: DriverUpdate,
+        plan: Sequence[PlanEntry],
+        running: Mapping[str, TrackedQuery],
+        plan_ms: float,
+    ) -> None:
         line = {
             **self._heading,
-            "time_ms": news.now_ms,
+            "time_ms": update.now_ms,
             "plan_ms": round(plan_ms, 2),
-            "lag_ms": round(1000 * time.time() - news.now_ms, 2),
-            "slots": news.slots,
+            "lag_ms": round(1000 * time.time() - update.now_ms, 2),
+            "slots": update.slots,
             "queries": len(running),
-            "first": _first(plan[0], running) if plan else None,
-            "plan": [[each.task_set.query, each.task_set.id, each.tasks] for each in plan],
-            "overdue": news.overdue,
+            "first": _explain_first(plan[0], running) if plan else None,
+            "plan": [[entry.task_set.query, entry.task_set.id, entry.tasks] for entry in plan],
+            "overdue": update.overdue,
         }
         check_log(self._path)
         with located(self._path):
             append(self._path, _START + orjson.dumps(line, option=orjson.OPT_APPEND_NEWLINE)[1:])
 
 
-def _first(entry: Entry, running: Mapping[str, Tracked]) -> dict[str, Any]:
+def _explain_first(entry: PlanEntry, running: Mapping[str, TrackedQuery]) -> dict[str, Any]:
     expected_dag = running[entry.task_set.query].expected_dag
     work_ms = expected_dag.unstarted_work_ms
-    rivals_ms = [
-        each.expected_dag.unstarted_work_ms
-        for each in running.values()
-        if each.expected_dag.has_tasks_to_launch
-    ]
-    smaller = sum(each < work_ms for each in rivals_ms)
+    dags = [tracked.expected_dag for tracked in running.values()]
+    rivals_ms = [dag.unstarted_work_ms for dag in dags if dag.has_tasks_to_launch]
+    smaller = sum(rival_ms < work_ms for rival_ms in rivals_ms)
     place = f"The scheduler put it before {smaller} with less, of {len(rivals_ms) - 1} waiting beside it."
     if not smaller:
         place = "No other waiting query has less." if len(rivals_ms) > 1 else "No other query is waiting."
-    source = (
-        f"going by the earlier run {expected_dag.like}"
-        if expected_dag.like
-        else "guessed from its work so far"
-    )
+    earlier_run = expected_dag.earlier_run
+    source = f"going by the earlier run {earlier_run}" if earlier_run else "guessed from its work so far"
     return {
         "query": entry.task_set.query,
         "stage": entry.task_set.id,
         "tasks": entry.tasks,
         "work_left_s": round(work_ms / 1000, 3),
-        "like": expected_dag.like,
+        "like": earlier_run,
         "why": f"It has {seconds(work_ms / 1000)} slot-seconds of work left, {source}. {place}",
     }

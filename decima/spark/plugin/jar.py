@@ -18,7 +18,7 @@ _ENTRY = "DecimaPlugin.scala"
 
 
 def spark_jars(spark_home: str | None) -> Path:
-    """Those of the Spark that pyspark would start."""
+    """The `jars` folder of the given Spark, or else of the one that pyspark would start."""
     if not (home := spark_home or os.environ.get("SPARK_HOME")):
         if not ((pyspark := importlib.util.find_spec("pyspark")) and pyspark.origin):
             raise InputError("found no Spark: install pyspark, or give spark_home or SPARK_HOME")
@@ -30,8 +30,9 @@ def spark_jars(spark_home: str | None) -> Path:
 
 
 def plugin_jar(jars: Path) -> Path:
+    """The jar for this Spark. It is compiled again if a source or the list of Spark's jars changes."""
     sources = sorted(SOURCES.glob("*.scala"))
-    recipe = repr([sorted(each.name for each in jars.glob("*.jar")), *map(Path.read_bytes, sources)])
+    recipe = repr([sorted(jar.name for jar in jars.glob("*.jar")), *map(Path.read_bytes, sources)])
     return cached("plugin.jar", recipe.encode(), lambda: _jar(jars, sources))
 
 
@@ -48,7 +49,7 @@ def _jar(jars: Path, sources: Sequence[Path]) -> bytes:
 
 
 class _DoesNotCompile(RunError):
-    pass
+    """The compiler ran, and found errors in the source."""
 
 
 def _compiled(jars: Path, sources: Sequence[Path]) -> bytes:

@@ -1,8 +1,8 @@
 """What the driver tells the planner, as lines of JSON. `Messages.scala` is the other end.
 
 The first line is a greeting with the `protocol`, the `application` and its `spark.decima` `settings`. Each
-later line is `News`. Every line gets one in reply, with a `plan` that is null or a list of pairs of a task
-set's id and a count. A reply may add a `warning`, or be an `error`. Times are on the machine's clock.
+later line is a `DriverUpdate`. Every line gets one in reply, with a `plan` that is null or a list of pairs of
+a task set's id and a count. A reply may add a `warning`, or be an `error`. Times are on the machine's clock.
 """
 
 from typing import NamedTuple
@@ -14,7 +14,9 @@ from spark_env.workload.fingerprints import PlanNode
 PROTOCOL = 1
 
 
-class TaskSetNews(NamedTuple):
+class TaskSetStatus(NamedTuple):
+    """How far one attempt at a stage has got."""
+
     query: str
     id: str
     """Its stage and attempt, as in `7.0`."""
@@ -34,19 +36,21 @@ class TaskSetNews(NamedTuple):
     """Spark knows that no other stage of its query follows."""
 
 
-class News(NamedTuple):
+class DriverUpdate(NamedTuple):
+    """What has changed in the driver since its last message."""
+
     now_ms: int
     slots: int
     wants_plan: bool
-    task_sets: list[TaskSetNews]
-    """Those that have changed, in the order of their submission."""
+    task_sets: list[TaskSetStatus]
+    """The task sets that have changed, in the order of their submission."""
     sql_plans: dict[str, list[PlanNode]]
-    """By query, and sent once."""
+    """Each new query's SQL plan, which is sent once."""
     ended: list[str]
     overdue: list[str]
     """The queries that have reached the bound on waiting."""
 
 
-def read_news(line: bytes) -> News:
+def read_update(line: bytes) -> DriverUpdate:
     fields = orjson.loads(line)
-    return News(**fields | {"task_sets": [TaskSetNews(**each) for each in fields["task_sets"]]})
+    return DriverUpdate(**fields | {"task_sets": [TaskSetStatus(**status) for status in fields["task_sets"]]})

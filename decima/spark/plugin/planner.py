@@ -1,4 +1,4 @@
-"""The process that the driver starts. It answers on standard input and output, and opens no port."""
+"""The process that the driver starts. It talks on standard input and output, and opens no port."""
 
 import contextlib
 import gc
@@ -19,37 +19,37 @@ def main() -> None:
     # Linux shares processors between sessions first, so the driver's many threads cannot crowd this out.
     with contextlib.suppress(AttributeError, PermissionError):
         os.setsid()
-    # Whatever a user's scheduler prints goes to the driver's log, and not among the answers.
-    answers = os.fdopen(os.dup(1), "wb")
+    # Whatever a user's scheduler prints goes to the driver's log, and not among the replies.
+    replies = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)
     lines: queue.SimpleQueue[bytes] = queue.SimpleQueue()
-    threading.Thread(target=_listen, args=(os.fdopen(os.dup(0), "rb"), lines), daemon=True).start()
+    threading.Thread(target=_read_lines, args=(os.fdopen(os.dup(0), "rb"), lines), daemon=True).start()
     try:
-        from decima.spark.plugin.session import Session
+        from decima.spark.plugin.message_handler import MessageHandler
 
-        session = Session(json.loads(lines.get()))
+        handler = MessageHandler(json.loads(lines.get()))
         gc.freeze()  # A full collection would otherwise walk all of numba in the middle of a plan.
-        _send(answers, {"plan": None})
+        _send(replies, {"plan": None})
         while True:
-            _send(answers, session.answer(lines.get()))
+            _send(replies, handler.handle(lines.get()))
     except (InputError, RunError) as error:
-        _send(answers, {"error": str(error)})
+        _send(replies, {"error": str(error)})
     except Exception:
-        _send(answers, {"error": traceback.format_exc()})
+        _send(replies, {"error": traceback.format_exc()})
     sys.stderr.flush()
     os._exit(1)
 
 
-def _listen(news: BinaryIO, lines: queue.SimpleQueue[bytes]) -> None:
-    """The pipe closes however the driver ends. This thread sees that even if a scheduler is stuck."""
-    for line in news:
+def _read_lines(stream: BinaryIO, lines: queue.SimpleQueue[bytes]) -> None:
+    """Pass on the driver's lines, and exit when its pipe closes, even if a scheduler is stuck."""
+    for line in stream:
         lines.put(line)
     os._exit(0)
 
 
-def _send(answers: BinaryIO, reply: dict[str, Any]) -> None:
-    answers.write(json.dumps(reply).encode() + b"\n")
-    answers.flush()
+def _send(replies: BinaryIO, reply: dict[str, Any]) -> None:
+    replies.write(json.dumps(reply).encode() + b"\n")
+    replies.flush()
 
 
 if __name__ == "__main__":

@@ -5,69 +5,75 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from decima.spark.plugin.earlier_runs import EarlierRun, Match, Parents, narrowed
-from decima.spark.plugin.messages import TaskSetNews
+from decima.spark.plugin.messages import TaskSetStatus
 
 _TASKS_THAT_AN_EXPECTATION_WEIGHS = 2
 _SHORTEST_TASK_MS = 1.0
 
 
 class ExpectedStage(NamedTuple):
+    """A stage that has been submitted, or that is expected to be."""
+
     tasks: int
     task_ms: float
-    task_set: TaskSetNews | None = None
-    """None until it is submitted."""
+    task_set: TaskSetStatus | None = None
+    """Its latest status, or None until it is submitted."""
 
 
 class ExpectedDag(NamedTuple):
+    """The whole of a running query, as a scheduler is shown it."""
+
     stages: list[ExpectedStage]
     parents: Parents
     submitted: list[int]
-    """Those stages, in the order of their submission."""
-    like: str | None
-    """The earlier run that it comes from, or None if it is a guess from the work so far."""
+    """The stages that have been submitted, in that order."""
+    earlier_run: str | None
+    """The name of the run that it comes from, or None if it is a guess from the work so far."""
 
     @property
     def has_tasks_to_launch(self) -> bool:
-        return any(each.task_set and each.task_set.started < each.tasks for each in self.stages)
+        return any(stage.task_set and stage.task_set.started < stage.tasks for stage in self.stages)
 
     @property
     def unstarted_work_ms(self) -> float:
         return sum(
-            (each.tasks - (each.task_set.started if each.task_set else 0)) * each.task_ms
-            for each in self.stages
+            (stage.tasks - (stage.task_set.started if stage.task_set else 0)) * stage.task_ms
+            for stage in self.stages
         )
 
 
 class LiveQuery:
+    """A query's task sets so far, and the earlier runs that it may be repeating."""
+
     def __init__(self, name: str, number: int, arrival_ms: int) -> None:
         self.name, self.number, self.arrival_ms = name, number, arrival_ms
         self.has_ended = False
-        self.task_sets: dict[str, TaskSetNews] = {}
+        self.task_sets: dict[str, TaskSetStatus] = {}
         self._sets_when_over: dict[str, int] = {}
         """For each task set that is over, how many had been submitted by then."""
         self._matches: list[Match] = []
 
     @property
     def is_idle(self) -> bool:
-        return all(each.is_over for each in self.task_sets.values())
+        return all(task_set.is_over for task_set in self.task_sets.values())
 
     def recognise(self, runs: Sequence[EarlierRun]) -> None:
         self._matches = list(map(Match, runs))
 
-    def take(self, news: TaskSetNews) -> None:
-        if news.is_over:  # Whatever it has left undone belongs to a retry, or to nobody.
-            tasks = max(1, news.started)
-            news = news._replace(tasks=tasks, started=tasks, ended=tasks)
-        elif news.ended == news.tasks:  # Spark is about to say so.
-            news = news._replace(is_over=True)
-        self.task_sets[news.id] = news
-        if news.is_over:
-            self._sets_when_over.setdefault(news.id, len(self.task_sets))
+    def record(self, status: TaskSetStatus) -> None:
+        if status.is_over:  # Whatever it has left undone belongs to a retry, or to nobody.
+            tasks = max(1, status.started)
+            status = status._replace(tasks=tasks, started=tasks, ended=tasks)
+        elif status.ended == status.tasks:  # Spark is about to say so.
+            status = status._replace(is_over=True)
+        self.task_sets[status.id] = status
+        if status.is_over:
+            self._sets_when_over.setdefault(status.id, len(self.task_sets))
 
     def expected_dag(self, usual_task_ms: float) -> ExpectedDag:
         task_sets = list(self.task_sets.values())
         while self._matches and (number := len(self._matches[0].stages)) < len(task_sets):
-            over_at = (self._sets_when_over.get(each.id, math.inf) for each in task_sets[:number])
+            over_at = (self._sets_when_over.get(task_set.id, math.inf) for task_set in task_sets[:number])
             finished = [earlier for earlier, sets in enumerate(over_at) if sets <= number]
             self._matches = narrowed(self._matches, task_sets[number].tasks, finished)
         if self._matches and None not in (best := self._matches[0]).stages:
@@ -79,8 +85,8 @@ class LiveQuery:
         )
 
 
-def _like_earlier_run(task_sets: Sequence[TaskSetNews], match: Match) -> ExpectedDag:
-    run, submitted = match.run, [each for each in match.stages if each is not None]
+def _like_earlier_run(task_sets: Sequence[TaskSetStatus], match: Match) -> ExpectedDag:
+    run, submitted = match.run, [stage for stage in match.stages if stage is not None]
     seen = {
         stage: _expected(task_set, run.task_ms[stage])
         for stage, task_set in zip(submitted, task_sets, strict=True)
@@ -95,30 +101,31 @@ def _like_earlier_run(task_sets: Sequence[TaskSetNews], match: Match) -> Expecte
     # A submitted stage waits for nothing, whatever the earlier run says.
     parents, over = list(run.parents), set()
     for stage, task_set in zip(submitted, task_sets, strict=True):
-        parents[stage] = tuple(each for each in parents[stage] if each in over)
+        parents[stage] = tuple(parent for parent in parents[stage] if parent in over)
         if task_set.is_over:
             over.add(stage)
     return ExpectedDag(stages, tuple(parents), submitted, run.name)
 
 
-def _from_work_so_far(task_sets: Sequence[TaskSetNews], usual_task_ms: float, has_more: bool) -> ExpectedDag:
-    """What is still to come is taken to be as much again, in one stage after all the others."""
-    started = sum(each.started for each in task_sets)
-    busy_ms = sum(each.ended_ms + each.running_ms for each in task_sets)
-    own_task_ms = _blend(
-        usual_task_ms, sum(each.ended_ms for each in task_sets), sum(each.ended for each in task_sets)
-    )
-    own_task_ms = max(own_task_ms, busy_ms / max(1, started))
-    stages = [_expected(each, own_task_ms) for each in task_sets]
+def _from_work_so_far(
+    task_sets: Sequence[TaskSetStatus], usual_task_ms: float, has_more: bool
+) -> ExpectedDag:
+    """Guess the DAG of an unknown query: its stages so far, and then one with as much work again."""
+    started = sum(task_set.started for task_set in task_sets)
+    ended = sum(task_set.ended for task_set in task_sets)
+    ended_ms = sum(task_set.ended_ms for task_set in task_sets)
+    busy_ms = ended_ms + sum(task_set.running_ms for task_set in task_sets)
+    task_ms = max(_blend(usual_task_ms, ended_ms, ended), busy_ms / max(1, started))
+    stages = [_expected(task_set, task_ms) for task_set in task_sets]
     numbers = list(range(len(stages)))
     if not has_more:
         return ExpectedDag(stages, ((),) * len(stages), numbers, None)
-    tasks = sum(each.tasks for each in stages)
+    tasks = sum(stage.tasks for stage in stages)
     rest = ExpectedStage(tasks, work_of(stages) / tasks)
     return ExpectedDag([*stages, rest], (*[()] * len(stages), tuple(numbers)), numbers, None)
 
 
-def _expected(task_set: TaskSetNews, expected_ms: float) -> ExpectedStage:
+def _expected(task_set: TaskSetStatus, expected_ms: float) -> ExpectedStage:
     so_far_ms = (task_set.ended_ms + task_set.running_ms) / max(1, task_set.started)
     task_ms = so_far_ms if task_set.is_over else _blend(expected_ms, task_set.ended_ms, task_set.ended)
     return ExpectedStage(task_set.tasks, max(task_ms, so_far_ms, _SHORTEST_TASK_MS), task_set)
@@ -130,4 +137,4 @@ def _blend(expected_ms: float, ended_ms: int, ended: int) -> float:
 
 
 def work_of(stages: Sequence[ExpectedStage]) -> float:
-    return sum(each.tasks * each.task_ms for each in stages)
+    return sum(stage.tasks * stage.task_ms for stage in stages)

@@ -2,17 +2,13 @@
 
 from dataclasses import dataclass
 
-from decima.schedulers.settings import (
-    SPARK_FAIR,
-    OneScheduler,
-    SchemeParameters,
-)
+from decima.schedulers.settings import SPARK_FAIR, OneScheduler, SchemeParameters
 from spark_env.cluster.settings import Cluster
 from spark_env.support.settings import borrowed, setting
 from spark_env.workload.settings import JobSource
 
 WITHOUT_PLANNER = ("spark_fifo", SPARK_FAIR)
-"""The plug-in sorts by these itself."""
+"""The schemes by which the jar sorts on its own."""
 
 
 @dataclass(frozen=True)

@@ -38,9 +38,9 @@ final class DecimaDriverPlugin extends DriverPlugin {
 object Warnings {
   val log: org.slf4j.Logger = LoggerFactory.getLogger("decima")
 
-  def sparksOwnOrder(cause: String): Unit = log.warn("Decima leaves the order of tasks to Spark: {}", cause)
+  def fallBackToSpark(cause: String): Unit = log.warn("Decima leaves the order of tasks to Spark: {}", cause)
 
-  def unexpectedInternals(error: Throwable): Unit = sparksOwnOrder(internals(error))
+  def unexpectedInternals(error: Throwable): Unit = fallBackToSpark(internals(error))
 
   def internals(error: Throwable): String =
     "this Spark's internals are not as the plug-in expects (".concat(error.toString).concat(")")

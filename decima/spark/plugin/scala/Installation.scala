@@ -10,8 +10,8 @@ import org.apache.spark.scheduler.{Pool, TaskSchedulerImpl}
 /** Puts our root pool in the place of Spark's, and takes it out again for good if anything fails. */
 final class Installation(context: SparkContext) extends AutoCloseable {
   private val scheduler = context.taskScheduler.asInstanceOf[TaskSchedulerImpl]
-  private val sparksRoot = scheduler.rootPool
-  require(sparksRoot.getClass == classOf[Pool], s"the root pool is a ${sparksRoot.getClass.getName}")
+  private val sparkRoot = scheduler.rootPool
+  require(sparkRoot.getClass == classOf[Pool], s"the root pool is a ${sparksRoot.getClass.getName}")
   private val rootField = classOf[TaskSchedulerImpl].getDeclaredField("rootPool")
   rootField.setAccessible(true)
   private val isClosed = new AtomicBoolean
@@ -24,25 +24,25 @@ final class Installation(context: SparkContext) extends AutoCloseable {
 
   private def install(): Unit = {
     val settings = new Settings(context.getConf)
-    val order = Order.sparksModes.getOrElse(settings.scheduler, {
+    val order = Order.sparkModes.getOrElse(settings.scheduler, {
       supervisor = Some(new Supervisor(context, scheduler, settings, this))
       supervisor.get
     })
-    val root = new OrderedRoot(sparksRoot, settings, order, error => fail(Warnings.internals(error)))
+    val root = new OrderedRoot(sparkRoot, settings, order, error => fail(Warnings.internals(error)))
     scheduler.synchronized(rootField.set(scheduler, root))
     supervisor.foreach(_.start())
   }
 
   def fail(cause: String): Unit = if (!isClosed.getAndSet(true)) {
     remove()
-    if (!context.isStopped) Warnings.sparksOwnOrder(cause)
+    if (!context.isStopped) Warnings.fallBackToSpark(cause)
   }
 
   override def close(): Unit = if (!isClosed.getAndSet(true)) remove()
 
-  /** It may be called under the scheduler's lock, so it waits for nothing else. */
+  /** Puts Spark's root pool back. It may be called under the scheduler's lock, so it waits for nothing else. */
   private def remove(): Unit = {
-    scheduler.synchronized(rootField.set(scheduler, sparksRoot))
+    scheduler.synchronized(rootField.set(scheduler, sparkRoot))
     supervisor.foreach(_.stop())
     supervisor = None
   }

@@ -24,35 +24,36 @@ private object Messages {
     message.toString
   }
 
-  def news(news: Census.News, plans: SqlPlans, overdue: Seq[QueryId], slots: Int, wantsPlan: Boolean): String = {
+  def driverUpdate(
+      updates: QueryTracker.Updates, plans: SqlPlans, overdue: Seq[QueryId], slots: Int, wantsPlan: Boolean): String = {
     val nowMs = System.currentTimeMillis
     val message = json.createObjectNode.put("now_ms", nowMs).put("slots", slots).put("wants_plan", wantsPlan)
     val taskSets = message.putArray("task_sets")
-    news.taskSets.foreach(describe(_, taskSets.addObject(), nowMs))
+    updates.taskSets.foreach(describe(_, taskSets.addObject(), nowMs))
     val sqlPlans = message.putObject("sql_plans")
     for {
-      query <- (news.running ++ news.taskSets.map(_.query)).distinct
+      query <- (updates.running ++ updates.taskSets.map(_.query)).distinct
       plan <- query.executionToDescribe.flatMap(plans.take)
     } {
       describe(plan, sqlPlans.putArray(query.id.toString))
       query.executionToDescribe = None
     }
-    for ((name, ids) <- Seq("ended" -> news.endedQueries, "overdue" -> overdue)) {
+    for ((name, ids) <- Seq("ended" -> updates.endedQueries, "overdue" -> overdue)) {
       val list = message.putArray(name)
-      ids.foreach(each => list.add(each.toString))
+      ids.foreach(id => list.add(id.toString))
     }
     message.toString
   }
 
-  /** It reads Spark's arrays without the lock, so that a huge stage delays no offer. A torn count is harmless. */
-  private def describe(entry: Census.Entry, out: ObjectNode, nowMs: Long): Unit = {
+  /** Writes a task set's status. It takes no lock, so that a huge stage delays no offer. A torn count is harmless. */
+  private def describe(entry: QueryTracker.TrackedTaskSet, out: ObjectNode, nowMs: Long): Unit = {
     val taskSet = entry.taskSet
     var started, ended = 0
     var endedMs, runningMs, lastLaunchMs = 0L
     for (index <- 0 until taskSet.numTasks) {
       // An earlier attempt at the stage can finish a task that this one never launched.
       val hasEnded = taskSet.successful(index)
-      if (hasEnded || !Census.isPending(taskSet, index)) started += 1
+      if (hasEnded || !QueryTracker.isPending(taskSet, index)) started += 1
       if (hasEnded) ended += 1
       for (task <- taskSet.taskAttempts(index).headOption) {
         lastLaunchMs = math.max(lastLaunchMs, task.launchTime)
@@ -83,7 +84,7 @@ private object Messages {
     }
   }
 
-  def reply(line: String): Reply = {
+  def parseReply(line: String): Reply = {
     def wrong = new PlannerFault(s"gave an answer that is not a plan: ${line.take(200)}")
     def text(message: JsonNode, name: String) = Option(message.get(name)).map(_.asText)
     val message = try json.readTree(line) catch { case _: java.io.IOException => throw wrong }

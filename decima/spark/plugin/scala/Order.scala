@@ -20,16 +20,16 @@ private object Order {
     val Relaunch, Overdue, UnderCount, OverCount, Unplanned = Value
   }
 
-  /** These need no planner, and have no bound on waiting. */
-  val sparksModes: Map[String, Order] = Map(
+  /** The orders that need no planner. They have no bound on waiting. */
+  val sparkModes: Map[String, Order] = Map(
     "spark_fifo" -> (_ => Some(_.sortBy(fifoPlace))),
     "spark_fair" -> (all => Some(byEqualShares(all))))
 
-  /** The rules of the simulator's `queue.py` and `waiting.py`. */
-  def byPlan(plan: Map[String, Planned], slots: Int, census: Census): Sort = {
-    val guarantee = math.max(1, slots / (2 * math.max(1, census.queryCount)))
+  /** Sorts by a plan, with the rules of the simulator's `queue.py` and `waiting.py`. */
+  def byPlan(plan: Map[String, Planned], slots: Int, tracker: QueryTracker): Sort = {
+    val guarantee = math.max(1, slots / (2 * math.max(1, tracker.queryCount)))
     def place(taskSet: TaskSetManager): (Tier.Value, Long) = {
-      val query = census.queryOf(taskSet)
+      val query = tracker.queryOf(taskSet)
       if (query.isOverdue && query.runningTasks < guarantee) (Tier.Overdue, query.changedAt)
       else plan.get(taskSet.taskSet.id) match {
         case Some(Planned(place, tasks)) =>
@@ -39,13 +39,13 @@ private object Order {
         case None => (Tier.Unplanned, 0L)
       }
     }
-    _.map(each => (each, (place(each), fifoPlace(each)))).sortBy(_._2).map(_._1)
+    _.map(taskSet => (taskSet, (place(taskSet), fifoPlace(taskSet)))).sortBy(_._2).map(_._1)
   }
 
   private def byEqualShares(all: ArrayBuffer[TaskSetManager]): Sort = {
-    val places = all.groupBy(each => QueryId.of(each.taskSet)).values.flatMap { own =>
-      val place = (own.map(_.runningTasks).sum, QueryId.of(own.head.taskSet).number)
-      own.map(each => each -> (place, fifoPlace(each)))
+    val places = all.groupBy(manager => QueryId.of(manager.taskSet)).values.flatMap { ofQuery =>
+      val place = (ofQuery.map(_.runningTasks).sum, QueryId.of(ofQuery.head.taskSet).number)
+      ofQuery.map(taskSet => taskSet -> (place, fifoPlace(taskSet)))
     }
     _.sortBy(places.toMap)
   }

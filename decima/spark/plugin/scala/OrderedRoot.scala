@@ -11,11 +11,11 @@ import org.apache.spark.scheduler.{FairSchedulingAlgorithm, Pool, Schedulable, S
  * A root pool that shares its members with Spark's, and differs only in how it sorts them. Spark goes on
  * adding task sets to its own pools, so their pages in the UI, speculation and lost executors work as ever.
  */
-private final class OrderedRoot(sparks: Pool, settings: Settings, order: Order, fail: Throwable => Unit)
-    extends Pool(sparks.name, sparks.schedulingMode, sparks.minShare, sparks.weight) {
-  override val schedulableQueue: ConcurrentLinkedQueue[Schedulable] = sparks.schedulableQueue
+private final class OrderedRoot(sparkRoot: Pool, settings: Settings, order: Order, fail: Throwable => Unit)
+    extends Pool(sparkRoot.name, sparkRoot.schedulingMode, sparkRoot.minShare, sparkRoot.weight) {
+  override val schedulableQueue: ConcurrentLinkedQueue[Schedulable] = sparkRoot.schedulableQueue
   override val schedulableNameToSchedulable: ConcurrentHashMap[String, Schedulable] =
-    sparks.schedulableNameToSchedulable
+    sparkRoot.schedulableNameToSchedulable
 
   /** No job has run yet, so these are the pools of the user's file. */
   private val declared: Set[Schedulable] = if (settings.hasPoolFile) schedulableQueue.asScala.toSet else Set.empty
@@ -28,17 +28,17 @@ private final class OrderedRoot(sparks: Pool, settings: Settings, order: Order, 
       order.sorter(all) match {
         case Some(sort) if all.size > 1 && !settings.isShadow =>
           if (declared.isEmpty) sort(all) else groups.flatMap(sort)
-        case _ => sparks.getSortedTaskSetQueue
+        case _ => sparkRoot.getSortedTaskSetQueue
       }
     } catch {
       case error @ (_: Exception | _: LinkageError) =>
         fail(error)
-        sparks.getSortedTaskSetQueue
+        sparkRoot.getSortedTaskSetQueue
     }
 
   /** The declared pools in FAIR's order. All others count as one, whose weight is the number that are in use. */
   private def groups: ArrayBuffer[ArrayBuffer[TaskSetManager]] = {
-    val others = schedulableQueue.asScala.filter(each => !declared(each) && !each.schedulableQueue.isEmpty)
+    val others = schedulableQueue.asScala.filter(pool => !declared(pool) && !pool.schedulableQueue.isEmpty)
     val merged = new Pool("", SchedulingMode.FIFO, 0, math.max(1, others.size))
     merged.runningTasks = others.iterator.map(_.runningTasks).sum
     (ArrayBuffer[Schedulable](merged) ++= declared)

@@ -18,13 +18,13 @@ private final class PlannerProcess(settings: Settings) {
     try builder.start()
     catch { case error: IOException => throw new PlannerFault(s"could not be started: ${error.getMessage}") }
   }
-  private val answers = lines(process.getInputStream)
-  @volatile private var lastWords = ""
+  private val replies = lines(process.getInputStream)
+  @volatile private var lastErrorLine = ""
   private val threads = ThreadUtils.newDaemonFixedThreadPool(2, "decima-planner-io")
-  private val hasSaidAll = CompletableFuture.runAsync(() => relayStandardError(), threads)
+  private val errorsRelayed = CompletableFuture.runAsync(() => relayStandardError(), threads)
 
-  /** A frozen planner blocks writes as well as reads, so both happen on another thread. */
-  def ask(line: String): CompletableFuture[String] = CompletableFuture.supplyAsync(() => exchange(line), threads)
+  /** Sends a line and reads the reply, both on another thread, since a frozen planner blocks writes too. */
+  def send(line: String): CompletableFuture[String] = CompletableFuture.supplyAsync(() => exchange(line), threads)
 
   def kill(): Unit = {
     // Through its handle, since the process itself would wait for a write that is blocked.
@@ -39,15 +39,15 @@ private final class PlannerProcess(settings: Settings) {
     } catch {
       case _: IOException => // It has ended, but may have said why.
     }
-    Option(answers.readLine()).getOrElse {
-      hasSaidAll.completeOnTimeout(null, 1, TimeUnit.SECONDS).join()
+    Option(replies.readLine()).getOrElse {
+      errorsRelayed.completeOnTimeout(null, 1, TimeUnit.SECONDS).join()
       val status = if (process.waitFor(1, TimeUnit.SECONDS)) s" with status ${process.exitValue}" else ""
       throw new PlannerFault(s"has ended$status. $lastWords".trim)
     }
   }
 
   private def relayStandardError(): Unit = lines(process.getErrorStream).lines.forEach { line =>
-    lastWords = line
+    lastErrorLine = line
     Warnings.log.info("Planner: {}", line: Any)
   }
 

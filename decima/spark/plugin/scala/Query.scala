@@ -19,7 +19,7 @@ private object QueryId {
   def execution(taskSet: TaskSet): Option[Long] = property(taskSet, SQLExecution.EXECUTION_ID_KEY)
 
   private def property(taskSet: TaskSet, name: String): Option[Long] =
-    Option(taskSet.properties).flatMap(each => Option(each.getProperty(name))).map(_.toLong)
+    Option(taskSet.properties).flatMap(properties => Option(properties.getProperty(name))).map(_.toLong)
 }
 
 /** A running query. It changes only under the scheduler's lock. */
@@ -43,21 +43,21 @@ private final class Query(val id: QueryId, first: TaskSet, nowMs: Long) {
     hasResult = taskSet.taskSet.shuffleId.isEmpty
   }
 
-  def noteOffer(offer: Long): Unit = {
+  def recordOffer(offer: Long): Unit = {
     val now = (taskSets.iterator.map(_.taskInfos.size).sum, runningTasks)
     if (now != launchedAndRunning) changedAt = offer
     launchedAndRunning = now
   }
 
-  /** The supervisor counts the waits, which spares every offer that work. */
-  def noteTime(nowMs: Long, elapsedMs: Long, isQueued: Boolean, maxWaitMs: Long): Unit = {
+  /** Adds up the time that it has waited. The supervisor calls this, which spares every offer the work. */
+  def updateWait(nowMs: Long, elapsedMs: Long, isQueued: Boolean, maxWaitMs: Long): Unit = {
     if (isWaiting) waitedMs += elapsedMs
     isWaiting = isQueued && runningTasks == 0
     isOverdue = maxWaitMs > 0 && waitedMs >= maxWaitMs
     if (taskSets.nonEmpty) lastSeenMs = nowMs
   }
 
-  /** It asks no listener, as those may lose events. A job's next stage follows at once, or never. */
+  /** Whether it is over. It asks no listener, as those lose events. A job's next stage follows at once, or never. */
   def hasEnded(nowMs: Long): Boolean = taskSets.isEmpty &&
     (if (id.isSql) SQLExecution.getQueryExecution(id.number) == null else hasResult || nowMs - lastSeenMs > 1000)
 }

@@ -15,7 +15,7 @@ private final class Settings(conf: SparkConf) {
   val pythonPath: Option[String] = all.get("pythonPath")
   val isShadow: Boolean = read("shadow", "true or false", false)(_.toBoolean)
   val timeoutMs: Long = timeMs("timeout", 2000)
-  /** 0 for no bound. */
+  /** The bound on a query's waiting, or 0 for none. */
   val maxWaitMs: Long = {
     val broadcastMs = 1000 * conf.getTimeAsSeconds("spark.sql.broadcastTimeout", "300")
     timeMs("maxWait", if (broadcastMs > 0) math.min(MaxWaitMs, broadcastMs / 5) else MaxWaitMs)

@@ -21,19 +21,19 @@ private final class Supervisor(
   import Messages.PlannerFault
   import Supervisor._
 
-  private val census = new Census(settings.maxWaitMs)
+  private val tracker = new QueryTracker(settings.maxWaitMs)
   private val sqlPlans = new SqlPlans
   private val thread = new Thread(() => run(), "decima-supervisor")
-  /** None while Spark's own order holds. */
+  /** The plan to follow, or None while Spark's own order holds. */
   @volatile private var plan: Option[Map[String, Order.Planned]] = None
   @volatile private var slots = 1
   @volatile private var isStopped = false
   @volatile private var planner: Option[PlannerProcess] = None
 
   // Only the thread uses these.
-  private var question: Option[Question] = None
-  private var planned = Situation(Set.empty, 0)
-  private var lookedMs, toldMs = clockMs
+  private var pending: Option[Request] = None
+  private var plannedFor = QueueState(Set.empty, 0)
+  private var refreshedMs, sentMs = clockMs
   private var isReady, isLate, hasWarned = false
 
   def start(): Unit = {
@@ -48,11 +48,11 @@ private final class Supervisor(
   }
 
   override def sorter(all: ArrayBuffer[TaskSetManager]): Option[Order.Sort] = {
-    val hasNew = census.noteOffer(all)
+    val hasNew = tracker.recordOffer(all)
     // The thread has to wait for the lock, so it sees whether this offer did start a stage's last task.
     def mayExhaust(taskSet: TaskSetManager) = (1 to slots).contains(taskSet.numTasks - taskSet.taskInfos.size)
     if (all.size > 1 && (hasNew || all.exists(mayExhaust))) LockSupport.unpark(thread)
-    plan.map(Order.byPlan(_, slots, census))
+    plan.map(Order.byPlan(_, slots, tracker))
   }
 
   private def run(): Unit =
@@ -60,7 +60,7 @@ private final class Supervisor(
       planner = Some(new PlannerProcess(settings))
       // That queue is the least busy. One of our own would wake another thread for every task.
       context.listenerBus.addToManagementQueue(sqlPlans)
-      ask(Messages.greeting(context.applicationId, settings), Set.empty, math.max(StartMs, settings.timeoutMs))
+      send(Messages.greeting(context.applicationId, settings), Set.empty, math.max(StartMs, settings.timeoutMs))
       while (!isStopped) {
         step()
         Thread.sleep(RestMs)
@@ -79,72 +79,75 @@ private final class Supervisor(
 
   private def step(): Unit = {
     val nowMs = clockMs
-    question.foreach(hear(_, nowMs))
+    pending.foreach(handleReply(_, nowMs))
     slots = math.max(1, context.maxNumConcurrentTasks(context.resourceProfileManager.defaultResourceProfile))
-    val situation = Situation(scheduler.synchronized(census.look(nowMs, nowMs - lookedMs)), slots)
-    lookedMs = nowMs
-    val hasChoice = situation.queued.size > 1
-    if (question.isEmpty && (hasChoice && situation != planned || nowMs - toldMs >= RefreshMs)) {
-      val (news, overdue) = scheduler.synchronized((census.takeNews(), census.overdueIds))
-      val asked = if (hasChoice) situation.queued ++ news.taskSets.map(_.taskSet.taskSet.id) else Set.empty[String]
-      ask(Messages.news(news, sqlPlans, overdue, slots, hasChoice), asked, settings.timeoutMs)
+    val queueState = QueueState(scheduler.synchronized(tracker.refresh(nowMs, nowMs - refreshedMs)), slots)
+    refreshedMs = nowMs
+    val hasChoice = queueState.queued.size > 1
+    if (pending.isEmpty && (hasChoice && queueState != plannedFor || nowMs - sentMs >= ReplanMs)) {
+      val (updates, overdue) = scheduler.synchronized((tracker.drainUpdates(), tracker.overdueIds))
+      val plannable =
+        if (hasChoice) queueState.queued ++ updates.taskSets.map(_.taskSet.taskSet.id) else Set.empty[String]
+      send(Messages.driverUpdate(updates, sqlPlans, overdue, slots, hasChoice), plannable, settings.timeoutMs)
       sqlPlans.forgetEnded()
-      planned = situation
-      toldMs = nowMs
+      plannedFor = queueState
+      sentMs = nowMs
     }
   }
 
-  private def ask(message: String, taskSets: Set[String], timeoutMs: Long): Unit = {
-    val answer = planner.get.ask(message)
+  private def send(message: String, taskSets: Set[String], timeoutMs: Long): Unit = {
+    val reply = planner.get.send(message)
     val deadlineMs = clockMs + timeoutMs
-    question = Some(Question(answer, taskSets, deadlineMs, timeoutMs))
-    answer.whenComplete((_, _) => LockSupport.unpark(thread))
+    pending = Some(Request(reply, taskSets, deadlineMs, timeoutMs))
+    reply.whenComplete((_, _) => LockSupport.unpark(thread))
   }
 
-  private def hear(asked: Question, nowMs: Long): Unit =
-    if (asked.answer.isDone) {
-      val line = try asked.answer.join() catch { case error: CompletionException => throw error.getCause }
-      val reply = Messages.reply(line)
-      reply.warning.foreach(each => Warnings.log.warn("Decima: {}", each: Any))
-      for (entries <- reply.plan; id <- entries.keys if !asked.taskSets(id)) {
+  /** Follows the reply if it has come. Otherwise it falls back to Spark's order once the reply is late. */
+  private def handleReply(request: Request, nowMs: Long): Unit =
+    if (request.reply.isDone) {
+      val line = try request.reply.join() catch { case error: CompletionException => throw error.getCause }
+      val reply = Messages.parseReply(line)
+      reply.warning.foreach(warning => Warnings.log.warn("Decima: {}", warning: Any))
+      for (entries <- reply.plan; id <- entries.keys if !request.taskSets(id)) {
         throw new PlannerFault(s"planned the task set $id, which was not waiting")
       }
       if (!isLate && reply.plan.nonEmpty) plan = reply.plan
       if (!isReady) Warnings.log.info("Decima's planner is ready")
       isReady = true
-      question = None
+      pending = None
       isLate = false
-    } else if (nowMs > asked.deadlineMs + PatienceMs || isLate && census.untoldCount > MostUntold) {
+    } else if (nowMs > request.deadlineMs + PatienceMs || isLate && tracker.unsentCount > MaxUnsent) {
       throw new PlannerFault("never answered")
-    } else if (nowMs > asked.deadlineMs) {
+    } else if (nowMs > request.deadlineMs) {
       plan = None
       sqlPlans.forgetEnded()
       isLate = true
       if (!hasWarned) {
-        Warnings.sparksOwnOrder(
-          s"the planner has not answered within ${asked.timeoutMs} ms. Its plans count again if they come in time")
+        Warnings.fallBackToSpark(
+          s"the planner has not answered within ${request.timeoutMs} ms. Its plans count again if they come in time")
       }
       hasWarned = true
     }
 }
 
 private object Supervisor {
-  /** The least and the most time between two looks at the driver. */
+  /** The least and the most time between two refreshes of the tracker. */
   private val RestMs = 2L
   private val TickMs = 250L
   /** Estimates change as tasks run, so a plan is made again after this even if nothing else has happened. */
-  private val RefreshMs = 1000L
+  private val ReplanMs = 1000L
   private val StartMs = 20000L
   /** A planner that is this late is killed. One that starts on a new machine must have time to compile. */
   private val PatienceMs = 300000L
   /** So is a late one once this many stages have ended, as they take up the driver's heap. */
-  private val MostUntold = 2000
+  private val MaxUnsent = 2000
 
-  /** A plan is out of date once this changes. */
-  private final case class Situation(queued: Set[String], slots: Int)
+  /** The waiting task sets and the slots. A plan is out of date once they change. */
+  private final case class QueueState(queued: Set[String], slots: Int)
 
-  private final case class Question(
-      answer: CompletableFuture[String],
+  /** A message that awaits its reply, which may plan only these task sets. */
+  private final case class Request(
+      reply: CompletableFuture[String],
       taskSets: Set[String],
       deadlineMs: Long,
       timeoutMs: Long)

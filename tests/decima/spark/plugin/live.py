@@ -16,7 +16,6 @@ needs_spark = pytest.mark.skipif(not has_spark(), reason="needs Java and the spa
 in_full_set = pytest.mark.skipif(
     not os.environ.get("DECIMA_LIVE"), reason="run .ci/live for the full live set"
 )
-UNCAPPED = {"parameters": ["srpt.log_cap=20"]}
 ROWS = list(range(1000))
 _LOGGING = """
 rootLogger.level = error
@@ -95,9 +94,9 @@ class Jvm:
 
     def logged(self, start):
         return [
-            each
-            for each in self._log.read_text().splitlines()[self._earlier_lines :]
-            if each.startswith(start)
+            line
+            for line in self._log.read_text().splitlines()[self._earlier_lines :]
+            if line.startswith(start)
         ]
 
     @property
@@ -129,8 +128,8 @@ class Queries:
         return running
 
     def order(self):
-        for each in self._running.values():
-            each.result(timeout=180)
+        for future in self._running.values():
+            future.result(timeout=180)
         return self.ended
 
     def _run(self, name, query, pool):
@@ -147,8 +146,8 @@ def race(spark, meanwhile=lambda: None):
     """Which ends first of a large query and a small one that comes after it. Under FIFO it is the large."""
     queries = Queries(spark)
     large, small = spark.sql(sleeping(50)), spark.sql(sleeping(6, task_ms=200))
-    for each in (large, small):
-        each._jdf.queryExecution().executedPlan()
+    for frame in (large, small):
+        frame._jdf.queryExecution().executedPlan()
     queries.start("large", lambda: check_rows(large))
     queries.start("small", lambda: check_rows(small))
     meanwhile()

@@ -9,7 +9,7 @@ import pytest
 import decima
 from decima.cli import main
 from decima.spark.plugin import conf, jar
-from decima.spark.plugin.session import PREFIX, planner_of
+from decima.spark.plugin.properties import PREFIX, plan_maker_of
 from spark_env.workload.json_file import read_workload
 from tests.helpers import ROOT
 from tests.spark_env.simulator.spark.recorded import application, query, workload_of
@@ -32,23 +32,23 @@ def test_a_workload_and_an_instance_reach_the_planner_through_files(capsys):
         name.removeprefix(PREFIX): value for name, value in decima.spark_conf(Own(), workload).items()
     }
     assert read_workload(settings["workload"]).jobs[0].spark.fingerprint == "abc"
-    assert planner_of({name: settings[name] for name in ("scheduler", "workload")}).running == {}
+    assert plan_maker_of({name: settings[name] for name in ("scheduler", "workload")}).running == {}
     assert capsys.readouterr().err == ""
 
 
 def test_both_syntaxes_give_the_same_settings_with_paths_that_hold_anywhere(capsys):
     name = "it's a\\b é.jsonl"
     expected = decima.spark_conf("srpt", decision_log=name, max_wait=5000, shadow=True)
-    assert [expected[PREFIX + each] for each in ("decisionLog", "maxWait", "shadow")] == [
+    assert [expected[PREFIX + key] for key in ("decisionLog", "maxWait", "shadow")] == [
         str(Path.cwd() / name),
         "5000ms",
         "true",
     ]
     flags = ["spark_conf", "--scheduler", "srpt", "--decision_log", name, "--max_wait", "5000", "--shadow"]
     assert main([*flags, "--syntax", "submit"]) == 0
-    assert dict(each.split("=", 1) for each in shlex.split(capsys.readouterr().out)[1::2]) == expected
+    assert dict(pair.split("=", 1) for pair in shlex.split(capsys.readouterr().out)[1::2]) == expected
     assert main(flags) == 0
-    lines = [each.partition(" ") for each in capsys.readouterr().out.splitlines()]
+    lines = [line.partition(" ") for line in capsys.readouterr().out.splitlines()]
     assert {key: value.strip().replace("\\u005c", "\\") for key, _, value in lines} == expected
 
 

@@ -15,7 +15,6 @@ from decima.cli import main
 from decima.studies.real_spark.plugged_in import is_plugged_in, planners
 from decima.studies.real_spark.scores import recorded
 from tests.decima.spark.plugin.live import (
-    UNCAPPED,
     Queries,
     decisions,
     in_full_set,
@@ -48,20 +47,20 @@ class OldestFirst:
 
 def test_a_shadow_run_changes_nothing_and_its_log_lets_the_small_query_overtake(jvm, tmp_path):
     shadow_log, log = tmp_path / "shadow.jsonl", tmp_path / "decisions.jsonl"
-    conf = decima.spark_conf("srpt", shadow=True, decision_log=shadow_log, **UNCAPPED)
+    conf = decima.spark_conf("srpt", shadow=True, decision_log=shadow_log)
     with jvm.session(conf | logging_to(tmp_path / "events")) as spark:
         assert race(spark) == "large"
-    assert {(each["shadow"], each["first"]["like"]) for each in decisions(shadow_log)} == {(True, None)}
+    assert {(line["shadow"], line["first"]["like"]) for line in decisions(shadow_log)} == {(True, None)}
 
     workload = recorded(tmp_path / "events")
     large, small = workload.jobs
     assert large.spark.fingerprint == small.spark.fingerprint
-    with jvm.session(decima.spark_conf("srpt", workload, decision_log=log, **UNCAPPED)) as spark:
+    with jvm.session(decima.spark_conf("srpt", workload, decision_log=log)) as spark:
         assert race(spark) == "small"
         [planner] = planners(spark)
         assert planner.net_connections("all") == []
-        assert not any("tensorflow" in each.path for each in planner.memory_maps())
-    assert small.name in {each["first"]["like"] for each in decisions(log)}
+        assert not any("tensorflow" in mapping.path for mapping in planner.memory_maps())
+    assert small.name in {line["first"]["like"] for line in decisions(log)}
     assert jvm.warnings == []
     wait_until(lambda: not planner.is_running(), "the planner's end")
 
@@ -91,12 +90,12 @@ def test_rdd_jobs_are_ordered_too(jvm, tmp_path):
         )
         assert pairs.reduceByKey(int.__add__, 2).collectAsMap() == {0: tasks // 2, 1: tasks // 2}
 
-    with jvm.session(decima.spark_conf("srpt", decision_log=tmp_path / "log", **UNCAPPED)) as spark:
+    with jvm.session(decima.spark_conf("srpt", decision_log=tmp_path / "log")) as spark:
         queries = Queries(spark)
         queries.start("large", lambda: job(60))
         queries.start("small", lambda: job(4))
         assert (queries.order(), jvm.warnings) == (["small", "large"], [])
-    assert "job-1" in {each["first"]["query"] for each in decisions(tmp_path / "log")}
+    assert "job-1" in {line["first"]["query"] for line in decisions(tmp_path / "log")}
 
 
 @in_full_set
@@ -126,10 +125,10 @@ def test_results_are_the_same_and_queries_are_known_again_with_other_literals(jv
     conf = decima.spark_conf("learn", recorded(tmp_path / "events"), decision_log=tmp_path / "log")
     with jvm.session(settings | conf) as spark:
         assert (results(spark, 10), is_plugged_in(spark), jvm.warnings) == (expected, True, [])
-    firsts = [each["first"] for each in decisions(tmp_path / "log")]
-    known = {each["query"] for each in firsts if each["like"]}
+    firsts = [line["first"] for line in decisions(tmp_path / "log")]
+    known = {line["query"] for line in firsts if line["like"]}
     assert len(known) >= 2
-    assert known == {each["query"] for each in firsts}
+    assert known == {line["query"] for line in firsts}
 
 
 @in_full_set
@@ -169,8 +168,8 @@ def test_declared_pools_keep_their_shares_and_all_else_is_ours_to_order(jvm, tmp
             lambda: list(map(running, ("old etl", "new etl", "old", "new"))) == [0, 6, 0, 2], "the shares"
         )
         names = {
-            each.name()
-            for each in spark._jvm.scala.collection.JavaConverters.seqAsJavaList(
+            pool.name()
+            for pool in spark._jvm.scala.collection.JavaConverters.seqAsJavaList(
                 spark._jsc.sc().getAllPools()
             )
         }

@@ -17,7 +17,6 @@ from decima.cli import main
 from decima.spark.plugin import jar
 from decima.studies.real_spark.plugged_in import children_with, is_plugged_in, planners
 from tests.decima.spark.plugin.live import (
-    UNCAPPED,
     Queries,
     decisions,
     in_full_set,
@@ -105,14 +104,14 @@ def test_a_scheduler_that_is_wrong_or_slow(jvm, scheduler, cause):
 
 
 def test_a_planner_that_is_killed_mid_run(jvm):
-    with jvm.session(decima.spark_conf("srpt", **UNCAPPED)) as spark:
+    with jvm.session(decima.spark_conf("srpt")) as spark:
         check_goes_on(jvm, spark)
         race(spark, meanwhile=planners(spark)[0].kill)
         check_gave_way(jvm, spark, "the planner has ended with status 137")
 
 
 def test_a_planner_that_is_frozen_mid_run_counts_again_once_it_thaws(jvm):
-    with jvm.session(decima.spark_conf("srpt", **UNCAPPED)) as spark:
+    with jvm.session(decima.spark_conf("srpt")) as spark:
         [planner] = planners(spark)
         race(spark, meanwhile=planner.suspend)
         check_gave_way(jvm, spark, "not answered within 2000 ms")
@@ -132,7 +131,7 @@ def test_no_offer_waits_for_a_frozen_planner_whose_pipe_is_full(jvm):
 
 
 def test_a_decision_log_that_cannot_be_written_stops_only_the_log(jvm, tmp_path):
-    conf = decima.spark_conf("srpt", decision_log=tmp_path / "log", **UNCAPPED)
+    conf = decima.spark_conf("srpt", decision_log=tmp_path / "log")
     (tmp_path / "log").write_text("my notes")
     with jvm.session(conf) as spark:
         assert race(spark) == "small"
@@ -151,7 +150,7 @@ def test_retried_tasks_failed_stages_and_cancelled_jobs(jvm, tmp_path):
     def retried():
         assert spark.sparkContext.range(0, 6, 1, 6).mapPartitions(fails_once).sum() == 15
 
-    conf = decima.spark_conf("srpt", decision_log=tmp_path / "log", **UNCAPPED)
+    conf = decima.spark_conf("srpt", decision_log=tmp_path / "log")
     with jvm.session(conf | {"spark.master": "local[2,3]"}) as spark:
         queries = Queries(spark)
         cancelled = queries.start("cancelled", sleeping(900, 5, task_ms=300))
@@ -176,7 +175,7 @@ def cluster(jvm, tmp_path):
         "spark.locality.wait": "0",
     }
     with jvm.session(
-        decima.spark_conf("srpt", decision_log=tmp_path / "log", **UNCAPPED) | settings
+        decima.spark_conf("srpt", decision_log=tmp_path / "log") | settings
     ) as spark:
         wait_until(lambda: spark._jsc.sc().getExecutorIds().size() == 2, "two executors")
         yield spark
@@ -190,7 +189,7 @@ def test_a_lost_executor_makes_a_stage_run_again(cluster, tmp_path):
     wait_until(lambda: len(tracker.getJobIdsForGroup("chain")) == 2, "the second stage")
     children_with(cluster.sparkContext._gateway.proc.pid, "--executor-id")[0].kill()
     assert sorted(queries.order()) == ["chain", "large"]
-    planned = {stage for each in decisions(tmp_path / "log") for _, stage, _ in each["plan"]}
+    planned = {stage for line in decisions(tmp_path / "log") for _, stage, _ in line["plan"]}
     assert any(not stage.endswith(".0") for stage in planned)
 
 
@@ -318,8 +317,8 @@ def check_internals_are_refused(jvm, tmp_path, flags, cause):
     ("source", "ours", "theirs", "cause"),
     [
         ("Installation", 'Field("rootPool")', 'Field("renamed")', "NoSuchFieldException"),
-        ("Census", "copiesRunning", "renamed", "ClassNotFoundException"),
-        ("Census", "offers += 1", 'throw new NoSuchMethodError("in an offer")', "in an offer"),
+        ("QueryTracker", "copiesRunning", "renamed", "ClassNotFoundException"),
+        ("QueryTracker", "offers += 1", 'throw new NoSuchMethodError("in an offer")', "in an offer"),
     ],
     ids=["a field is gone", "it does not compile", "an offer fails"],
 )

@@ -25,6 +25,7 @@ _TAPE_SLOTS = 4096
 
 
 def named_scheme(name: str, options: SchemeOptions) -> Scheme:
+    """The scheme that the property `scheduler` names, which may be the path of a pickle."""
     if not name.endswith(PICKLE_SUFFIX):
         return load_scheme(name, options)
     with located(name):
@@ -41,13 +42,13 @@ def live_scheduler(scheme: Scheme) -> LiveScheduler:
         case PolicyScheme(policy=policy):
             return partial(_on_empty_tape, Actor(policy, tape_slots=_TAPE_SLOTS))
     assert isinstance(scheme, PythonScheme)
-    own = scheme.instance()
+    instance = scheme.instance()
     return lambda view, queries: partial(
-        ask, own, view, lambda job_id: queries[job_id].name, [each.number for each in queries]
+        ask, instance, view, lambda job_id: queries[job_id].name, [query.number for query in queries]
     )
 
 
 def _on_empty_tape(actor: Actor, view: ClusterView, _: Sequence[LiveQuery]) -> Callable[[], Answer]:
-    """A tape that filled up in the middle of a plan would have every query embedded twice."""
+    """Start a plan on an empty tape. One that filled up halfway would have every query embedded twice."""
     actor.rewind(view)
     return actor.decider(view, _SEED)
