@@ -11,6 +11,7 @@ from decima.schedulers.python_scheme import PythonScheme
 from decima.schedulers.schemes import HeuristicScheme, PolicyScheme, Scheme, SparkScheme, load_scheme
 from decima.schedulers.settings import SchemeOptions
 from decima.spark.plugin.queries import LiveQuery
+from spark_env.cluster.settings import SPARK_RULES
 from spark_env.support.errors import InputError, located
 from spark_env.support.users_code import call_users_code
 from spark_env.view.layout import Answer, ClusterView
@@ -37,7 +38,8 @@ def live_scheduler(scheme: Scheme) -> LiveScheduler:
     match scheme:
         case SparkScheme(name=name):
             raise InputError(f"{name} is Spark's own order, which needs no plug-in")
-        case HeuristicScheme(heuristic=heuristic):
+        case HeuristicScheme():
+            heuristic = scheme.under(SPARK_RULES).heuristic
             return lambda view, _: heuristic.decider(view, _SEED)
         case PolicyScheme(policy=policy):
             return partial(_on_empty_tape, Actor(policy, tape_slots=_TAPE_SLOTS))

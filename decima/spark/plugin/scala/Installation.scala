@@ -11,7 +11,7 @@ import org.apache.spark.scheduler.{Pool, TaskSchedulerImpl}
 final class Installation(context: SparkContext) extends AutoCloseable {
   private val scheduler = context.taskScheduler.asInstanceOf[TaskSchedulerImpl]
   private val sparkRoot = scheduler.rootPool
-  require(sparkRoot.getClass == classOf[Pool], s"the root pool is a ${sparksRoot.getClass.getName}")
+  require(sparkRoot.getClass == classOf[Pool], s"the root pool is a ${sparkRoot.getClass.getName}")
   private val rootField = classOf[TaskSchedulerImpl].getDeclaredField("rootPool")
   rootField.setAccessible(true)
   private val isClosed = new AtomicBoolean

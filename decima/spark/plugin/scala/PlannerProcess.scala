@@ -42,7 +42,7 @@ private final class PlannerProcess(settings: Settings) {
     Option(replies.readLine()).getOrElse {
       errorsRelayed.completeOnTimeout(null, 1, TimeUnit.SECONDS).join()
       val status = if (process.waitFor(1, TimeUnit.SECONDS)) s" with status ${process.exitValue}" else ""
-      throw new PlannerFault(s"has ended$status. $lastWords".trim)
+      throw new PlannerFault(s"has ended$status. $lastErrorLine".trim)
     }
   }
 

@@ -1,6 +1,7 @@
 """The settings and the command that prints them. A stand-in for the jar spares these tests Spark."""
 
 import shlex
+import shutil
 import threading
 from pathlib import Path
 
@@ -86,6 +87,20 @@ def test_bad_input_is_refused_before_spark_starts(scheduler, settings, cause):
     Path("notes").write_text("mine")
     with pytest.raises(decima.InputError, match=cause):
         decima.spark_conf(scheduler, **settings)
+
+
+def test_the_jar_is_compiled_again_only_for_a_changed_source_or_another_spark(tmp_path, monkeypatch):
+    compiled = []
+    monkeypatch.setattr(jar, "_jar", lambda *_: compiled.append(None) or b"jar")
+    monkeypatch.setattr(jar, "SOURCES", shutil.copytree(jar.SOURCES, tmp_path / "scala"))
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    paths = [jar.plugin_jar(tmp_path), jar.plugin_jar(tmp_path)]
+    with (jar.SOURCES / "PlannerProcess.scala").open("a") as source:
+        source.write("// Changed.")
+    paths.append(jar.plugin_jar(tmp_path))
+    (tmp_path / "spark-core_2.13-9.0.0.jar").touch()
+    paths.append(jar.plugin_jar(tmp_path))
+    assert len(compiled) == len(set(paths)) == 3
 
 
 def test_a_folder_that_is_not_spark_is_named(tmp_path):

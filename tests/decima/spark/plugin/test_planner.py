@@ -142,6 +142,17 @@ def test_it_makes_the_simulators_plans(scheduler):
         assert twins[0].seen == twins[1].seen
 
 
+@pytest.mark.parametrize("scheduler", ["srpt", "edf"])
+def test_a_heuristic_has_no_cap_unless_it_is_given_one(scheduler):
+    def plan_with(**settings):
+        handler = MessageHandler(greeting(scheduler=scheduler, **settings))
+        message = update(waiting("a", 0, 200), waiting("b", 1, 300), slots=100)
+        return handler.handle(line_of(message))["plan"]
+
+    assert plan_with() == [("0.0", 100)]
+    assert plan_with(parameters=f"{scheduler}.log_cap=0")[0][1] < 100
+
+
 def test_queries_whose_plans_look_alike_are_told_apart_by_their_task_counts():
     planner = plan_maker_of("srpt", earlier("t", 4, 2, 90), earlier("t", 4, 8, 1), earlier("t", 40, 2))
     planner.apply(
