@@ -38,7 +38,7 @@ def run_policy(episode: Episode, policy: Policy, *, record_spans: bool = False) 
 def play(actor: Actor, sim: AnySimulation, seed: int = 0) -> Iterator[Tape]:
     """Run to the end of the episode, yielding the tape each time it is full and about to be reused."""
     memory = actor.new_memory(sim.visible, seed)
-    address = decider_address(decide, sim.visible, memory, actor.architecture.feature_blocks)
+    address = decider_address(decide, sim.visible, memory)
     while goes_on(sim):
         if _play_until_tape_is_full(sim, address, memory, actor.mode.estimate_values):
             if actor.tape.used["decisions"]:
@@ -57,7 +57,7 @@ def _play_until_tape_is_full(
         if answer.executors == TAPE_IS_FULL.executors:
             return True
         if with_values and memory.tape.used.decisions > on_tape:
-            estimate_value(sim.visible, memory, sim.arrivals, sim.hidden_state)
+            estimate_value(sim.visible, memory, sim.fixed.arrivals, sim.hidden_state)
         sim.engine.effort += sim.visible.state.active_stages
         carry_out(sim, answer)
     return False

@@ -8,9 +8,8 @@ from spark_env.support.settings import Reasons, Settings, setting
 
 LANES = 16
 """The compiled actor computes this many outputs of a layer at once."""
-FIRST_BLOCKS = {"feature_blocks": ("base",)}
-"""What a checkpoint or a run means if it lists none."""
 URGENCY_BLOCK = "urgency"
+"""The block that is added for an objective which reads the jobs' attributes."""
 
 
 @dataclass(frozen=True)
