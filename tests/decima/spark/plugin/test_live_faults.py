@@ -174,9 +174,7 @@ def cluster(jvm, tmp_path):
         "spark.speculation.efficiency.enabled": "false",
         "spark.locality.wait": "0",
     }
-    with jvm.session(
-        decima.spark_conf("srpt", decision_log=tmp_path / "log") | settings
-    ) as spark:
+    with jvm.session(decima.spark_conf("srpt", decision_log=tmp_path / "log") | settings) as spark:
         wait_until(lambda: spark._jsc.sc().getExecutorIds().size() == 2, "two executors")
         yield spark
         check_goes_on(jvm, spark)
