@@ -14,7 +14,8 @@ _NAME_NODE = re.compile(r"[\w.-]+:\d{4,5}")
 _QUERY = re.compile(r"[?#][\w.%-]+=")
 _SURELY_A_PATH = re.compile(r"~/|/[^/:]+/|([\w.-]+/)+[\w.-]*\d\d:\d\d\b")
 """From the home folder, from the root, or a folder and then a time of day."""
-_WORD = re.compile(r"[^\s'\"(]\S*[^\s:.;,'\")]")
+_VALUE = re.compile(r"""(?<= (['"])).+?(?=\1(?:[:.;,)]?\s|$))|[^\s'"(]\S*[^\s:.;,'")]""")
+"""What stands in quotes, or else a word without the punctuation around it."""
 
 
 @dataclass(frozen=True)
@@ -124,5 +125,5 @@ def _is_local(text: str) -> bool:
 
 
 def without_credentials(message: str) -> str:
-    """Running text without the credentials of its URLs. Only `public_part` finds those that hold a space."""
-    return _WORD.sub(lambda word: public_part(word[0]), message)
+    """Running text without the credentials of its URLs. One that holds a space must stand in quotes."""
+    return _VALUE.sub(lambda value: public_part(value[0]), message)

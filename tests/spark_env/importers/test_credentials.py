@@ -52,6 +52,8 @@ def test_a_value_is_shown_without_its_credentials():
 @pytest.mark.parametrize(
     "command",
     [
+        "",
+        "evaluate",
         "import",
         "report",
         "import log --output",
@@ -75,6 +77,7 @@ def test_no_command_prints_them(capfd, command):
     [
         decima.report,
         decima.load_workload,
+        decima.spark_conf,
         lambda address: decima.report(Path(address)),
         lambda address: decima.train(model_folder=Path(address)),
     ],
@@ -105,6 +108,11 @@ def test_a_local_path_is_named_in_full(path):
     with pytest.raises(InputError) as refusal:
         imported(path)
     assert str(refusal.value).startswith(f"{Path(path)}: No such file")
+
+
+def test_a_quoted_value_is_hidden_whole_and_the_words_around_it_stay():
+    error = InputError("the user's 'alice:zq zq@host/x' isn't me@example.com's (see --help)")
+    assert str(error) == "the user's '***@host/x' isn't me@example.com's (see --help)"
 
 
 def test_a_file_that_is_named_like_a_login_is_read():
