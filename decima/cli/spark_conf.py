@@ -10,19 +10,17 @@ from spark_env.support.raw_settings import RawSettings, section_from
 
 def run(flags: RawSettings) -> int:
     options, plugin = section_from(SparkConfOptions, flags), section_from(PluginOptions, flags)
-    conf = spark_conf(
-        options.scheduler, options.workload, **{k: v for k, v in vars(plugin).items() if k in flags}
-    )
+    given = {name: value for name, value in vars(plugin).items() if name in flags}
+    conf = spark_conf(options.scheduler, options.workload, **given)
     if options.syntax == "submit":
         print(shlex.join(word for name, value in conf.items() for word in ("--conf", f"{name}={value}")))
     else:
         width = max(map(len, conf))
-        print(
-            "\n".join(f"{name.ljust(width)}  {_as_property(value)}".rstrip() for name, value in conf.items())
-        )
+        for name, value in conf.items():
+            print(f"{name.ljust(width)}  {_as_property(value)}".rstrip())
     return 0
 
 
 def _as_property(value: str) -> str:
-    """With the escapes of a Java properties file."""
+    """The value with the escapes of a Java properties file."""
     return re.sub(r"[\\\x00-\x1f]", lambda match: f"\\u{ord(match[0]):04x}", value)

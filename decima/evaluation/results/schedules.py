@@ -71,12 +71,10 @@ def write_results(
         write_spans(folder / SPANS, spans)
         fingerprints[SPANS] = _spans_fingerprint(spans)
     episodes = list(comparison.arrivals.values())
-    by_run = (
-        figures_by_scheme(comparison.outcomes, executors, objective_class(objective)(1000.0))
-        if groups
-        else {}
-    )
-    seeds = {label: {run: by_run[run] for run in runs} for label, runs in groups.items()}
+    seeds = {}
+    if groups:
+        by_run = figures_by_scheme(comparison.outcomes, executors, objective_class(objective)(1000.0))
+        seeds = {label: {run: by_run[run] for run in runs} for label, runs in groups.items()}
     summary = Summary(
         dict(figures), len(episodes), executors, classes, pictured_job, fingerprints, objective, seeds
     )

@@ -50,18 +50,12 @@ def trust_in(logs: Logs, replays: Mapping[LoggedApplication, ReplayedLog]) -> Tr
     recorded = Times.joined([application.times for application in replays])
     replayed = Times.of([log.outcome for log in replays.values()])
     error = replay_error(list(replays.values()))
+    names = (MEAN, "median", P95, "max", TOTAL)
+    statistics = [Compared(name, recorded.statistic(name), replayed.statistic(name)) for name in names]
+    by_query = [
+        ReplayedQuery(query.application, query.name, query.time_s, time_s)
+        for query, time_s in zip(queries, replayed.query_s.tolist(), strict=True)
+    ]
     return Trust(
-        error,
-        error > POOR_ERROR,
-        [
-            Compared(name, recorded.statistic(name), replayed.statistic(name))
-            for name in (MEAN, "median", P95, "max", TOTAL)
-        ],
-        logs.left_out,
-        logs.lost_queries,
-        logs.notes,
-        [
-            ReplayedQuery(query.application, query.name, query.time_s, time_s)
-            for query, time_s in zip(queries, replayed.query_s.tolist(), strict=True)
-        ],
+        error, error > POOR_ERROR, statistics, logs.left_out, logs.lost_queries, logs.notes, by_query
     )

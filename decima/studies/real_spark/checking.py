@@ -9,9 +9,15 @@ from decima.evaluation.replay import replay
 from decima.studies.real_spark.checks import PredictionPair, sleeping_check
 from decima.studies.real_spark.plugin_checks import plugin_launch
 from decima.studies.real_spark.plugin_figures import plugin_figures
-from decima.studies.real_spark.predict import labelled_queries, predict, without_times
+from decima.studies.real_spark.predict import (
+    labelled_queries,
+    predict_queries,
+    predict_run,
+    recorded,
+    recorded_s,
+    without_times,
+)
 from decima.studies.real_spark.record import record
-from decima.studies.real_spark.scores import recorded, score
 from decima.studies.real_spark.settings import (
     ALL_PLUGIN_CHECKS,
     PLUGIN_CHECKS,
@@ -62,11 +68,8 @@ def check_against_spark(options: SparkCheckOptions) -> None:
 def _print_tpch(profile: Workload, runs: Mapping[str, Workload], at_once: int) -> None:
     for name, scheme in _SCHEME_OF_TPCH_RUN.items():
         measured = runs[name]
-        predictions = predict(profile, measured, scheme, 1 if name == ALONE else at_once)
-        rows = [
-            [row.query, f"{row.measured_s:.2f}", f"{row.predicted_s:.2f}", f"{row.error:+.1%}"]
-            for row in predictions
-        ]
+        predictions = predict_queries(profile, measured, scheme, 1 if name == ALONE else at_once)
+        rows = [[job.name, *row.cells] for job, row in zip(measured.jobs, predictions, strict=True)]
         errors = np.array([row.error for row in predictions])
         print(f"\n{aligned([[name, 'measured, s', 'predicted, s', 'error'], *rows])}")
         print(f"Mean absolute error {np.abs(errors).mean():.1%}, mean error {errors.mean():+.1%}")
@@ -87,16 +90,10 @@ def _print_replays(runs: Mapping[str, Workload]) -> None:
 def _print_predictions(pairs: Sequence[PredictionPair], runs: Mapping[str, Workload]) -> None:
     rows = [["source -> target", "of", "source, s", "target, s", "predicted, s", "error", "task time"]]
     for pair in pairs:
-        scored = score(pair, runs[pair.source], runs[pair.target])
-        rows.append(
-            [
-                f"{pair.source} -> {pair.target}",
-                pair.measure,
-                *(f"{time_s:.2f}" for time_s in (scored.source_s, scored.measured_s, scored.predicted_s)),
-                f"{scored.error:+.1%}",
-                f"{scored.task_time_ratio - 1:+.1%}",
-            ]
-        )
+        source, target = runs[pair.source], runs[pair.target]
+        figures = [f"{recorded_s(pair.measure, source):.2f}", *predict_run(pair, source, target).cells]
+        task_time = f"{target.mean_work_ms / source.mean_work_ms - 1:+.1%}"
+        rows.append([f"{pair.source} -> {pair.target}", pair.measure, *figures, task_time])
     print(f"\n{aligned(rows)}")
     print("Task time is how much longer the same tasks took in the target, which the source cannot show.")
 

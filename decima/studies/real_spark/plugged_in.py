@@ -6,8 +6,8 @@ from typing import Any
 import psutil
 
 from decima.api import spark_conf
+from decima.studies.real_spark.predict import recorded
 from decima.studies.real_spark.runs import DECISIONS, MEMORY, Plugin
-from decima.studies.real_spark.scores import recorded
 from decima.support.files import write_json
 
 _MEMORY_SAMPLES = 5

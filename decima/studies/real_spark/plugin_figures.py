@@ -19,9 +19,8 @@ from decima.studies.real_spark.plugin_checks import (
     STOCK,
     run_name,
 )
-from decima.studies.real_spark.predict import labelled_queries
+from decima.studies.real_spark.predict import labelled_queries, recorded
 from decima.studies.real_spark.runs import DECISIONS, MEMORY
-from decima.studies.real_spark.scores import recorded
 from decima.studies.real_spark.settings import SparkCheckOptions
 from spark_env.support.errors import InputError, located
 from spark_env.workload.jobs import Workload

@@ -1,13 +1,16 @@
-"""Predicts runs of TPC-H from a profile, which is one run of each query alone."""
+"""Predicts one run on Spark from the log of another, and sets that beside what Spark did."""
 
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
+from decima.api import simulate
 from decima.evaluation.compare import compare
 from decima.evaluation.lineup import load_schemes
 from decima.schedulers.settings import SchemeOptions
+from decima.studies.real_spark.checks import Measure, PredictionPair
 from decima.studies.real_spark.tpch import LABEL
 from spark_env.cluster.settings import Cluster
 from spark_env.importers.importing import import_paths
@@ -20,13 +23,23 @@ from spark_env.workload.jobs import Job, Workload
 
 
 class Prediction(NamedTuple):
-    query: str
     measured_s: float
     predicted_s: float
 
     @property
     def error(self) -> float:
         return self.predicted_s / self.measured_s - 1
+
+    @property
+    def cells(self) -> list[str]:
+        return [f"{self.measured_s:.2f}", f"{self.predicted_s:.2f}", f"{self.error:+.1%}"]
+
+
+def recorded(logs: Path) -> Workload:
+    findings = import_paths([logs], ImportFilters()).findings
+    if not findings.jobs:
+        raise InputError(f"{logs}: holds no finished query")
+    return findings.workload(str(logs))
 
 
 def labelled_queries(logs: Path) -> Workload:
@@ -46,8 +59,8 @@ def without_times(workload: Workload) -> Workload:
     return Workload([Job(job.name, job.stages) for job in workload.jobs], workload.origin, workload.cluster)
 
 
-def predict(profile: Workload, measured: Workload, scheme: str, at_once: int) -> list[Prediction]:
-    """Predict a run from its arrival times alone. Each group of its queries found the slots empty."""
+def predict_queries(profile: Workload, measured: Workload, scheme: str, at_once: int) -> list[Prediction]:
+    """Predict each query from a profile of it alone, and its arrival time. A group finds the slots empty."""
     groups = [measured.jobs[first : first + at_once] for first in range(0, len(measured.jobs), at_once)]
     scenario = Scenario.of(ScenarioSpec(None, Cluster(**profile.cluster), Traffic(seed=0)), profile)
     schemes, predictions = load_schemes(SchemeOptions(test_schemes=(scheme,))), []
@@ -57,7 +70,30 @@ def predict(profile: Workload, measured: Workload, scheme: str, at_once: int) ->
         )
         [outcome] = compare(scenario, {0: arrivals}, schemes).outcomes[scheme]
         predictions += [
-            Prediction(job.name, (job.recorded_jct_ms or 0) / 1000, jct_ms / 1000)
+            Prediction((job.recorded_jct_ms or 0) / 1000, jct_ms / 1000)
             for job, jct_ms in zip(jobs, outcome.completion_ms - outcome.arrival_ms, strict=True)
         ]
     return predictions
+
+
+def predict_run(pair: PredictionPair, source: Workload, target: Workload) -> Prediction:
+    """Predict the target run's measure from the source's log alone."""
+    if len(source.jobs) != len(target.jobs):
+        raise InputError(
+            f"{source.origin} has {len(source.jobs)} finished queries and {target.origin} has "
+            f"{len(target.jobs)}, so they are not runs of the same queries"
+        )
+    schedule = simulate(pair.scheme, source, **pair.settings)
+    predicted_s = _measured_s(pair.measure, schedule.arrival_ms, schedule.completion_ms)
+    return Prediction(recorded_s(pair.measure, target), predicted_s)
+
+
+def recorded_s(measure: Measure, workload: Workload) -> float:
+    arrival_ms, jct_ms = np.array([(job.arrival_ms, job.recorded_jct_ms) for job in workload.jobs]).T
+    return _measured_s(measure, arrival_ms, arrival_ms + jct_ms)
+
+
+def _measured_s(measure: Measure, arrival_ms: NDArray[np.int64], completion_ms: NDArray[np.int64]) -> float:
+    if measure == Measure.TOTAL:
+        return float(completion_ms.max() - arrival_ms.min()) / 1000
+    return float(np.mean(completion_ms - arrival_ms)) / 1000

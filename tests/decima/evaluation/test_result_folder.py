@@ -183,7 +183,7 @@ def test_a_death_at_any_step_leaves_the_earlier_results_or_the_new(tmp_path, mon
             patch.setattr(Path, name, copying_first(getattr(Path, name)))
         series(folder, 4, 8)
     found = set()
-    for died in tmp_path.glob("died_*"):
+    for died in {tuple(sorted(contents(path))): path for path in tmp_path.glob("died_*")}.values():
         assert run_script("plot", ["--result_folder", str(died)]) == 0
         found.add(sizes := tuple(json.loads((died / "results.json").read_text())["capacity"]))
         assert {name for name in contents(died) if not Path(name).name.startswith(".")} == files_of_series(

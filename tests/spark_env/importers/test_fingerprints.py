@@ -1,6 +1,6 @@
 import pytest
 
-from decima.studies.real_spark.scores import recorded
+from decima.studies.real_spark.predict import recorded
 from spark_env.workload.fingerprints import fingerprint_of
 from spark_env.workload.json_file import read_workload, workload_text
 from tests.helpers import ROOT

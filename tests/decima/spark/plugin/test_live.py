@@ -13,7 +13,7 @@ import pytest
 import decima
 from decima.cli import main
 from decima.studies.real_spark.plugged_in import is_plugged_in, planners
-from decima.studies.real_spark.scores import recorded
+from decima.studies.real_spark.predict import recorded
 from tests.decima.spark.plugin.live import (
     Queries,
     decisions,
