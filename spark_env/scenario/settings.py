@@ -80,10 +80,15 @@ class Variation(Settings):
     moving_delay: tuple[int, ...] = borrowed(Cluster, "moving_delay", ())
     level_mixing: tuple[str, ...] = borrowed(Cluster, "level_mixing", ())
     reoffer: tuple[bool, ...] = borrowed(Cluster, "reoffer", ())
-    num_init_dags: tuple[int, ...] = setting((), "jobs at time 0", minimum=1, maximum=MAX_EPISODE_JOBS)
+    num_init_dags: tuple[int, ...] = borrowed(Traffic, "num_init_dags", ())
     num_stream_dags: tuple[int, ...] = borrowed(Traffic, "num_stream_dags", ())
     load: tuple[float, ...] = borrowed(Pace, "load", ())
     burst_size: tuple[float, ...] = borrowed(Traffic, "burst_size", ())
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if 0 in self.num_init_dags:  # With no stream either, an episode would be empty.
+            raise InputError("num_init_dags must be at least 1, not 0")
 
     @property
     def of_cluster(self) -> dict[str, tuple[Any, ...]]:
