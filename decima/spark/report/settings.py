@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from decima.evaluation.settings import PlotOptions
 from decima.schedulers.settings import SchemeOptions
+from spark_env.importers.settings import ImportFilters, ImportOptions
 from spark_env.scenario.settings import AUTO, Replay
 from spark_env.support.settings import Settings, borrowed, check_window, setting
 
@@ -12,12 +13,19 @@ from spark_env.support.settings import Settings, borrowed, check_window, setting
 class ReportOptions(Settings):
     """Report"""
 
-    output: str = setting("report.html", "the page to write; its figures go beside it, as .json")
+    output: str = borrowed(
+        ImportOptions, "output", "report.html", "the page; its figures go beside, as .json"
+    )
     target: str | None = setting(
         None, "find the cheapest cluster that meets this, such as p95=30s, mean=10s, max=2min or total=1h"
     )
     price: float | None = setting(None, "of one slot for an hour, in any currency", minimum=0, maximum=1e9)
-    keep_names: bool = setting(False, "show descriptions, stage names and file names, which may hold SQL")
+    keep_names: bool = borrowed(
+        ImportFilters,
+        "keep_names",
+        False,
+        "show descriptions, stage names and file names, which may hold SQL",
+    )
     window: tuple[float, ...] = borrowed(
         PlotOptions,
         "window",

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from decima.policy.settings import SavedModel
+from spark_env.importers.settings import ImportOptions
 from spark_env.support.settings import Reasons, Settings, borrowed, setting
 
 QUICK_BENCHMARKS = ("episode", "rules", "scaling", "throughput", "agents", "memory", "start_up", "gymnasium")
@@ -29,7 +30,7 @@ class BenchmarkOptions(Settings):
     )
     other_models: tuple[str, ...] = setting((), "more checkpoints, each a column of unseen's tables")
     unseen_workloads: tuple[str, ...] = setting((), "workload files, each a row of unseen's first table")
-    output: str | None = setting(None, "also write the figures to this JSON file")
+    output: str | None = borrowed(ImportOptions, "output", None, "also write the figures to this JSON file")
 
     def unused(self) -> Reasons:
         if not set(QUALITY_BENCHMARKS) & set(self.parts):
