@@ -71,7 +71,7 @@ def _episode_of(episode: Episode, recording: Recording, positions: NDArray[np.in
 
 
 def join_outcomes(episode: Episode, drivers: Sequence[DriverEpisode], outcomes: Sequence[Outcome]) -> Outcome:
-    """Make the whole episode's outcome from those of all its drivers."""
+    """Make one outcome from those of these drivers, with their jobs in the episode's order."""
     if len(outcomes) == 1:
         return outcomes[0]
     in_episode_order = np.argsort(np.concatenate([driver.positions for driver in drivers]))

@@ -103,7 +103,6 @@ def start(
         "engine": engine,
         "hidden_state": np.zeros(rows, layout.HIDDEN_STAGE_STATE),
         "spans": np.empty(limits.MAX_SPANS if record_spans or record_tasks else 0, layout.SPAN),
-        "arrivals": fixed.arrivals,
     }
     if catalogue.spark is None:
         return _decima_simulation(shared, cluster.exec_cap)

@@ -94,7 +94,6 @@ class Simulation(NamedTuple):
     promises: Records
     spans: Records
     """Each executor's unbroken runs of one job's tasks, as many as fit. Empty unless asked for."""
-    arrivals: Records  # The same as `fixed.arrivals`.
 
     def __deepcopy__(self, _memo: object) -> Self:
         return fork(self)

@@ -30,7 +30,7 @@ def compiled(decide: Decide) -> Decide:
     return entry_point(decide)
 
 
-def decider_address(decide: Decide, view: ClusterView, memory: Any, *_: object) -> int:
+def decider_address(decide: Decide, view: ClusterView, memory: Any) -> int:
     """Say where `decide_at` finds the scheduler's code for a memory of this type."""
     key = decide, type_key(memory)
     if key not in _addresses:

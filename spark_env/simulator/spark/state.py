@@ -161,7 +161,6 @@ class SparkSimulation(NamedTuple):
     plan: NDArray[np.int32]
     allocator: Record
     dynamic_executors: Records
-    arrivals: Records  # The same as `fixed.arrivals`.
 
     def __deepcopy__(self, _memo: object) -> Self:
         return fork(self)

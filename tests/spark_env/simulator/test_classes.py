@@ -104,10 +104,10 @@ def test_every_heuristic_finishes_on_classes(scheme):
 
 @pytest.mark.parametrize("scheme", ["dynamic_partition", "srpt", "random"])
 def test_one_class_changes_nothing(scheme):
-    plain = scenario_of(exec_cap=30, num_stream_dags=10).episode(0, seed=1)
-    one_class = plain._replace(cluster=dataclasses.replace(plain.cluster, exec_group_num=(30,)))
+    alike = scenario_of(exec_cap=30, num_stream_dags=10).episode(0, seed=1)
+    one_class = alike._replace(cluster=dataclasses.replace(alike.cluster, exec_group_num=(30,)))
     first, second = (
-        run_heuristic(episode, HEURISTICS[scheme]).completion_ms for episode in (plain, one_class)
+        run_heuristic(episode, HEURISTICS[scheme]).completion_ms for episode in (alike, one_class)
     )
     assert first.tolist() == second.tolist()
 

@@ -32,7 +32,7 @@ def large_episode(seed, stages, **cluster):
     return in_seconds(episode_of(jobs, [0, 4000], executors=12, moving_delay=900, **cluster))
 
 
-each_cluster = pytest.mark.parametrize("cluster", [{}, {"exec_mems": (1, 0.5)}], ids=["plain", "classes"])
+each_cluster = pytest.mark.parametrize("cluster", [{}, {"exec_mems": (1, 0.5)}], ids=["alike", "classes"])
 
 
 @each_cluster
