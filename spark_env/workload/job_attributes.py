@@ -116,8 +116,10 @@ def _is_blank(value: Any) -> bool:
 def _parsed(attribute: str, text: str) -> float:
     # A weight need not be whole, so `parse_number` would take 1.000 for 1.
     if attribute == WEIGHT and (parts := _THOUSANDS_OR_DECIMALS.fullmatch(text.removeprefix("+"))):
+        thousands = int(parts[1] + parts[2])
+        decimals = f"{thousands / 1000:g}" if thousands % 10 == 0 else f"{thousands / 1000:.4f}"
         raise InputError(
-            f"weight {shown(text)} may have thousands or decimals; write {parts[1]}{parts[2]} or {parts[0]}0"
+            f"weight {shown(text)} may have thousands or decimals; write {thousands} or {decimals}"
         )
     return parse_number(attribute, text, whole=attribute == DEADLINE)
 

@@ -83,8 +83,13 @@ def test_an_arrivals_file_comes_before_the_job_and_the_job_before_the_flags(tmp_
 @pytest.mark.parametrize(
     ("columns", "cells", "objective", "message"),
     [
-        ("weight", "1.000", "weighted", "weight '1.000' may have thousands or decimals; write 1000 or"),
-        ("weight", '"1,000"', "weighted", "weight '1,000' may have thousands or decimals"),
+        ("weight", "1.000", "weighted", "weight '1.000' may have thousands or decimals; write 1000 or 1 "),
+        (
+            "weight",
+            '"1,125"',
+            "weighted",
+            "weight '1,125' may have thousands or decimals; write 1125 or 1.1250",
+        ),
         ("weight", "0", "weighted", "weight must be a number from"),
         ("deadline_ms", '"20,000"', "deadline", "deadline_ms '20,000' may have thousands or decimals"),
         ("deadline_ms", "20 s", "deadline", "deadline_ms must be a plain number, .* not '20 s'"),
