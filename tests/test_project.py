@@ -1,6 +1,7 @@
 """Promises about the project as a whole."""
 
 import pkgutil
+import re
 import shutil
 import subprocess
 import sys
@@ -41,6 +42,23 @@ def test_the_import_contract_orders_every_package():
     }
 
 
+def test_every_library_that_is_imported_is_declared():
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    extras = [project["optional-dependencies"][name] for name in ("spark", "dask", "tensorboard")]
+    declared = {
+        re.match(r"[\w-]+", requirement)[0].replace("-", "_").replace("pillow", "PIL")
+        for requirements in (project["dependencies"], *extras)
+        for requirement in requirements
+    }
+    imported = set()
+    for path in [*(ROOT / "decima").rglob("*.py"), *(ROOT / "spark_env").rglob("*.py")]:
+        names = re.findall(
+            r"^\s*(?:import (\w+)[\w.]*(?: as \w+)?(?:$|  #)|from (\w+)\S* import )", path.read_text(), re.M
+        )
+        imported.update(map("".join, names))
+    assert imported - sys.stdlib_module_names - declared == {"decima", "spark_env"}
+
+
 def test_the_wheel_carries_its_recipes_and_checkpoints(tmp_path):
     shutil.copytree(
         ROOT,
@@ -66,7 +84,7 @@ def test_the_wheel_carries_its_recipes_and_checkpoints(tmp_path):
     )
     assert (tmp_path / "site" / "decima" / "spark" / "report" / "templates" / "page.css").is_file()
     scala = [
-        sorted(each.name for each in root.glob("decima/spark/plugin/scala/*"))
+        sorted(path.name for path in root.glob("decima/spark/plugin/scala/*"))
         for root in (tmp_path / "site", ROOT)
     ]
     assert "DecimaPlugin.scala" in scala[0] == scala[1]
