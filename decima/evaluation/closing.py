@@ -8,11 +8,11 @@ from decima.evaluation.headings import how_to_run
 from decima.evaluation.lineup import load_schemes
 from decima.evaluation.statistics import Figures, figures_by_scheme
 from decima.evaluation.tables import comparison_table
-from decima.schedulers.schemes import HeuristicScheme, PolicyScheme, Scheme
+from decima.schedulers.schemes import PolicyScheme, Scheme
 from decima.schedulers.settings import LEARNED, TUNED_HEURISTIC, SchemeOptions, untuned_schemes
 from decima.schedulers.strongest import strongest_heuristic
 from decima.training.settings import Recipe
-from spark_env.objectives.objective import Objective, relative_cost
+from spark_env.objectives.objective import relative_cost
 from spark_env.objectives.outcome import Outcome
 from spark_env.scenario.scenario import Scenario
 
@@ -24,10 +24,6 @@ _FEWEST_EPISODES, _MOST_EPISODES = 6, 100
 
 def closing_episodes(scenario: Scenario) -> int:
     return min(_MOST_EPISODES, max(_FEWEST_EPISODES, math.ceil(_JOBS / scenario.traffic.jobs)))
-
-
-def strongest_tuned(scenario: Scenario, objective: Objective) -> HeuristicScheme:
-    return strongest_heuristic(scenario, objective)
 
 
 class ClosingComparison:

@@ -211,8 +211,6 @@ def load_scheme(scheduler: SchedulerLike, options: SchemeOptions) -> Scheme:
         return SparkScheme(scheduler, heuristic, SchedulingMode(mode, pools))
     if scheduler in HEURISTICS:
         heuristic, given = HEURISTICS[scheduler], named_parameters(options).get(scheduler, {})
-        if scheduler == "weighted_fair" and options.fair_alpha is not None:
-            given = {"alpha": options.fair_alpha} | given
         heuristic = heuristic.with_parameters(heuristic.parameters._replace(**given))
         return HeuristicScheme(scheduler, heuristic, chosen=frozenset(given))
     if Path(scheduler).exists():
@@ -223,15 +221,3 @@ def load_scheme(scheduler: SchedulerLike, options: SchemeOptions) -> Scheme:
     raise InputError(
         f"unknown scheme {shown(scheduler)}; the schemes are {known}, and module:Class for your own"
     )
-
-
-def fitted(options: SchemeOptions, scenario: Any) -> SchemeOptions:
-    """The options, with the tuned parameters spelled out."""
-    from decima.schedulers import fitting
-
-    schemes = {name: load_scheme(name, options) for name in options.test_schemes}
-    tuned = fitting.fitted(fitting.left_to_tuning(schemes, options), options, scenario)
-    values = {name: scheme.provenance()["parameters"] for name, scheme in tuned.items()}
-    entries = [f"{name}.{key}={value}" for name in values for key, value in values[name].items()]
-    alpha = values.get("weighted_fair", {}).get("alpha")
-    return replace(options, parameters=(*options.parameters, *entries), tune_srpt=False, fair_alpha=alpha)

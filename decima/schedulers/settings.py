@@ -52,7 +52,6 @@ class SchemeOptions(SchemeParameters, TuneOptions):
         (*_UNTUNED, TUNED_HEURISTIC, LEARNED),
         "the schedulers to compare: names, label=CHECKPOINT, or module:Class for your own",
     )
-    fair_alpha: float | None = setting(None, "")
     pool_file: str | None = setting(None, "spark_pools' fairscheduler.xml, for weights and minShare")
     tune_srpt: bool = setting(
         False, "first tune srpt, and every other scheme with parameters, for this setting"
@@ -87,7 +86,3 @@ def untuned_schemes(cluster: Cluster, objective: Objective | None = None) -> tup
     fifo, *others = _UNTUNED
     for_rules = [SPARK_FAIR] if cluster.has_spark_rules else []
     return (fifo, *for_rules, *others, *(objective.baselines if objective else ()))
-
-
-def default_schemes(cluster: Cluster) -> tuple[str, ...]:
-    return (*untuned_schemes(cluster), LEARNED)
