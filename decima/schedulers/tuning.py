@@ -21,7 +21,7 @@ from spark_env.workload.jobs import Workload
 
 _Scheme = TypeVar("_Scheme", bound=Tunable)
 
-_GENERATIONS, POPULATION = 24, 10
+_GENERATIONS, _POPULATION = 24, 10
 _FINALISTS, FINAL_SCALE = 5, 4
 _PYTHON_GENERATIONS, _PYTHON_POPULATION, _PYTHON_SHARE_OF_JOBS = 10, 6, 0.1
 """A scheduler that is written in Python is about a hundred times slower."""
@@ -77,7 +77,7 @@ class Tuner:
         """Where CMA-ES ends, and its mean over the last third. Each generation has fresh episodes."""
         from cmaes import CMA
 
-        population = _PYTHON_POPULATION if isinstance(start, PythonScheme) else POPULATION
+        population = _PYTHON_POPULATION if isinstance(start, PythonScheme) else _POPULATION
         lowest, highest, steps = np.array(list(start.ranges.values())).T
         bounds, seed = np.array([lowest / steps, highest / steps]).T, self._scenario.traffic.seed % 2**32
         search = CMA(np.divide(start.parameters, steps), 1.0, bounds, seed=seed, population_size=population)
