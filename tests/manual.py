@@ -31,7 +31,7 @@ def add_module(page, path, folder, monkeypatch):
     """As if the page's file had been saved in its package."""
     package, _, name = path.removesuffix(".py").replace("/", ".").rpartition(".")
     (folder / f"{name}.py").write_text(files_in(page)[path])
-    own = importlib.import_module(package)
-    monkeypatch.setattr(own, "__path__", [*own.__path__, str(folder)])
+    parent = importlib.import_module(package)
+    monkeypatch.setattr(parent, "__path__", [*parent.__path__, str(folder)])
     monkeypatch.delitem(sys.modules, f"{package}.{name}", raising=False)
     return importlib.import_module(f"{package}.{name}")

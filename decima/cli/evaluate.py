@@ -1,21 +1,13 @@
 """The evaluate command."""
 
-from pathlib import Path
-
-from decima.evaluation.evaluating import Evaluation, evaluate, save_series, series_of
-from decima.evaluation.headings import heading, replay_lines, scheme_notes
-from decima.evaluation.results.folder import claiming_results
-from decima.evaluation.results.table_files import claiming_tables, table_of_series, write_table
 from decima.evaluation.roster import Roster
-from decima.evaluation.series import AXES, LOAD, SIZE, Axis
+from decima.evaluation.run import run_evaluations, scenarios_over
+from decima.evaluation.series import AXES, LOAD, SIZE
 from decima.evaluation.settings import EvaluateOptions, ExportOptions
-from decima.evaluation.tables import series_table
 from decima.schedulers.settings import SchemeFlags
 from decima.workers.settings import AgentOptions
 from spark_env.scenario.reading import read_scenario
 from spark_env.scenario.scenario import Scenario
-from spark_env.scenario.settings import Pace
-from spark_env.support.errors import InputError
 from spark_env.support.raw_settings import RawSettings, note_unused, section_from
 
 
@@ -26,53 +18,9 @@ def run(flags: RawSettings) -> int:
     firsts = {axis.setting: flags.get(axis.setting, [None])[0] for axis in AXES}
     scenario = Scenario.of(*read_scenario({**flags, **firsts}))
     roster = (Roster if "test_schemes" in flags else Roster.of_default_table)(scheme_flags, scenario.cluster)
-    axis, scenarios = _by_value(scenario, flags)
+    axis, scenarios = scenarios_over(scenario, flags.get(SIZE.setting, []), flags.get(LOAD.setting, []))
     note_unused(
         flags, scenario.spec.unused(scenario.workload), roster.unused(has_table=True), options.unused(agents)
     )
-    scenario.check_figures()
-    if scenario.spec.replays_recording:
-        print(replay_lines(scenario))
-
-    folder, formats = Path(options.result_folder), exports.picture_formats
-    pictured = list(scenario.arrivals(options.num_exp))[: options.episodes_to_draw]
-    series = (axis, sorted(scenarios)) if len(scenarios) > 1 else None
-
-    def evaluate_aloud(setting: Scenario) -> Evaluation:
-        print(heading(setting, list(setting.arrivals(options.num_exp).values())))
-        print(scheme_notes(schemes := roster.fitted(setting)))
-        evaluation = evaluate(setting, schemes, roster.options, options, agents)
-        print(f"{evaluation}\n")
-        return evaluation
-
-    with (
-        claiming_results(folder, pictured, formats, series, scenario.spec.replay.arrivals) as is_replacing,
-        claiming_tables(exports.tables),
-    ):
-        evaluations = {value: evaluate_aloud(scenarios[value]) for value in sorted(scenarios)}
-        if series:
-            print(f"{series_table(figures := series_of(axis, evaluations))}\n")
-            written = save_series(axis, evaluations, next(iter(scenarios)), folder, formats)
-            table = table_of_series(figures)
-        else:
-            [evaluation] = evaluations.values()
-            written, table = evaluation.save(folder, formats), evaluation.table
-        names = ", ".join(path.name for path in written)
-        print(f"Wrote to {folder}{', replacing the earlier results' if is_replacing else ''}: {names}")
-        for path in write_table(table, exports.tables):
-            print(f"Wrote {path}")
+    run_evaluations(axis, scenarios, roster, options, exports, agents)
     return 0
-
-
-def _by_value(first: Scenario, flags: RawSettings) -> tuple[Axis, dict[float, Scenario]]:
-    """The scenario for each value of the setting that has several, in the order given."""
-    resized = (first, *map(first.resized, flags.get(SIZE.setting, [])[1:]))
-    sizes = {scenario.cluster.exec_cap: scenario for scenario in resized}
-    loads = dict.fromkeys(Pace(load).load or 0.0 for load in flags.get(LOAD.setting, []))
-    if len(loads) < 2:
-        return SIZE, dict(sizes.items())
-    if len(sizes) > 1:
-        raise InputError("give several values of exec_cap or of load, not of both")
-    if first.traffic.num_stream_dags == 0:
-        raise InputError("a series of loads needs streamed jobs, and num_stream_dags is 0")
-    return LOAD, {load: first.at_load(load) for load in loads}

@@ -3,15 +3,13 @@
 from decima.cli.dispatch import invocation
 from decima.evaluation.headings import heading
 from decima.evaluation.lineup import load_schemes
-from decima.schedulers.fitting import fitted, heuristics_to_tune, left_to_tuning
-from decima.schedulers.schemes import Tunable
+from decima.schedulers.fitting import heuristics_to_tune, tune
 from decima.schedulers.settings import LEARNED, SchemeOptions, SchemesToTune, TuneOptions
 from decima.schedulers.shorthands import parameter_flags
 from decima.support.flag_text import as_flags, scenario_flags
 from spark_env.heuristics.registry import BASELINE
 from spark_env.scenario.reading import read_scenario
 from spark_env.scenario.scenario import Scenario
-from spark_env.support.errors import InputError
 from spark_env.support.raw_settings import RawSettings, note_unused, section_from
 
 
@@ -20,15 +18,10 @@ def run(flags: RawSettings) -> int:
     scenario = Scenario.of(*read_scenario(flags, may_replay=False))
     entries = entries or heuristics_to_tune(scenario.cluster, tuning.objective)
     options = SchemeOptions(test_schemes=entries, tune_srpt=True, **vars(tuning))
-    if not (to_tune := left_to_tuning(load_schemes(options), options)):
-        raise InputError(
-            f"{', '.join(entries)}: there is no parameter to tune. A class declares each as an attribute, "
-            "such as `share: Annotated[float, decima.Range(0, 1)] = 0.5`"
-        )
+    schemes = load_schemes(options)
     note_unused(flags, scenario.spec.unused(scenario.workload))
     print(heading(scenario, list(scenario.arrivals().values())))
-    schemes = fitted({scheme.name: scheme for scheme in to_tune.values()}, options, scenario)
-    tuned = [scheme for scheme in schemes.values() if isinstance(scheme, Tunable)]
+    tuned = tune(schemes, options, scenario)
     for scheme in tuned:
         values = scheme.parameters._asdict()
         print(f"{scheme.name}: " + ", ".join(f"{field} {value:g}" for field, value in values.items()))

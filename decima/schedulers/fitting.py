@@ -11,6 +11,7 @@ from spark_env.heuristics.heuristic import Evolution, GridSearch
 from spark_env.heuristics.registry import HEURISTICS
 from spark_env.objectives.objective import Objective
 from spark_env.scenario.scenario import Scenario
+from spark_env.support.errors import InputError
 from spark_env.support.settings import Reasons
 
 
@@ -20,7 +21,7 @@ def fitted(schemes: Mapping[str, Scheme], options: SchemeOptions, scenario: Scen
     for label, scheme in schemes.items():
         scenario.check_attributes(scheme.attributes_read, label)
     tuner = Tuner(scenario, options.objective, options.tuning_jobs)
-    to_tune = left_to_tuning(schemes, options)
+    to_tune = _left_to_tuning(schemes, options)
 
     def fit(label: str, scheme: Scheme) -> Scheme:
         if isinstance(scheme, UnchosenHeuristic):
@@ -32,15 +33,26 @@ def fitted(schemes: Mapping[str, Scheme], options: SchemeOptions, scenario: Scen
     return {label: fit(label, scheme) for label, scheme in schemes.items()}
 
 
+def tune(schemes: Mapping[str, Scheme], options: SchemeOptions, scenario: Scenario) -> list[Tunable]:
+    """Just the schemes that have parameters, tuned. It is an error if none has any."""
+    if not (to_tune := _left_to_tuning(schemes, options)):
+        raise InputError(
+            f"{', '.join(schemes)}: there is no parameter to tune. A class declares each as an attribute, "
+            "such as `share: Annotated[float, decima.Range(0, 1)] = 0.5`"
+        )
+    tuned = fitted({scheme.name: scheme for scheme in to_tune.values()}, options, scenario)
+    return [scheme for scheme in tuned.values() if isinstance(scheme, Tunable)]
+
+
 def unused_by_tuning(schemes: Mapping[str, Scheme], options: SchemeOptions, *, has_table: bool) -> Reasons:
-    to_tune = left_to_tuning(schemes, options).values()
+    to_tune = _left_to_tuning(schemes, options).values()
     if options.tune_srpt and not any(isinstance(scheme.tuning, Evolution) for scheme in to_tune):
         yield "no scheme is left for it to tune", ["tune_srpt"]
     if not (to_tune or any(isinstance(scheme, UnchosenHeuristic) for scheme in schemes.values())):
         yield "nothing is tuned", ["tuning_jobs"] if has_table else ["tuning_jobs", "learn_obj"]
 
 
-def left_to_tuning(schemes: Mapping[str, Scheme], options: SchemeOptions) -> dict[str, Tunable]:
+def _left_to_tuning(schemes: Mapping[str, Scheme], options: SchemeOptions) -> dict[str, Tunable]:
     """The schemes that were given no parameters, if their search is quick or has been asked for."""
     return {
         label: scheme

@@ -44,10 +44,10 @@ def test_a_snapshot_shows_the_present_and_cannot_be_changed():
         [3000, 4000],
         3.25,
     )
-    assert [(each.now_ms, each.offer, len(each.jobs)) for each in seen[:2]] == [(0, 4, 1), (2000, 4, 2)]
+    assert [(now.now_ms, now.offer, len(now.jobs)) for now in seen[:2]] == [(0, 4, 1), (2000, 4, 2)]
     home = seen[1].jobs[0]
     assert (home.name, home.is_home, home.executors, home.unstarted_work_ms) == ("a", True, 0, 2000)
-    assert [(each.children, each.started_tasks, each.finished_tasks) for each in home.stages] == [
+    assert [(stage.children, stage.started_tasks, stage.finished_tasks) for stage in home.stages] == [
         ((1,), 8, 5),
         ((), 0, 0),
     ]
@@ -83,7 +83,7 @@ def test_a_scheduler_may_choose_the_class():
     workload = decima.Workload([decima.Job("a", [decima.Stage(2, 1000, memory=0.5)], arrival_ms=0)])
     schedulers = {"large": Answering(lambda now: (now.candidates[0], 2, 0)), "best fit": Fifo}
     figures = decima.compare(schedulers, workload, exec_group_num=[2, 2]).figures
-    assert [each.memory_fragmentation for each in figures.values()] == [0.5, 0]
+    assert [row.memory_fragmentation for row in figures.values()] == [0.5, 0]
 
 
 @pytest.mark.parametrize("classes", [{}, {"exec_mems": [1, 0.6, 0.3]}])
@@ -119,7 +119,7 @@ def test_the_graph_env_and_the_api_give_evaluates_completion_times(tmp_path, cla
 
 def test_a_saved_comparison_can_be_redrawn(tmp_path):
     evaluation = decima.compare({"=mine $": Fifo, "fair": "fair"}, num_exp=2, pictured_episodes=1, **SMALL)
-    assert {each.stem for each in evaluation.save(tmp_path) if each.suffix == ".png"} == set(
+    assert {path.stem for path in evaluation.save(tmp_path) if path.suffix == ".png"} == set(
         decima.plot(evaluation)
     )
     assert list(json.loads((tmp_path / "results.json").read_text())["schemes"]) == ["=mine $", "fair"]

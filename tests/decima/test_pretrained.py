@@ -42,7 +42,7 @@ def test_it_is_small_and_its_card_names_the_recipe_that_made_it(path):
         "generator_seed",
     }
     assert all(
-        own.items() <= stated.items() for own, stated in zip(trained["mix"], recipe["mix"], strict=True)
+        used.items() <= stated.items() for used, stated in zip(trained["mix"], recipe["mix"], strict=True)
     )
 
 
@@ -55,5 +55,5 @@ def test_the_makespan_checkpoint_finishes_batches_sooner_than_the_default():
 def test_learn_is_the_multi_resource_checkpoint_where_there_are_classes():
     settings = {"exec_group_num": [50] * 4, "stream_interval": 12_000, "num_stream_dags": 30, "num_exp": 4}
     schedulers = {"learn": "learn", "named": ROOT / "pretrained" / "multi_resource.npz", "srpt": "srpt"}
-    learn, named, srpt = (each.mean_jct_s for each in decima.compare(schedulers, **settings).figures.values())
+    learn, named, srpt = (row.mean_jct_s for row in decima.compare(schedulers, **settings).figures.values())
     assert learn == named < srpt

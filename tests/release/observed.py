@@ -89,8 +89,8 @@ def schedules(setting):
     source, settings = SETTINGS[setting]
     workload = _random_workload(source) if isinstance(source, int) else decima.load_workload(**source)
     summaries = {}
-    for label, (scheduler, own_settings) in SCHEDULERS.items():
-        schedule = decima.simulate(scheduler, workload, **settings, **own_settings)
+    for label, (scheduler, scheme_settings) in SCHEDULERS.items():
+        schedule = decima.simulate(scheduler, workload, **settings, **scheme_settings)
         times = [schedule.names, schedule.arrival_ms, schedule.completion_ms]
         summaries[label] = f"{schedule.mean_jct_s:.3f} {_digest(times)}"
     return summaries
@@ -132,7 +132,9 @@ def env_episode(case):
 
 
 def _digest(arrays):
-    return hashlib.sha256(json.dumps([np.asarray(each).tolist() for each in arrays]).encode()).hexdigest()[:8]
+    return hashlib.sha256(json.dumps([np.asarray(array).tolist() for array in arrays]).encode()).hexdigest()[
+        :8
+    ]
 
 
 def _random_workload(seed):

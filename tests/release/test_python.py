@@ -74,12 +74,15 @@ def test_a_scheduler_sees_every_field_and_may_give_every_kind_of_answer():
     assert (type(snapshot), type(job)) == (decima.Snapshot, decima.JobView)
     assert type(job.stages[0]) is decima.StageView
     assert fields(snapshot, "now_ms executors offer stalled candidates") == (0, 5, 5, False, job.stages[:1])
-    classes = [fields(each, "executors cpu memory offered") for each in snapshot.classes]
+    classes = [fields(kind, "executors cpu memory offered") for kind in snapshot.classes]
     assert classes == [(2, 1, 0.5, 2), (3, 2, 1, 3)]
     assert fields(job, "number name arrival_ms work_ms unstarted_work_ms") == (0, "report", 0, 3800, 3800)
     assert fields(job, "candidates is_home executors") == (job.stages[:1], False, 0)
     counts = "job number children tasks started_tasks finished_tasks uncovered_tasks"
-    assert [fields(each, counts) for each in job.stages] == [(0, 0, (1,), 3, 0, 0, 3), (0, 1, (), 2, 0, 0, 2)]
+    assert [fields(stage, counts) for stage in job.stages] == [
+        (0, 0, (1,), 3, 0, 0, 3),
+        (0, 1, (), 2, 0, 0, 2),
+    ]
     assert fields(job.stages[0], "ready cpu memory task_ms classes") == (True, 1, 0.75, 1000, (1,))
     assert fields(job.stages[1], "ready cpu memory task_ms classes") == (False, 0, 0, 400, ())
 
@@ -143,8 +146,8 @@ def test_training_reports_to_callbacks_and_stops_when_asked():
     assert isinstance(run, decima.TrainingRun)
     assert fields(run, "folder checkpoint") == (Path("new"), Path("new/best.npz"))
     assert fields(run, "stop_reason iterations") == (decima.StopReason.CALLBACK, 2)
-    assert [type(each) for each in events] == [decima.Started, *[decima.IterationDone] * 2, decima.Stopped]
-    assert [each.iteration for each in events] == [0, 1, 2, 2]
+    assert [type(event) for event in events] == [decima.Started, *[decima.IterationDone] * 2, decima.Stopped]
+    assert [event.iteration for event in events] == [0, 1, 2, 2]
     assert events[-1].reason == "callback"
     lines = [json.loads(line) for line in Path("new/metrics.jsonl").read_text().splitlines()]
     for event, line in zip(events[1:3], lines, strict=True):

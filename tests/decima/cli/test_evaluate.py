@@ -28,7 +28,7 @@ def test_no_flags_give_a_table_and_plots(tmp_path, monkeypatch, capsys):
     schemes = json.loads((tmp_path / "results" / "results.json").read_text())["schemes"]
     assert "tuned_heuristic" in schemes
     assert min(schemes, key=lambda name: schemes[name]["mean_jct_s"]) == "learn"
-    drawn = {each.stem for each in tmp_path.glob("results/*.png")}
+    drawn = {path.stem for path in tmp_path.glob("results/*.png")}
     assert drawn == {"jct_cdf", "dag", "gantt_0", "gantt_1", "jobs_in_system_0", "jobs_in_system_1"}
 
 
@@ -47,22 +47,22 @@ def test_replayed_arrivals_give_the_worked_result(own_files, tmp_path):
     ]
     figures = json.loads((tmp_path / "results" / "results.json").read_text())["schemes"]["spark_fifo"]
     assert (figures["mean_jct_s"], figures["p99_jct_s"], figures["makespan_s"]) == (4.5, 4.5, 34.5)
-    assert [each.name for each in tmp_path.glob("results/*.png")] == ["jct_cdf.png"]
+    assert [path.name for path in tmp_path.glob("results/*.png")] == ["jct_cdf.png"]
 
 
 def test_plot_redraws_the_same_pictures_from_saved_results(own_files, tmp_path):
     assert run_script("evaluate", own_files) == 0
-    before = {each: each.read_bytes() for each in tmp_path.glob("results/*.png")}
-    for each in before:
-        each.unlink()
+    before = {path: path.read_bytes() for path in tmp_path.glob("results/*.png")}
+    for path in before:
+        path.unlink()
     assert run_script("plot", []) == 0
     assert len(before) == 6
-    assert {each: each.read_bytes() for each in tmp_path.glob("results/*.png")} == before
+    assert {path: path.read_bytes() for path in tmp_path.glob("results/*.png")} == before
 
 
 def test_a_jobs_name_stays_text_in_a_file_name(own_files, tmp_path):
     assert run_script("plot", ["--workload", "w.json", "--job", AWKWARD_NAME]) == 0
-    assert [each.parent for each in tmp_path.rglob("*.png")] == [tmp_path / "results"]
+    assert [path.parent for path in tmp_path.rglob("*.png")] == [tmp_path / "results"]
 
 
 def test_overload_is_warned_of(tmp_path, capsys):

@@ -1,5 +1,7 @@
+import ast
 import dataclasses
 import shlex
+from collections import Counter
 
 import pytest
 
@@ -72,12 +74,26 @@ def test_printed_flags_give_the_same_settings():
         Recipe(reset_prob=5e-7, diff_reward_enabled=True),
     )
     values = parse_flags("train", shlex.split(" ".join(as_flags(*sections))), "train")
-    assert tuple(section_from(type(each), values) for each in sections) == sections
+    assert tuple(section_from(type(section), values) for section in sections) == sections
 
 
 def test_no_two_settings_of_a_command_share_a_name():
     for command in COMMANDS.values():
         assert len(set(names_in(*command.sections))) == len(names_in(*command.sections))
+
+
+def test_each_setting_is_declared_once():
+    """Another section that needs it inherits it, or takes it over with `borrowed`."""
+    sources = [path for package in ("decima", "spark_env") for path in (ROOT / package).rglob("*.py")]
+    declared = Counter(
+        node.target.id
+        for path in sources
+        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8")))
+        if isinstance(node, ast.AnnAssign) and isinstance(node.value, ast.Call)
+        if ast.unparse(node.value.func) == "setting"
+    )
+    assert declared.keys() >= {name for command in COMMANDS.values() for name in names_in(*command.sections)}
+    assert [name for name, count in declared.items() if count > 1] == []
 
 
 def test_the_default_model_file_states_the_defaults():
@@ -91,8 +107,8 @@ def test_every_flag_is_in_the_manual():
     sections = {section for command in COMMANDS.values() for section in command.sections}
     assert [
         field.name
-        for each in sections
-        for field in dataclasses.fields(each)
+        for section in sections
+        for field in dataclasses.fields(section)
         if f"`--{field.name}" not in manual
     ] == []
 

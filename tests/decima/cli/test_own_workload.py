@@ -90,7 +90,7 @@ def test_the_default_checkpoint_is_sensible_at_any_time_scale(factor):
             "cold_task_ms": stage.cold_task_ms,
         }
         durations = {
-            kind: {level: each * factor for level, each in levels.items()}
+            kind: {level: samples * factor for level, samples in levels.items()}
             for kind, levels in durations.items()
         }
         return decima.Stage(stage.tasks, parents=stage.parents, **durations)

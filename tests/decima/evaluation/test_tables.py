@@ -12,8 +12,8 @@ from spark_env.objectives.outcome import Outcome
 def figures(**jct_s):
     """Each scheme's episodes have one job each."""
     outcomes = {
-        name: [Outcome(np.array([0]), np.array([1000 * each]), 0, 0, 0, 0, None) for each in own]
-        for name, own in jct_s.items()
+        name: [Outcome(np.array([0]), np.array([1000 * time_s]), 0, 0, 0, 0, None) for time_s in times]
+        for name, times in jct_s.items()
     }
     return figures_by_scheme(outcomes, 1)
 

@@ -21,14 +21,14 @@ def test_the_averaged_weights_are_scored_on_each_entry_of_the_mix_by_its_weight(
     state = TrainingState.initial(setup.config)
     policy = Policy(setup.config.architecture, state.averaged_weights)
     entries = [validation_episodes(setup, entry) for entry in range(2)]
-    own_ms = np.array([[run_policy(each, policy).job_ms for each in entry] for entry in entries])
+    policy_ms = np.array([[run_policy(episode, policy).job_ms for episode in entry] for entry in entries])
     reference_ms = [
-        sum(run_heuristic(each, HEURISTICS[BASELINE]).job_ms for each in entry) for entry in entries
+        sum(run_heuristic(episode, HEURISTICS[BASELINE]).job_ms for episode in entry) for entry in entries
     ]
 
     [validation] = Validator(setup, InProcess(setup))(replace(state, weights=-state.weights)).validations
-    assert validation.relative_cost == pytest.approx(own_ms.sum(axis=1) / reference_ms @ [0.75, 0.25])
-    assert validation.mean_jct_s == pytest.approx(own_ms.mean() / 6 / 1000)
+    assert validation.relative_cost == pytest.approx(policy_ms.sum(axis=1) / reference_ms @ [0.75, 0.25])
+    assert validation.mean_jct_s == pytest.approx(policy_ms.mean() / 6 / 1000)
 
 
 def test_validation_is_due_after_the_warm_start_and_then_at_every_interval():

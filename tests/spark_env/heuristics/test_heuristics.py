@@ -88,7 +88,7 @@ def test_wrong_estimates_mislead_schedulers_but_leave_tasks_their_time(noise):
     def outcomes(scheme, **cluster):
         jobs = [chain(4, task_ms=1200), chain(5, task_ms=500)]
         episodes = (episode_of(jobs, executors=1, key=(seed,), **cluster) for seed in range(20))
-        return {tuple(run_heuristic(each, HEURISTICS[scheme]).completion_ms) for each in episodes}
+        return {tuple(run_heuristic(episode, HEURISTICS[scheme]).completion_ms) for episode in episodes}
 
     assert outcomes("sjf_cp") == {(7300, 2500)}
     assert (4800, 7300) in outcomes("sjf_cp", duration_noise=noise)
