@@ -1,4 +1,4 @@
-"""Decima: a scheduler for Spark-style DAG jobs, learned by reinforcement learning (see docs/python.md)."""
+"""Decima: a scheduler for Spark-style DAG jobs, learned by reinforcement learning."""
 
 import importlib.util
 from typing import TYPE_CHECKING, Any

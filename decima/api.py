@@ -1,4 +1,4 @@
-"""Every name that `import decima` offers (docs/python.md). `**settings` are the commands' flags, by name."""
+"""Every name that `import decima` offers. `**settings` are the commands' flags, by name."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager

@@ -43,8 +43,8 @@ def results(folder="results"):
 
 
 def test_the_tutorial_for_researchers(capsys):
-    save("tutorial_research", "mine.py")
-    evaluate, tune, sweep, loads = commands_in("tutorial_research")
+    save("research/tutorial", "mine.py")
+    evaluate, tune, sweep, loads = commands_in("research/tutorial")
     run_small(evaluate)
     run_small(tune)
     assert re.search(r"--parameters mine:SmallestFirst\.share=[\d.]+", capsys.readouterr().out)

@@ -1,4 +1,4 @@
-"""Checkpoints: arrays and JSON metadata in an .npz file (docs/formats.md)."""
+"""Checkpoints: arrays and JSON metadata in an .npz file (docs/reference/formats.md)."""
 
 import dataclasses
 import json

@@ -34,11 +34,11 @@ Kind = Literal["results", "table", "picture", "trace", "report", "reproduction",
 _Changes = dict[str, tuple[str | None, str | None]]
 """Each file's digest before and after, by its path. None stands for no file."""
 
-_open_claims: ContextVar[tuple["Claim", ...]] = ContextVar("open_claims", default=())
+_open_claims: ContextVar[tuple["OutputClaim", ...]] = ContextVar("open_claims", default=())
 
 
 @contextmanager
-def claiming(path: Path, kind: Kind) -> Iterator["Claim"]:
+def claiming(path: Path, kind: Kind) -> Iterator["OutputClaim"]:
     """Claim `path`, and the files that go with it, around the work that ends in writing them.
 
     Another command that claims it meanwhile is refused. The same thread gets its own claim back.
@@ -53,14 +53,14 @@ def claiming(path: Path, kind: Kind) -> Iterator["Claim"]:
         if (folder / _DRAFT).exists():
             with locked(folder / _LOCK):
                 _finish_draft(folder)
-        token = _open_claims.set((*_open_claims.get(), claim := Claim(path, kind)))
+        token = _open_claims.set((*_open_claims.get(), claim := OutputClaim(path, kind)))
         try:
             yield claim
         finally:
             _open_claims.reset(token)
 
 
-class Claim:
+class OutputClaim:
     """The right to write one output, which may be several files in a folder and its subfolders."""
 
     def __init__(self, path: Path, kind: Kind) -> None:

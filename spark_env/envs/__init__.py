@@ -1,1 +1,1 @@
-"""The Gymnasium environments (docs/gymnasium.md)."""
+"""The Gymnasium environments (docs/research/gymnasium.md)."""

@@ -1,1 +1,1 @@
-"""The compiled heuristic schedulers. `registry` names them, and docs/schedulers.md defines each."""
+"""The compiled heuristic schedulers. `registry` names them, and docs/reference/schedulers.md defines each."""

@@ -1,1 +1,1 @@
-"""Turns Spark event logs, Alibaba traces and decima-sim trace folders into workloads (docs/importing.md)."""
+"""Turns Spark event logs, Alibaba traces, workflows and decima-sim trace folders into workloads."""

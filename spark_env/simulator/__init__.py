@@ -1,1 +1,1 @@
-"""The compiled cluster simulator. docs/simulator.md states the rules that it follows."""
+"""The compiled cluster simulator. docs/reference/simulator.md states the rules that it follows."""

@@ -1,4 +1,4 @@
-"""Generates families of jobs that are unlike TPC-H, each with a cluster to suit (docs/workloads.md).
+"""Generates families of jobs that are unlike TPC-H, each with a cluster to suit (docs/research/workloads.md).
 
 A family's name picks the shapes of its DAGs. Its seed draws everything else.
 """

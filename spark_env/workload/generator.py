@@ -1,4 +1,4 @@
-"""Generates jobs that resemble TPC-H on Spark, from summary figures alone (docs/workloads.md).
+"""Generates jobs that resemble TPC-H on Spark, from summary figures alone (docs/research/workloads.md).
 
 A query is a tree of joins over table scans. Its shape and its stages' characters are drawn once, and
 each input size scales them.

@@ -1,4 +1,4 @@
-"""Reads and writes workload files (docs/formats.md)."""
+"""Reads and writes workload files (docs/reference/formats.md)."""
 
 import dataclasses
 import difflib

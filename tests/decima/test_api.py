@@ -147,7 +147,7 @@ def test_misuse_is_explained(call, message):
 
 
 def test_every_public_name_is_in_the_manual():
-    manual = (ROOT / "docs" / "python.md").read_text(encoding="utf-8")
+    manual = (ROOT / "docs" / "reference" / "python.md").read_text(encoding="utf-8")
     assert [name for name in decima.__all__ if f"`{name}" not in manual] == []
 
 

@@ -1,4 +1,4 @@
-"""A program that uses every name in the release's docs/python.md and docs/gymnasium.md."""
+"""A program that uses every name in the release's docs/reference/python.md and docs/research/gymnasium.md."""
 
 import json
 from pathlib import Path

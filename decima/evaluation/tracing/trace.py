@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from decima.evaluation.tracing.chrome import trace_events
 from decima.evaluation.tracing.decisions import Decision, Option, play_and_note
 from decima.schedulers.schemes import Scheme
-from decima.support.our_files import Claim, claiming
+from decima.support.our_files import OutputClaim, claiming
 from decima.support.text import aligned, seconds
 from spark_env.simulator.drivers import split_by_driver
 from spark_env.simulator.episode import Episode
@@ -80,7 +80,7 @@ class Trace:
 
 
 @contextmanager
-def claiming_trace(folder: Path) -> Iterator[Claim]:
+def claiming_trace(folder: Path) -> Iterator[OutputClaim]:
     """Claim a trace's two files around the work that fills them."""
     with claiming(folder / CHROME_TRACE, "trace") as claim:
         claim.check([folder / DECISIONS, folder / CHROME_TRACE])

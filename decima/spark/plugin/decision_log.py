@@ -1,4 +1,4 @@
-"""Writes a line for each plan, which says what was ranked first and why (docs/formats.md)."""
+"""Writes a line for each plan, which says what was ranked first and why (docs/reference/formats.md)."""
 
 import time
 from collections.abc import Mapping, Sequence

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import networkx
 
 from decima.evaluation.plots.dag import layout
-from decima.spark.report.queries import MainQuery, StageRun
+from decima.spark.report.queries import MainQuery, TimedStage
 
 _MOST_STAGES = 80
 _COLUMN, _ROW, _MARGIN = 54, 50, 30
@@ -15,7 +15,7 @@ _COLUMN, _ROW, _MARGIN = 54, 50, 30
 class DrawnStage(NamedTuple):
     x: float
     y: float
-    stage: StageRun
+    stage: TimedStage
     is_critical: bool
 
 

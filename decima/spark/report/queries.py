@@ -19,7 +19,7 @@ class StageOfQuery(NamedTuple):
     step: Step
 
 
-class StageRun(NamedTuple):
+class TimedStage(NamedTuple):
     """A node of a query's DAG. Its times count from the query's submission."""
 
     stage: int
@@ -38,7 +38,7 @@ class MainQuery(NamedTuple):
     time_s: float
     work_share: float
     spent: TimeSpent
-    stages: list[StageRun]
+    stages: list[TimedStage]
     critical_path: list[int]
     """The positions in `stages` of those that it waited for."""
     steps: list[Step]
@@ -111,7 +111,7 @@ def _main_query(query: LoggedQuery, steps: list[Step], work_share: float) -> Mai
     stages, sets = query.job.stages, query.record.task_sets
     names = {tasks.spark_stage: stage.name for tasks, stage in zip(sets, stages, strict=False)}
     runs = [
-        StageRun(
+        TimedStage(
             tasks.spark_stage,
             visible(names.get(tasks.spark_stage) or ""),
             list(tasks.after),

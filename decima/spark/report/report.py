@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from decima.support.files import json_bytes
-from decima.support.our_files import Claim, claiming
+from decima.support.our_files import OutputClaim, claiming
 from spark_env.importers.storage.locations import location_of
 from spark_env.support.errors import InputError
 
@@ -35,7 +35,7 @@ class Report:
 
 
 @contextmanager
-def claiming_report(output: str | Path, inputs: Sequence[str | Path] = ()) -> Iterator[Claim]:
+def claiming_report(output: str | Path, inputs: Sequence[str | Path] = ()) -> Iterator[OutputClaim]:
     """Claim the page and its figures around the work that fills them."""
     page, figures = _paths(output)
     read = {os.path.realpath(source) for source in map(location_of, inputs) if isinstance(source, Path)}

@@ -1,4 +1,4 @@
-"""Baselines, advantages and the critic's errors, as pure functions of arrays (docs/algorithm.md).
+"""Baselines, advantages and the critic's errors, as pure functions of arrays (docs/research/algorithm.md).
 
 They start from residuals: each decision's lambda-return less the critic's value. A residual is the
 generalised advantage estimate of Schulman et al. (2016).

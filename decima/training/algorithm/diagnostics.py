@@ -18,7 +18,7 @@ _KL_SAMPLE_SLOTS = 512
 
 
 class Diagnostics(NamedTuple):
-    """The figures of one update (docs/algorithm.md). One that has no meaning for it is NaN."""
+    """The figures of one update (docs/research/algorithm.md). One that has no meaning for it is NaN."""
 
     policy_loss: float = math.nan
     value_loss: float = math.nan

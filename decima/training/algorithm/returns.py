@@ -1,4 +1,4 @@
-"""Rewards and returns, as pure functions of arrays (docs/algorithm.md).
+"""Rewards and returns, as pure functions of arrays (docs/research/algorithm.md).
 
 Decisions come at uneven times, so discounts follow simulated time, as in a semi-Markov decision process
 (Bradtke and Duff, 1994). Entry k of each array belongs to the gap from decision k to the next decision, or

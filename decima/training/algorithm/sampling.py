@@ -1,4 +1,4 @@
-"""Samples the decisions that the gradient is computed on (docs/algorithm.md).
+"""Samples the decisions that the gradient is computed on (docs/research/algorithm.md).
 
 A choice that the policy was sure of has almost no gradient, but costs as much as any other.
 """

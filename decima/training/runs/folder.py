@@ -1,4 +1,4 @@
-"""A run's folder: its settings, metrics, checkpoints and summary (docs/formats.md)."""
+"""A run's folder: its settings, metrics, checkpoints and summary (docs/reference/formats.md)."""
 
 import dataclasses
 import hashlib

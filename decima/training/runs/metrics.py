@@ -1,4 +1,4 @@
-"""The lines of a run's metrics.jsonl (docs/formats.md)."""
+"""The lines of a run's metrics.jsonl (docs/reference/formats.md)."""
 
 import json
 from pathlib import Path

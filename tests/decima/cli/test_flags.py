@@ -103,7 +103,7 @@ def test_the_default_model_file_states_the_defaults():
 
 
 def test_every_flag_is_in_the_manual():
-    manual = (ROOT / "docs" / "cli.md").read_text(encoding="utf-8")
+    manual = (ROOT / "docs" / "reference" / "cli.md").read_text(encoding="utf-8")
     sections = {section for command in COMMANDS.values() for section in command.sections}
     assert [
         field.name

@@ -47,4 +47,4 @@ def test_each_entry_is_complete_and_in_the_manual(name):
     assert list(heuristic.ranges) == list(heuristic.parameters._fields)
     for value, (lowest, highest, step) in zip(heuristic.parameters, heuristic.ranges.values(), strict=True):
         assert lowest <= value <= highest and step > 0
-    assert f"`{name}`" in (ROOT / "docs" / "schedulers.md").read_text(encoding="utf-8")
+    assert f"`{name}`" in (ROOT / "docs" / "reference" / "schedulers.md").read_text(encoding="utf-8")

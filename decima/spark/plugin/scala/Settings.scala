@@ -5,7 +5,7 @@ import scala.util.Try
 import org.apache.spark.SparkConf
 import org.apache.spark.util.Utils
 
-/** The `spark.decima.*` properties (docs/plugin.md). Those that are not read here are the planner's. */
+/** The `spark.decima.*` properties (docs/spark/plugin.md). Those that are not read here are the planner's. */
 private final class Settings(conf: SparkConf) {
   import Settings._
 

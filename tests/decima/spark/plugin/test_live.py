@@ -200,9 +200,9 @@ def test_the_tutorial_for_spark_engineers(tmp_path, monkeypatch):
             "spark.stop()", f"{root_pool}spark.stop()"
         )
 
-    Path("app.py").write_text(shortened(files_in("tutorial_spark")["app.py"]))
+    Path("app.py").write_text(shortened(files_in("spark/tutorial")["app.py"]))
     assert "decima" not in app()
-    for command in commands_in("tutorial_spark"):
+    for command in commands_in("spark/tutorial"):
         assert main(command) == 0
     assert len(json.loads(Path("jobs.json").read_text())["jobs"]) == 15
     assert Path("report.html").is_file()

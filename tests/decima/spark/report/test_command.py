@@ -31,7 +31,7 @@ def test_the_command_writes_the_page_and_the_figures_that_python_gives(tmp_path,
     assert (tmp_path / "out" / "r.html").read_text(encoding="utf-8") == report.html
     assert json.loads((tmp_path / "out" / "r.json").read_text()) == report.figures
     assert report.figures["format"] == 1
-    manual = (ROOT / "docs" / "report.md").read_text(encoding="utf-8")
+    manual = (ROOT / "docs" / "spark" / "report.md").read_text(encoding="utf-8")
     assert [key for key in report.figures if f"`{key}`" not in manual] == []
 
 
