@@ -5,7 +5,6 @@ from collections.abc import Mapping, Sequence
 from decima.evaluation.replay import ReplayedLog
 from decima.schedulers.python_scheme import PythonScheme
 from decima.schedulers.schemes import HeuristicScheme, PolicyScheme, Scheme
-from decima.schedulers.settings import TUNED_HEURISTIC
 from decima.schedulers.shorthands import parameter_flags
 from decima.support.text import seconds, visible
 from spark_env.cluster.settings import NO_ESTIMATES
@@ -121,7 +120,7 @@ def _note(label: str, scheme: Scheme) -> str:
             return f"the pretrained checkpoint {scheme.name}" if scheme.is_pretrained else scheme.name
         case PythonScheme() if scheme.values:
             return ", ".join(f"{name} {value:g}" for name, value in scheme.parameters._asdict().items())
-        case HeuristicScheme() if label == TUNED_HEURISTIC:
+        case HeuristicScheme() if label != scheme.name:
             return how_to_run(scheme)
         case HeuristicScheme() if scheme.is_left_to_tune:
             return "default numbers, with no caps" if scheme.parameters == UNCAPPED else "default numbers"

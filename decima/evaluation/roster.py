@@ -10,7 +10,7 @@ from decima.schedulers.labels import by_label
 from decima.schedulers.parameters import unused_by_schemes
 from decima.schedulers.schemes import SchedulerLike, Scheme
 from decima.schedulers.settings import LEARNED, SPARK_POOLS, TUNED_HEURISTIC, SchemeFlags, untuned_schemes
-from decima.schedulers.shorthands import spelled_out, unused_shorthands
+from decima.schedulers.shorthands import unused_shorthands, with_shorthand
 from spark_env.cluster.settings import Cluster
 from spark_env.heuristics.registry import BASELINE
 from spark_env.scenario.scenario import Scenario
@@ -32,9 +32,10 @@ class Roster:
             flags = replace(flags, test_schemes=names or (BASELINE,))  # The setting cannot be empty.
         if flags.saved_model is None and len(cluster.classes) > 1:
             flags = replace(flags, saved_model=_PRETRAINED_FOR_CLASSES)
-        self._flags, self.options = flags, spelled_out(flags)
+        self.options = flags
         self._schedulers = by_label(flags) if schedulers is None else schedulers
-        self._schemes = labelled_schemes(self._schedulers, self.options)
+        loaded = labelled_schemes(self._schedulers, flags)
+        self._schemes = {label: with_shorthand(scheme, flags) for label, scheme in loaded.items()}
 
     @classmethod
     def of_default_table(cls, flags: SchemeFlags, cluster: Cluster) -> "Roster":
@@ -42,8 +43,8 @@ class Roster:
         return cls(replace(flags, test_schemes=names), cluster)
 
     def unused(self, *, has_table: bool = False) -> Reasons:
-        yield from unused_by_schemes(self._flags)
-        yield from unused_shorthands(self._flags)
+        yield from unused_by_schemes(self.options)
+        yield from unused_shorthands(self.options)
         yield from unused_by_tuning(self._schemes, self.options, has_table=has_table)
 
     def fitted(self, scenario: Scenario) -> dict[str, Scheme]:

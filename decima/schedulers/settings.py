@@ -62,11 +62,19 @@ class SchemeOptions(SchemeParameters, TuneOptions):
 class SchemeFlags(SchemeOptions):
     """Schedulers"""
 
-    # Only the commands and the Python API know these shorthands, and spell them out as `parameters`.
-    fair_alpha: float | None = setting(None, "weighted_fair's exponent; by default it is tuned")
-    srpt_numbers: tuple[float, ...] = setting((), "srpt's seven numbers, as tune prints them")
-    just_in_time_numbers: tuple[float, ...] = setting((), "just_in_time's own seven; by default srpt's")
-    graphene_numbers: tuple[float, ...] = setting((), "graphene's three numbers; by default they are tuned")
+    # Only the commands and the Python API know these shorthands. They reach beyond where tuning looks.
+    fair_alpha: float | None = setting(
+        None, "weighted_fair's exponent; by default it is tuned", minimum=-8, maximum=8
+    )
+    srpt_numbers: tuple[float, ...] = setting(
+        (), "srpt's seven numbers, as tune prints them", minimum=-50, maximum=50
+    )
+    just_in_time_numbers: tuple[float, ...] = setting(
+        (), "just_in_time's own seven; by default srpt's", minimum=-50, maximum=50
+    )
+    graphene_numbers: tuple[float, ...] = setting(
+        (), "graphene's three numbers; by default they are tuned", minimum=-8, maximum=8
+    )
 
 
 @dataclass(frozen=True)

@@ -1,11 +1,12 @@
 """Translates to and from the flags that give all of a heuristic's parameters at once, as `--srpt_numbers`."""
 
 from collections.abc import Iterable
-from dataclasses import replace
+
+import numpy as np
 
 from decima.schedulers.labels import scheme_names
 from decima.schedulers.parameters import named_parameters
-from decima.schedulers.schemes import Tunable
+from decima.schedulers.schemes import HeuristicScheme, Scheme, Tunable
 from decima.schedulers.settings import SchemeFlags
 from decima.support.flag_text import as_words
 from spark_env.heuristics.registry import HEURISTICS
@@ -21,43 +22,34 @@ _SHORTHANDS = {
 """The flags for each heuristic. The first that is given counts."""
 
 
-def spelled_out(flags: SchemeFlags) -> SchemeFlags:
-    """The flags, with each shorthand's numbers put in front of the `parameters`, which may override them."""
-    entries = []
-    for name, shorthand in _in_use(flags).items():
-        fields, given = HEURISTICS[name].parameters._fields, getattr(flags, shorthand)
-        values = given if isinstance(given, tuple) else [given]
-        if len(values) != len(fields):
-            raise InputError(f"{shorthand} takes exactly {len(fields)} numbers: {', '.join(fields)}")
-        entries += [f"{name}.{field}={value}" for field, value in zip(fields, values, strict=True)]
-    return replace(flags, parameters=(*entries, *flags.parameters))
+def with_shorthand(scheme: Scheme, flags: SchemeFlags) -> Scheme:
+    """The scheme with its shorthand's numbers, but for those that `parameters` has given it by name."""
+    if not isinstance(scheme, HeuristicScheme) or not (shorthand := _given_for(scheme.name, flags)):
+        return scheme
+    loaded, numbers = scheme.parameters, np.atleast_1d(getattr(flags, shorthand))
+    if len(numbers) != len(loaded):
+        raise InputError(f"{shorthand} takes exactly {len(loaded)} numbers: {', '.join(loaded._fields)}")
+    named = {field: getattr(loaded, field) for field in scheme.chosen}
+    return scheme.with_parameters(loaded._make(numbers)._replace(**named))
 
 
 def unused_shorthands(flags: SchemeFlags) -> Reasons:
-    named, in_use = named_parameters(flags), _in_use(flags)
-    effective = [
-        shorthand
-        for name, shorthand in in_use.items()
-        if len(named.get(name, ())) < len(HEURISTICS[name].parameters)
-    ]
-    for name, (shorthand, *_) in _SHORTHANDS.items():
-        if shorthand not in effective:
-            why = (
-                f"--parameters gives all of {name}'s"
-                if name in in_use
-                else f"{name} is not among the schemes"
-            )
-            yield why, [shorthand]
-
-
-def _in_use(flags: SchemeFlags) -> dict[str, str]:
-    """The shorthand that counts, for each of the schemes that has been given one."""
-    return {
-        name: shorthand
-        for name in scheme_names(flags)
-        for shorthand in reversed(_SHORTHANDS.get(name, ()))
-        if getattr(flags, shorthand) not in (None, ())
+    names, named = scheme_names(flags), named_parameters(flags)
+    effective = {
+        _given_for(name, flags)
+        for name in _SHORTHANDS
+        if name in names and len(named.get(name, ())) < len(HEURISTICS[name].parameters)
     }
+    for name, (shorthand, *_) in _SHORTHANDS.items():
+        if name not in names and shorthand not in effective:
+            yield f"{name} is not among the schemes", [shorthand]
+        elif shorthand not in effective:
+            yield f"--parameters gives all of {name}'s", [shorthand]
+
+
+def _given_for(name: str, flags: SchemeFlags) -> str | None:
+    """The shorthand that counts for a scheme, if any is given."""
+    return next((flag for flag in _SHORTHANDS.get(name, ()) if getattr(flags, flag) not in (None, ())), None)
 
 
 def parameter_flags(schemes: Iterable[Tunable]) -> list[str]:

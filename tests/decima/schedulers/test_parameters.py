@@ -29,6 +29,16 @@ def test_a_named_parameter_changes_one_number_of_the_defaults_or_of_a_shorthand(
     assert parameters("weighted_fair", fair_alpha=-6) == (-6,)
 
 
+def test_a_shorthand_may_reach_beyond_where_tuning_looks():
+    numbers = (50, -50, 4, -4, 6, 40, 2)
+    assert (
+        parameters("srpt", srpt_numbers=numbers)
+        == parameters("just_in_time", srpt_numbers=numbers)
+        == numbers
+    )
+    assert parameters("graphene", graphene_numbers=[-8, 2, 8]) == (-8, 2, 8)
+
+
 def test_just_in_time_takes_srpts_numbers_unless_it_has_some():
     assert parameters("just_in_time", srpt_numbers=[1] * 7) == (1,) * 7
     assert parameters("just_in_time", srpt_numbers=[1] * 7, just_in_time_numbers=[0] * 7) == (0,) * 7
@@ -41,6 +51,7 @@ def test_just_in_time_takes_srpts_numbers_unless_it_has_some():
         ({"parameters": ["fair.alpha=1"]}, "unknown parameter"),
         ({"parameters": ["srpt.log_cap=99"]}, "from -20 to 20, not '99'"),
         ({"parameters": ["srpt.log_cap"]}, "must be a number"),
+        ({"srpt_numbers": [51] * 7}, "srpt_numbers must be .*50"),
         ({"srpt_numbers": [1, 2]}, "srpt_numbers takes exactly 7 numbers"),
     ],
 )

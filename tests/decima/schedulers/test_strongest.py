@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import decima
+from decima.evaluation.headings import scheme_notes
 from decima.schedulers import strongest
 from decima.schedulers.schemes import load_scheme
 from decima.schedulers.settings import TUNED_HEURISTIC, SchemeOptions
@@ -49,6 +50,11 @@ def test_it_is_just_in_time_where_the_longest_path_is_not_the_one_with_most_work
     scenario = scenario_of(workload=decima.Workload([job]), **alone)
     figures = decima.compare([TUNED_HEURISTIC, "just_in_time", "srpt"], scenario.workload, **alone).figures
     assert figures[TUNED_HEURISTIC].cost <= figures["just_in_time"].cost < figures["srpt"].cost
+
+
+def test_its_note_names_the_winner_under_any_label():
+    winner = load_scheme("weighted_fair", SchemeOptions()).with_parameters([0.5])
+    assert scheme_notes({"best": winner}) == "best: weighted_fair --fair_alpha 0.5\n"
 
 
 def test_large_jobs_are_tried_in_short_episodes(monkeypatch):
