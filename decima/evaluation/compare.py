@@ -5,9 +5,7 @@ from functools import partial
 from itertools import product
 from typing import NamedTuple
 
-import numpy as np
-
-from decima.evaluation.copies import originals
+from decima.evaluation.copies import originals, positions_to_keep
 from decima.evaluation.first_run import compile_side_by_side
 from decima.evaluation.lineup import groups_of, untrained_lines
 from decima.policy.playing import check_policy_fits
@@ -25,7 +23,7 @@ from spark_env.simulator.arrivals import Arrivals
 from spark_env.simulator.drivers import split_by_driver
 from spark_env.simulator.episode import Episode, check_size
 from spark_env.support.errors import InputError, StallError
-from spark_env.support.notices import notice, notice_once
+from spark_env.support.notices import notice
 from spark_env.support.progress import progress_bar
 from spark_env.support.users_code import UsersCodeFailed
 from spark_env.workload.jobs import Workload
@@ -67,8 +65,12 @@ def compare(
     agent_options: AgentOptions | None = None,
     *,
     with_times_alone: bool = False,
+    is_count_given: bool = False,
 ) -> Comparison:
-    """Run the schemes here or on Dask. Episodes that only repeat another are left out of the result."""
+    """Run the schemes here or on Dask. Episodes that only repeat another are left out of the result.
+
+    A user who has given a count still gets that many of a single episode, as they can narrow no interval.
+    """
     episodes = scenario.episodes(arrivals)
     work = _Work(episodes, originals(episodes), dict(schemes), pictured_episodes, with_times_alone)
     _refuse_what_cannot_fit(work)
@@ -78,7 +80,8 @@ def compare(
     else:
         compile_side_by_side(scenario, schemes.values())
         played = _run_here(work)
-    kept = _positions_to_keep(scenario, work.originals, played)
+    keeps_all = is_count_given and not any(work.originals)
+    kept = range(len(episodes)) if keeps_all else positions_to_keep(scenario, work.originals, played)
     outcomes = {label: [_outcome(work, played, label, position) for position in kept] for label in schemes}
     numbered = list(arrivals.items())
     kept_arrivals = dict(numbered[position] for position in kept)
@@ -125,26 +128,6 @@ def _run_episode(work: _Work, position: int) -> dict[str, Outcome]:
             error.args = (f"{label}, episode {episode.key[-1]}: {error}",)
             raise
     return outcomes
-
-
-def _positions_to_keep(
-    scenario: Scenario, firsts: list[int], played: list[dict[str, Outcome]]
-) -> Sequence[int]:
-    """Copies count where a scheme varied among them, and where they are draws that are equal by chance."""
-    distinct = list(dict.fromkeys(firsts))
-    are_equal_by_chance = len(distinct) > 1 and scenario.spec.replay.arrivals is None
-    has_varied = any(
-        not np.array_equal(outcome.completion_ms, played[first][label].completion_ms)
-        for first, outcomes in zip(firsts, played, strict=True)
-        for label, outcome in outcomes.items()
-    )
-    if len(distinct) == len(firsts) or are_equal_by_chance or has_varied:
-        return range(len(firsts))
-    notice_once(
-        f"{len(firsts) - len(distinct):,} of the {len(firsts):,} episodes are left out as exact copies, "
-        "with the same arrivals and task times"
-    )
-    return distinct
 
 
 def _outcome(work: _Work, played: list[dict[str, Outcome]], label: str, position: int) -> Outcome:

@@ -6,8 +6,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from spark_env.cluster.settings import NO_ESTIMATES
+from spark_env.objectives.outcome import Outcome
+from spark_env.scenario.scenario import Scenario
 from spark_env.simulator.catalogue import Catalogue
 from spark_env.simulator.episode import Episode
+from spark_env.support.notices import notice_once
 from spark_env.view.layout import NONE
 
 
@@ -39,3 +42,23 @@ def _has_drawn_durations(catalogue: Catalogue) -> NDArray[np.bool_]:
     if catalogue.spark is not None:
         by_stage &= catalogue.spark.task_sets["first_task"] == NONE
     return np.logical_or.reduceat(by_stage, catalogue.jobs["first_stage"])
+
+
+def positions_to_keep(
+    scenario: Scenario, firsts: list[int], played: list[dict[str, Outcome]]
+) -> Sequence[int]:
+    """Copies count where a scheme varied among them, and where they are draws that are equal by chance."""
+    distinct = list(dict.fromkeys(firsts))
+    are_equal_by_chance = len(distinct) > 1 and scenario.spec.replay.arrivals is None
+    has_varied = any(
+        not np.array_equal(outcome.completion_ms, played[first][label].completion_ms)
+        for first, outcomes in zip(firsts, played, strict=True)
+        for label, outcome in outcomes.items()
+    )
+    if len(distinct) == len(firsts) or are_equal_by_chance or has_varied:
+        return range(len(firsts))
+    notice_once(
+        f"{len(firsts) - len(distinct):,} of the {len(firsts):,} episodes are left out as exact copies, "
+        "with the same arrivals and task times"
+    )
+    return distinct

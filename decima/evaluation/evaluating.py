@@ -117,7 +117,15 @@ def evaluate(
 ) -> Evaluation:
     """Run every scheme on the same episodes. `chosen` is what the schemes were loaded with."""
     arrivals = scenario.arrivals(options.num_exp)
-    comparison = compare(scenario, arrivals, schemes, options.episodes_to_draw, agents, with_times_alone=True)
+    comparison = compare(
+        scenario,
+        arrivals,
+        schemes,
+        options.episodes_to_draw,
+        agents,
+        with_times_alone=True,
+        is_count_given=options.num_exp is not None,
+    )
     settings = vars(chosen) | {"test_schemes": tuple(schemes)} | vars(options)
     provenance = Provenance(
         settings=settings | scenario.spec.as_recorded() | vars(scenario.spec.replay),

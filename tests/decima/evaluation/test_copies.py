@@ -7,6 +7,7 @@ import pytest
 
 import decima
 from spark_env.jit.heartbeat import listening
+from spark_env.support.notices import notice_once
 from tests.helpers import chain
 
 Job, Stage = decima.Job, decima.Stage
@@ -17,14 +18,26 @@ def episodes(schedulers=("fair",), workload=RECORDED, **settings):
     return len(decima.compare(schedulers, workload, exec_cap=3, **settings).comparison.arrivals)
 
 
-def test_a_recorded_log_is_one_episode_and_establishes_nothing(capsys):
+def simulated_once(schedulers, **settings):
     finished = []
     with listening(finished.append):
-        evaluation = decima.compare(["fair", "learn"], RECORDED, exec_cap=3, num_exp=7)
-    assert sum(finished) <= 3 * len(RECORDED.jobs)  # Under each scheme, and alone.
+        evaluation = decima.compare(schedulers, RECORDED, exec_cap=3, **settings)
+    assert sum(finished) <= (len(schedulers) + 1) * len(RECORDED.jobs)  # Under each scheme, and alone.
+    return evaluation
+
+
+def test_a_recorded_log_is_one_episode_and_establishes_nothing(capsys):
+    notice_once.cache_clear()
+    evaluation = simulated_once(["fair", "learn"])
     assert "over 1 episode;" in str(evaluation) and "every episode" not in str(evaluation)
     assert not any(row.behind_best for row in evaluation.figures.values())
-    assert "6 of the 7 episodes are left out as exact copies" in capsys.readouterr().err
+    assert "9 of the 10 episodes are left out as exact copies" in capsys.readouterr().err
+
+
+def test_a_count_that_is_given_is_kept_and_gives_no_interval():
+    evaluation = simulated_once(["fair", "learn"], num_exp=7)
+    assert evaluation.jobs_frame()["episode"].nunique() == 7
+    assert "There is no interval, because nothing varied" in str(evaluation)
 
 
 @pytest.mark.parametrize(
