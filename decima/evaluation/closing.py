@@ -30,6 +30,7 @@ class ClosingComparison:
     """A trained policy beside the heuristics. Rows are added in turn, for a run that is short of time."""
 
     def __init__(self, scenario: Scenario, recipe: Recipe) -> None:
+        scenario.check_figures()
         self._scenario, self._options = scenario, SchemeOptions(learn_obj=recipe.learn_obj)
         # An age penalty is for each time unit of the workload, and the table shows the figure without it.
         has_penalty = recipe.age_penalty != 0

@@ -119,6 +119,7 @@ def test_bad_input_is_named_before_any_run_begins(arguments, message, capsys):
         ("train --learn_obj weighted", "learn_obj weighted"),
         ("train --learn_obj slowdown", "the policy's urgency block"),
         ("sweep", "the results"),
+        ("train", "the results"),
     ],
 )
 def test_no_run_begins_that_would_use_a_malformed_weight(arguments, reader, capsys):
