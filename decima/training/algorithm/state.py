@@ -38,6 +38,8 @@ class TrainingState:
     recent_rewards: tuple[float, ...] = ()
     recent_entropies: tuple[float, ...] = ()
     validations: tuple[Validation, ...] = ()
+    has_comparable_costs: bool = True
+    """False while `validations` hold an earlier release's figure for the objective."""
 
     @classmethod
     def initial(cls, config: TrainConfig, pretrained: Policy | None = None) -> "TrainingState":
@@ -73,6 +75,12 @@ class TrainingState:
 
     def validation_at(self, iteration: int) -> Validation | None:
         return next((done for done in self.validations if done.iteration == iteration), None)
+
+    def rescaled(self, best_cost: float) -> "TrainingState":
+        """The state with its best validation at this cost, and the others in proportion."""
+        factor = best_cost / self.best.relative_cost
+        validations = (done._replace(relative_cost=factor * done.relative_cost) for done in self.validations)
+        return replace(self, validations=tuple(validations), has_comparable_costs=True)
 
     def validated(self, validation: Validation) -> "TrainingState":
         state = replace(self, validations=(*self.validations, validation))

@@ -55,6 +55,8 @@ class Validator:
 
     def __call__(self, state: TrainingState) -> TrainingState:
         """The state, with a validation of its averaged weights added."""
+        if not state.has_comparable_costs:  # Only the best weights are left to be validated again.
+            state = state.rescaled(self._validate(state.best_weights, state.best.iteration).relative_cost)
         return state.validated(self._validate(state.averaged_weights, state.iteration))
 
     def _validate(self, weights: Floats, iteration: int) -> Validation:

@@ -115,9 +115,6 @@ class RunFolder:
         """The state to resume from, or None if the run was killed before its first checkpoint."""
         if not any((self.path / name).exists() for name in (LAST, METRICS)):
             return None
-        if (self.path / BEST).exists():
-            validation = load_checkpoint(self.path / BEST).metadata.get("validation", {})
-            self._saved_best_cost = validation.get("relative_cost", math.inf)
         checkpoint = load_checkpoint(self.path / LAST)
         with located(self.path / LAST):
             state = state_in(checkpoint)
@@ -128,7 +125,10 @@ class RunFolder:
                 )
             if checkpoint.policy.architecture != self._config.architecture:
                 raise InputError(f"has another architecture than {CONFIG} states")
-            return state
+        if (self.path / BEST).exists() and state.has_comparable_costs:
+            validation = load_checkpoint(self.path / BEST).metadata.get("validation", {})
+            self._saved_best_cost = validation.get("relative_cost", math.inf)
+        return state
 
     def begin(self, state: TrainingState, pretrained: Policy | None) -> None:
         """Write the files from which the run can be resumed."""
@@ -208,6 +208,8 @@ class RunFolder:
             self._save_best(state, state.best)
 
     def _save_best(self, state: TrainingState, validation: Validation | None) -> None:
+        if not state.has_comparable_costs and (self.path / BEST).exists():
+            return  # Nothing has been validated since it was saved.
         if validation is None:
             self._save_policy(BEST, state.averaged_weights, {"iteration": state.iteration})
         else:

@@ -9,9 +9,10 @@ from decima.policy.settings import Architecture
 from decima.policy.weights import Policy
 from decima.training.algorithm.optimiser import Adam
 from decima.training.algorithm.state import TrainingState, Validation
+from decima.training.runs.without_later_settings import with_implied_progress
 from spark_env.support.errors import InputError
 
-_SCALARS = ("began_trained", "iteration", "jobs", "decisions", "average_cost_rate")
+_SCALARS = ("began_trained", "iteration", "jobs", "decisions", "average_cost_rate", "has_comparable_costs")
 
 
 def as_checkpoint(state: TrainingState, architecture: Architecture, metadata: dict[str, Any]) -> Checkpoint:
@@ -32,7 +33,7 @@ def as_checkpoint(state: TrainingState, architecture: Architecture, metadata: di
 def state_in(checkpoint: Checkpoint) -> TrainingState:
     arrays = checkpoint.arrays
     try:
-        progress = checkpoint.metadata["progress"]
+        progress = with_implied_progress(checkpoint.metadata)
         return TrainingState(
             weights=arrays["live_weights"],
             averaged_weights=checkpoint.policy.weights,

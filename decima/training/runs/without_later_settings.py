@@ -19,3 +19,10 @@ def with_implied_settings(stored: RawSettings) -> dict[str, Any]:
         "reoffer": False,
     }
     return with_implied_blocks(implied | settings)
+
+
+def with_implied_progress(metadata: dict[str, Any]) -> dict[str, Any]:
+    """A last.npz's progress. One that does not say has validated a p95 or a makespan episode by episode."""
+    progress, learn_obj = metadata["progress"], metadata.get("settings", {}).get("learn_obj")
+    is_comparable = learn_obj not in ("p95", "makespan") or not progress["validations"]
+    return {"has_comparable_costs": is_comparable} | progress

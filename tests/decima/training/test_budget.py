@@ -10,7 +10,7 @@ import pytest
 import decima
 from decima.cli import run_script
 from decima.evaluation import closing
-from decima.policy.checkpoint import load_checkpoint
+from decima.policy.checkpoint import load_checkpoint, save_checkpoint
 from decima.training.algorithm.budget import TimeBudget
 from decima.training.algorithm.unit import run_unit
 from decima.training.algorithm.validation import Validator
@@ -101,6 +101,25 @@ def test_a_resume_with_no_time_keeps_the_best_of_an_earlier_closing_validation(
     train_until(4, 9)
     train_until(5, 0, "--resume")
     assert load_checkpoint(tmp_path / "best.npz").metadata["validation"]["iteration"] == 4
+
+
+def test_costs_of_an_earlier_figure_are_brought_up_to_date_before_they_are_compared(tmp_path, monkeypatch):
+    def train(cost_at, **settings):
+        monkeypatch.setattr(
+            Validator, "_validate", lambda _, __, done: decima.Validation(done, cost_at(done), 1)
+        )
+        decima.train(model_folder=tmp_path, progress=False, **settings)
+        return load_checkpoint(tmp_path / "best.npz").metadata["validation"]
+
+    train(lambda done: 10 - done, **SETTINGS | {"learn_obj": "makespan", "num_ep": 3})
+    last = load_checkpoint(tmp_path / "last.npz")
+    del last.metadata["progress"]["has_comparable_costs"]
+    save_checkpoint(tmp_path / "last.npz", last)
+
+    best = train(lambda done: 30 - 3 * done, resume=True, num_ep=6, num_agents=0)
+    assert (best["iteration"], best["relative_cost"]) == (8, 6)
+    validations = load_checkpoint(tmp_path / "last.npz").metadata["progress"]["validations"]
+    assert [validation["relative_cost"] for validation in validations] == [30, 24, 15, 6]
 
 
 @pytest.mark.parametrize(
