@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 
 from decima.evaluation.compare import compare as compare_schemes
 from decima.evaluation.evaluating import Evaluation, evaluate
+from decima.evaluation.lineup import Lineup
 from decima.evaluation.results.schedules import results_of
-from decima.evaluation.roster import Roster
 from decima.evaluation.settings import EvaluateOptions
 from decima.evaluation.statistics import Figures
 from decima.evaluation.tracing.trace import Trace
@@ -151,8 +151,8 @@ def simulate(
 ) -> Schedule:
     """Run one of the episodes that `compare` would, with the same settings."""
     with _users_own_exceptions():
-        scenario, arrivals, roster = _one_episode(scheduler, workload, episode, settings)
-        [[outcome]] = compare_schemes(scenario, arrivals, dict([roster.only(scenario)])).outcomes.values()
+        scenario, arrivals, lineup = _one_episode(scheduler, workload, episode, settings)
+        [[outcome]] = compare_schemes(scenario, arrivals, dict([lineup.only(scenario)])).outcomes.values()
     [(_, jobs, _)] = arrivals.values()
     names = tuple(scenario.catalogue.names[job] for job in jobs)
     return Schedule(names, outcome.arrival_ms, outcome.completion_ms)
@@ -163,20 +163,20 @@ def trace(
 ) -> Trace:
     """Run the episode that `simulate` would, and keep each of its decisions and tasks."""
     with _users_own_exceptions():
-        scenario, arrivals, roster = _one_episode(scheduler, workload, episode, settings)
+        scenario, arrivals, lineup = _one_episode(scheduler, workload, episode, settings)
         scenario.check_figures()
-        return Trace(roster.only(scenario)[1], scenario.episodes(arrivals)[0], scenario.workload)
+        return Trace(lineup.only(scenario)[1], scenario.episodes(arrivals)[0], scenario.workload)
 
 
 def _one_episode(
     scheduler: SchedulerLike, workload: Workload | None, episode: int, settings: RawSettings
-) -> tuple[Scenario, dict[int, Arrivals], Roster]:
+) -> tuple[Scenario, dict[int, Arrivals], Lineup]:
     refuse_unknown(settings, [*names_in(*SCENARIO_SECTIONS), *_SCHEME_SETTINGS])
     scenario = _scenario(workload, settings)
     arrivals = scenario.arrivals_at(whole_number("episode", episode, 0, MAX_EVALUATION_JOBS))
-    roster = Roster(section_from(SchemeFlags, settings), scenario.cluster, _labelled([scheduler]))
-    note_unused(settings, scenario.spec.unused(scenario.workload), roster.unused())
-    return scenario, arrivals, roster
+    lineup = Lineup(section_from(SchemeFlags, settings), scenario.cluster, _labelled([scheduler]))
+    note_unused(settings, scenario.spec.unused(scenario.workload), lineup.unused())
+    return scenario, arrivals, lineup
 
 
 def compare(
@@ -196,17 +196,17 @@ def compare(
     options, agents = section_from(EvaluateOptions, settings), section_from(AgentOptions, settings)
     with _users_own_exceptions():
         if schedulers is None:
-            roster = Roster.of_default_table(flags, scenario.cluster)
+            lineup = Lineup.of_default_table(flags, scenario.cluster)
         else:
-            roster = Roster(flags, scenario.cluster, _labelled(schedulers))
+            lineup = Lineup(flags, scenario.cluster, _labelled(schedulers))
         note_unused(
             settings,
             scenario.spec.unused(scenario.workload),
-            roster.unused(has_table=True),
+            lineup.unused(has_table=True),
             options.unused(agents),
         )
         scenario.check_figures()
-        return evaluate(scenario, roster.fitted(scenario), roster.options, options, agents)
+        return evaluate(scenario, lineup.fitted(scenario), lineup.options, options, agents)
 
 
 def train(
@@ -282,9 +282,9 @@ def env_agent(
     refuse_unknown(settings, _SCHEME_SETTINGS)
     if not isinstance(graph_env := env.unwrapped, GraphEnv):
         raise InputError("env_agent needs SparkScheduling-v0, whose actions can say any number of executors")
-    roster = Roster(section_from(SchemeFlags, settings), graph_env.scenario.cluster, _labelled([scheduler]))
-    note_unused(settings, roster.unused())
-    _, scheme = roster.only(graph_env.scenario)
+    lineup = Lineup(section_from(SchemeFlags, settings), graph_env.scenario.cluster, _labelled([scheduler]))
+    note_unused(settings, lineup.unused())
+    _, scheme = lineup.only(graph_env.scenario)
     view, decide = None, None
 
     @_users_own_exceptions()

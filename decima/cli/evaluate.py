@@ -1,7 +1,7 @@
 """The evaluate command."""
 
-from decima.evaluation.roster import Roster
-from decima.evaluation.run import run_evaluations, scenarios_over
+from decima.evaluation.evaluating import run_evaluations, scenarios_over
+from decima.evaluation.lineup import Lineup
 from decima.evaluation.series import AXES, LOAD, SIZE
 from decima.evaluation.settings import EvaluateOptions, ExportOptions
 from decima.schedulers.settings import SchemeFlags
@@ -17,10 +17,10 @@ def run(flags: RawSettings) -> int:
     # Every size meets the same arrivals, so a load refers to the first.
     firsts = {axis.setting: flags.get(axis.setting, [None])[0] for axis in AXES}
     scenario = Scenario.of(*read_scenario({**flags, **firsts}))
-    roster = (Roster if "test_schemes" in flags else Roster.of_default_table)(scheme_flags, scenario.cluster)
+    lineup = (Lineup if "test_schemes" in flags else Lineup.of_default_table)(scheme_flags, scenario.cluster)
     axis, scenarios = scenarios_over(scenario, flags.get(SIZE.setting, []), flags.get(LOAD.setting, []))
     note_unused(
-        flags, scenario.spec.unused(scenario.workload), roster.unused(has_table=True), options.unused(agents)
+        flags, scenario.spec.unused(scenario.workload), lineup.unused(has_table=True), options.unused(agents)
     )
-    run_evaluations(axis, scenarios, roster, options, exports, agents)
+    run_evaluations(axis, scenarios, lineup, options, exports, agents)
     return 0

@@ -12,15 +12,15 @@ from spark_env.workload.sources import load_workload
 
 def run(flags: RawSettings) -> int:
     options, source = section_from(PlotOptions, flags), section_from(JobSource, flags)
-    formats, tables = vars(section_from(ExportOptions, flags)).values()
+    exports = section_from(ExportOptions, flags)
     note_unused(flags, options.unused(source))
     folder = Path(options.result_folder or EvaluateOptions.result_folder)
     paths = []
     if options.model_folder is not None:
-        paths += draw_learning_curves(Path(options.model_folder), formats)
+        paths += draw_learning_curves(Path(options.model_folder), exports.picture_formats)
     if options.job is not None:
-        paths += draw_named_job(load_workload(source), options.job, folder, formats)
+        paths += draw_named_job(load_workload(source), options.job, folder, exports.picture_formats)
     if options.redraws_results:
-        paths += redraw_folder(folder, formats, options.window, tables)
+        paths += redraw_folder(folder, exports.picture_formats, options.window, exports.tables)
     print("\n".join(f"Wrote {path}" for path in paths))
     return 0

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from decima.evaluation.headings import heading, scheme_notes
-from decima.evaluation.roster import Roster
+from decima.evaluation.lineup import Lineup
 from decima.evaluation.settings import TraceOptions
 from decima.evaluation.tracing.trace import Trace, claiming_trace
 from decima.schedulers.settings import SchemeFlags
@@ -14,15 +14,15 @@ from spark_env.support.raw_settings import RawSettings, note_unused, section_fro
 
 def run(flags: RawSettings) -> int:
     options, scenario = section_from(TraceOptions, flags), Scenario.of(*read_scenario(flags))
-    roster = Roster(
+    lineup = Lineup(
         section_from(SchemeFlags, {**flags, "test_schemes": [options.scheduler]}), scenario.cluster
     )
-    note_unused(flags, scenario.spec.unused(scenario.workload), roster.unused())
+    note_unused(flags, scenario.spec.unused(scenario.workload), lineup.unused())
     scenario.check_figures()
     with claiming_trace(Path(options.result_folder)):
         [episode] = scenario.episodes(scenario.arrivals_at(options.episode))
         print(heading(scenario, [episode.arrivals]))
-        label, scheme = roster.only(scenario)
+        label, scheme = lineup.only(scenario)
         print(scheme_notes({label: scheme}))
         print(trace := Trace(scheme, episode, scenario.workload))
         log, chrome = trace.save(options.result_folder)

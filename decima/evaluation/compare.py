@@ -1,17 +1,18 @@
-"""Runs every scheme on every episode."""
+"""Plays every scheme on every episode, and keeps the outcomes. Figures are computed from those later."""
 
 from collections.abc import Mapping, Sequence
 from functools import partial
 from itertools import product
+from pathlib import Path
 from typing import NamedTuple
 
 from decima.evaluation.copies import originals, positions_to_keep
 from decima.evaluation.first_run import compile_side_by_side
-from decima.evaluation.lineup import groups_of, untrained_lines
 from decima.policy.playing import check_policy_fits
 from decima.schedulers.python_scheme import PythonScheme
 from decima.schedulers.schemes import PolicyScheme, Scheme
 from decima.support.threads import map_in_threads
+from decima.training.runs.kept_weights import kept_weights
 from decima.workers.connect import connect
 from decima.workers.settings import AgentOptions
 from spark_env.cluster.settings import Cluster
@@ -90,7 +91,7 @@ def compare(
         scenario.cluster,
         kept_arrivals,
         outcomes,
-        groups_of(schemes),
+        _groups_of(schemes),
         untrained_lines(schemes),
     )
 
@@ -134,3 +135,24 @@ def _outcome(work: _Work, played: list[dict[str, Outcome]], label: str, position
     """A scheme's outcome of an episode, which for a copy may be that of the original."""
     outcome = played[position].get(label) or played[work.originals[position]][label]
     return outcome if position < work.pictured_episodes else outcome._replace(spans=outcome.spans[:0])
+
+
+def _groups_of(schemes: Mapping[str, Scheme]) -> dict[str, tuple[str, ...]]:
+    """The labels of each group's seeds, by the group's label."""
+    groups: dict[str, tuple[str, ...]] = {}
+    for label, scheme in schemes.items():
+        if isinstance(scheme, PolicyScheme) and scheme.group is not None:
+            groups[scheme.group] = (*groups.get(scheme.group, ()), label)
+    return groups
+
+
+def untrained_lines(schemes: Mapping[str, Scheme]) -> list[str]:
+    """A sentence for each checkpoint that a reader would wrongly take for a policy that RL has trained."""
+    return [
+        f"{label} holds {caveat}."
+        for label, scheme in schemes.items()
+        if isinstance(scheme, PolicyScheme)
+        and not scheme.is_pretrained
+        and Path(scheme.name).is_file()
+        and (caveat := kept_weights(Path(scheme.name)).caveat)
+    ]

@@ -1,25 +1,35 @@
-"""One evaluation from end to end: schemes compared on a scenario, its figures, its files and its pictures."""
+"""An evaluation, or a series of them over sizes or loads, from end to end: its figures, text and files."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from decima.evaluation.compare import Comparison, compare
+from decima.evaluation.headings import heading, replay_lines, scheme_notes
+from decima.evaluation.lineup import Lineup
 from decima.evaluation.results.folder import claiming_results, replacing_results
 from decima.evaluation.results.jobs_file import JOBS
 from decima.evaluation.results.results_file import RESULTS, Provenance, write_series
 from decima.evaluation.results.schedules import results_of, write_results
-from decima.evaluation.results.table_files import Table, table_of, write_table
-from decima.evaluation.series import Axis, Series
-from decima.evaluation.settings import EvaluateOptions, PictureOptions
+from decima.evaluation.results.table_files import (
+    Table,
+    claiming_tables,
+    table_of,
+    table_of_series,
+    write_table,
+)
+from decima.evaluation.series import LOAD, SIZE, Axis, Series
+from decima.evaluation.settings import EvaluateOptions, ExportOptions, PictureOptions
 from decima.evaluation.statistics import Figures, figures_by_scheme
-from decima.evaluation.tables import comparison_table
+from decima.evaluation.tables import comparison_table, series_table
 from decima.schedulers.schemes import Scheme
 from decima.schedulers.settings import SchemeOptions, TuneOptions
 from decima.support.files import make_folder
 from decima.workers.settings import AgentOptions
 from spark_env.objectives.registry import MEAN
 from spark_env.scenario.scenario import Scenario
+from spark_env.scenario.settings import Pace
+from spark_env.support.errors import InputError
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -75,6 +85,91 @@ class Evaluation:
             return [folder / path.name for path in _write(self, draft, formats)]
 
 
+def evaluate(
+    scenario: Scenario,
+    schemes: Mapping[str, Scheme],
+    chosen: SchemeOptions,
+    options: EvaluateOptions,
+    agents: AgentOptions,
+) -> Evaluation:
+    """Run every scheme on the same episodes. `chosen` is what the schemes were loaded with."""
+    arrivals = scenario.arrivals(options.num_exp)
+    comparison = compare(
+        scenario,
+        arrivals,
+        schemes,
+        options.episodes_to_draw,
+        agents,
+        with_times_alone=True,
+        is_count_given=options.num_exp is not None,
+    )
+    settings = vars(chosen) | {"test_schemes": tuple(schemes)} | vars(options)
+    provenance = Provenance(
+        settings=settings | scenario.spec.as_recorded() | vars(scenario.spec.replay),
+        workload=scenario.catalogue.provenance(),
+        schedulers={label: scheme.provenance() for label, scheme in schemes.items()},
+    )
+    return Evaluation(comparison, provenance, chosen.learn_obj)
+
+
+def scenarios_over(
+    first: Scenario, sizes: Sequence[int], loads: Sequence[float]
+) -> tuple[Axis, dict[float, Scenario]]:
+    """The scenario for each value of the setting that has several, in the order given."""
+    by_size = {scenario.cluster.exec_cap: scenario for scenario in (first, *map(first.resized, sizes[1:]))}
+    checked_loads = dict.fromkeys(Pace(load).load or 0.0 for load in loads)
+    if len(checked_loads) < 2:
+        return SIZE, dict(by_size.items())
+    if len(by_size) > 1:
+        raise InputError("give several values of exec_cap or of load, not of both")
+    if first.traffic.num_stream_dags == 0:
+        raise InputError("a series of loads needs streamed jobs, and num_stream_dags is 0")
+    return LOAD, {load: first.at_load(load) for load in checked_loads}
+
+
+def run_evaluations(
+    axis: Axis,
+    scenarios: Mapping[float, Scenario],
+    lineup: Lineup,
+    options: EvaluateOptions,
+    exports: ExportOptions,
+    agents: AgentOptions,
+) -> None:
+    """Evaluate the lineup in each scenario. The files are claimed first, so that no work is done in vain."""
+    first_value, scenario = next(iter(scenarios.items()))
+    scenario.check_figures()
+    if scenario.spec.replays_recording:
+        print(replay_lines(scenario))
+
+    folder, formats = Path(options.result_folder), exports.picture_formats
+    pictured = list(scenario.arrivals(options.num_exp))[: options.episodes_to_draw]
+    series = (axis, sorted(scenarios)) if len(scenarios) > 1 else None
+
+    def evaluate_aloud(setting: Scenario) -> Evaluation:
+        print(heading(setting, list(setting.arrivals(options.num_exp).values())))
+        print(scheme_notes(schemes := lineup.fitted(setting)))
+        evaluation = evaluate(setting, schemes, lineup.options, options, agents)
+        print(f"{evaluation}\n")
+        return evaluation
+
+    with (
+        claiming_results(folder, pictured, formats, series, scenario.spec.replay.arrivals) as is_replacing,
+        claiming_tables(exports.tables),
+    ):
+        evaluations = {value: evaluate_aloud(scenarios[value]) for value in sorted(scenarios)}
+        if series:
+            print(f"{series_table(figures := series_of(axis, evaluations))}\n")
+            written = save_series(axis, evaluations, first_value, folder, formats)
+            table = table_of_series(figures)
+        else:
+            [evaluation] = evaluations.values()
+            written, table = evaluation.save(folder, formats), evaluation.table
+        names = ", ".join(path.name for path in written)
+        print(f"Wrote to {folder}{', replacing the earlier results' if is_replacing else ''}: {names}")
+        for path in write_table(table, exports.tables):
+            print(f"Wrote {path}")
+
+
 def series_of(axis: Axis, evaluations: Mapping[float, Evaluation]) -> Series:
     objective = next(iter(evaluations.values())).objective
     return Series(axis, {value: evaluation.figures for value, evaluation in evaluations.items()}, objective)
@@ -106,30 +201,3 @@ def _write(evaluation: Evaluation, folder: Path, formats: Sequence[str]) -> list
         folder, evaluation.comparison, evaluation.figures, evaluation.objective, evaluation.provenance
     )
     return [folder / RESULTS, folder / JOBS, *draw_results(results, folder, formats)]
-
-
-def evaluate(
-    scenario: Scenario,
-    schemes: Mapping[str, Scheme],
-    chosen: SchemeOptions,
-    options: EvaluateOptions,
-    agents: AgentOptions,
-) -> Evaluation:
-    """Run every scheme on the same episodes. `chosen` is what the schemes were loaded with."""
-    arrivals = scenario.arrivals(options.num_exp)
-    comparison = compare(
-        scenario,
-        arrivals,
-        schemes,
-        options.episodes_to_draw,
-        agents,
-        with_times_alone=True,
-        is_count_given=options.num_exp is not None,
-    )
-    settings = vars(chosen) | {"test_schemes": tuple(schemes)} | vars(options)
-    provenance = Provenance(
-        settings=settings | scenario.spec.as_recorded() | vars(scenario.spec.replay),
-        workload=scenario.catalogue.provenance(),
-        schedulers={label: scheme.provenance() for label, scheme in schemes.items()},
-    )
-    return Evaluation(comparison, provenance, chosen.learn_obj)

@@ -1,15 +1,75 @@
-"""Loads the schemes of a table under their labels. A folder of runs with several seeds gives a group."""
+"""The schedulers that a command or a function is asked to run, from their names to schemes that are ready."""
 
-import dataclasses
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 
+from decima.evaluation.first_run import compile_side_by_side
+from decima.schedulers.fitting import fitted, unused_by_tuning
 from decima.schedulers.labels import by_label
+from decima.schedulers.parameters import unused_by_schemes
 from decima.schedulers.schemes import PolicyScheme, SchedulerLike, Scheme, load_scheme
-from decima.schedulers.settings import LEARNED, SchemeOptions
-from decima.training.runs.kept_weights import kept_weights
+from decima.schedulers.settings import (
+    LEARNED,
+    SPARK_POOLS,
+    TUNED_HEURISTIC,
+    SchemeFlags,
+    SchemeOptions,
+    untuned_schemes,
+)
+from decima.schedulers.shorthands import unused_shorthands, with_shorthand
 from decima.training.runs.seeds import groups_in, runs_by_seed
+from spark_env.cluster.settings import Cluster
+from spark_env.heuristics.registry import BASELINE
+from spark_env.scenario.scenario import Scenario
+from spark_env.simulator.spark.pools import note_unused_pools
 from spark_env.support.errors import InputError, shown
+from spark_env.support.settings import Reasons
+
+_PRETRAINED_FOR_CLASSES = "multi_resource"
+
+
+class Lineup:
+    """Loads the schedulers, by default the flags' `test_schemes`, and refuses a bad name or checkpoint."""
+
+    def __init__(
+        self, flags: SchemeFlags, cluster: Cluster, schedulers: Mapping[str, SchedulerLike] | None = None
+    ) -> None:
+        if schedulers is not None:
+            names = tuple(name for name in schedulers.values() if isinstance(name, str))
+            flags = replace(flags, test_schemes=names or (BASELINE,))  # The setting cannot be empty.
+        if flags.saved_model is None and len(cluster.classes) > 1:
+            flags = replace(flags, saved_model=_PRETRAINED_FOR_CLASSES)
+        self.options = flags
+        self._schedulers = by_label(flags) if schedulers is None else schedulers
+        loaded = labelled_schemes(self._schedulers, flags)
+        self._schemes = {label: with_shorthand(scheme, flags) for label, scheme in loaded.items()}
+
+    @classmethod
+    def of_default_table(cls, flags: SchemeFlags, cluster: Cluster) -> "Lineup":
+        names = (*untuned_schemes(cluster, flags.objective), TUNED_HEURISTIC, LEARNED)
+        return cls(replace(flags, test_schemes=names), cluster)
+
+    def unused(self, *, has_table: bool = False) -> Reasons:
+        yield from unused_by_schemes(self.options)
+        yield from unused_shorthands(self.options)
+        yield from unused_by_tuning(self._schemes, self.options, has_table=has_table)
+
+    def fitted(self, scenario: Scenario) -> dict[str, Scheme]:
+        """The schemes by label, tuned for the scenario where that is called for."""
+        compile_side_by_side(scenario, self._schemes.values())  # Tuning would compile one thing at a time.
+        return self._fitted(scenario)
+
+    def only(self, scenario: Scenario) -> tuple[str, Scheme]:
+        """The label and the fitted scheme, where there is to be just one."""
+        if len(self._schemes) > 1:
+            raise InputError(f"choose one run of this group of seeds: {', '.join(self._schemes)}")
+        return next(iter(self._fitted(scenario).items()))
+
+    def _fitted(self, scenario: Scenario) -> dict[str, Scheme]:
+        if self.options.pool_file is not None and SPARK_POOLS in self._schedulers.values():
+            note_unused_pools(self.options.pool_file, scenario.workload)
+        return fitted(self._schemes, self.options, scenario)
 
 
 def load_schemes(options: SchemeOptions) -> dict[str, Scheme]:
@@ -32,31 +92,9 @@ def _schemes_under(label: str, scheduler: SchedulerLike, options: SchemeOptions)
     folder = Path(options.saved_model) if is_learned and options.saved_model else scheduler
     if isinstance(folder, Path) and (runs := runs_by_seed(folder, finished=True)):
         return [
-            (f"{label}/{run.name}", dataclasses.replace(PolicyScheme.load(run), group=label))
-            for run in runs.values()
+            (f"{label}/{run.name}", replace(PolicyScheme.load(run), group=label)) for run in runs.values()
         ]
     if isinstance(folder, Path) and (groups := groups_in(folder)):
         names = " ".join(f"{name}={group}" for name, group in groups.items())
         raise InputError(f"{folder}: holds a sweep of several settings; give each a label, as in {names}")
     return [(label, load_scheme(scheduler, options))]
-
-
-def groups_of(schemes: Mapping[str, Scheme]) -> dict[str, tuple[str, ...]]:
-    """The labels of each group's seeds, by the group's label."""
-    groups: dict[str, tuple[str, ...]] = {}
-    for label, scheme in schemes.items():
-        if isinstance(scheme, PolicyScheme) and scheme.group is not None:
-            groups[scheme.group] = (*groups.get(scheme.group, ()), label)
-    return groups
-
-
-def untrained_lines(schemes: Mapping[str, Scheme]) -> list[str]:
-    """A sentence for each checkpoint that a reader would wrongly take for a policy that RL has trained."""
-    return [
-        f"{label} holds {caveat}."
-        for label, scheme in schemes.items()
-        if isinstance(scheme, PolicyScheme)
-        and not scheme.is_pretrained
-        and Path(scheme.name).is_file()
-        and (caveat := kept_weights(Path(scheme.name)).caveat)
-    ]

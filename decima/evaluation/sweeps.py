@@ -7,21 +7,14 @@ from pathlib import Path
 from decima.evaluation.closing import closing_episodes
 from decima.evaluation.evaluating import Evaluation, evaluate
 from decima.evaluation.headings import heading, scheme_notes
-from decima.evaluation.lineup import labelled_schemes, load_schemes
+from decima.evaluation.lineup import labelled_schemes
 from decima.evaluation.settings import EvaluateOptions
-from decima.schedulers.schemes import Scheme
+from decima.schedulers.fitting import fitted
+from decima.schedulers.schemes import weights_fingerprint
 from decima.schedulers.settings import TUNED_HEURISTIC, SchemeOptions
-from decima.schedulers.strongest import strongest_heuristic
 from decima.training.algorithm.budget import TimeBudget
 from decima.training.algorithm.events import StopReason
-from decima.training.runs.folder import (
-    BEST,
-    CONFIG,
-    PATH_SETTINGS,
-    read_saved_settings,
-    read_summary,
-    weights_fingerprint,
-)
+from decima.training.runs.folder import BEST, CONFIG, PATH_SETTINGS, read_saved_settings, read_summary
 from decima.training.runs.kept_weights import kept_weights
 from decima.training.runs.metrics import METRICS, read_metrics
 from decima.training.runs.resolving import RunSpec, note_unused_in, resolve_quietly
@@ -122,12 +115,13 @@ def compare_groups(spec: RunSpec, groups: Mapping[str, Path], seed: int | None) 
     seeded = spec.config.scenario.with_traffic(seed=Traffic.seed if seed is None else seed)
     scenario = Scenario.of(seeded, spec.workload)
     chosen = SchemeOptions(test_schemes=(BASELINE,), learn_obj=spec.config.recipe.learn_obj)
-    strongest: dict[str, Scheme] = {TUNED_HEURISTIC: strongest_heuristic(scenario, chosen.objective)}
-    schemes = load_schemes(chosen) | strongest | labelled_schemes(groups, chosen)
+    rows = labelled_schemes({BASELINE: BASELINE, TUNED_HEURISTIC: TUNED_HEURISTIC, **groups}, chosen)
+    schemes = fitted(rows, chosen, scenario)
     options = EvaluateOptions(num_exp=closing_episodes(scenario), pictured_episodes=1)
     evaluation = evaluate(scenario, schemes, chosen, options, AgentOptions())
     episodes = list(evaluation.comparison.arrivals.values())
-    return f"{heading(scenario, episodes)}\n{scheme_notes(strongest)}", evaluation
+    note = scheme_notes({TUNED_HEURISTIC: schemes[TUNED_HEURISTIC]})
+    return f"{heading(scenario, episodes)}\n{note}", evaluation
 
 
 def differing_settings(specs: Sequence[RunSpec]) -> list[str]:

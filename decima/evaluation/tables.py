@@ -6,13 +6,12 @@ from typing import NamedTuple
 
 from decima.evaluation.series import SIZE, Series
 from decima.evaluation.statistics import Figures, baseline_among
-from decima.schedulers.settings import LEARNED, SPARK_FAIR, SPARK_POOLS, TUNED_HEURISTIC
+from decima.schedulers.labels import HEURISTIC_NAMES
+from decima.schedulers.settings import LEARNED, TUNED_HEURISTIC
 from decima.support.text import aligned, decimals, seconds, visible
-from spark_env.heuristics.registry import HEURISTICS
 from spark_env.objectives.registry import MEAN, OBJECTIVES
 
 _NOT_ESTABLISHED = "not established"
-_HEURISTIC_NAMES = {*HEURISTICS, SPARK_FAIR, SPARK_POOLS, TUNED_HEURISTIC}
 _STRONGEST_IS_MISSING = f"A heuristic may still do better: add {TUNED_HEURISTIC} to the schemes to see."
 
 
@@ -143,7 +142,7 @@ def _verdict(figures: Mapping[str, Figures], judged: Column) -> list[str]:
     if math.isclose(judged.of(figures[LEARNED]), judged.of(figures[rival]), rel_tol=1e-13):
         return [f"{LEARNED} ties with {visible(rival)}."]
     if judged.of(figures[rival]) < judged.of(figures[LEARNED]):
-        kind = "A heuristic" if rival in _HEURISTIC_NAMES else "Another scheduler"
+        kind = "A heuristic" if rival in HEURISTIC_NAMES else "Another scheduler"
         return [_lead(figures, judged, rival, LEARNED, f"{kind} is best here")]
     if TUNED_HEURISTIC in figures:
         return [_lead(figures, judged, LEARNED, rival, f"{LEARNED} is best here")]
@@ -204,7 +203,7 @@ def series_table(series: Series) -> str:
         lines.append(
             "A lead that was the same in every episode has no interval, and holds for these arrivals only."
         )
-    if TUNED_HEURISTIC not in names and winners & (names - _HEURISTIC_NAMES):
+    if TUNED_HEURISTIC not in names and winners & (names - HEURISTIC_NAMES):
         lines.append(_STRONGEST_IS_MISSING)
     return "\n".join(lines)
 

@@ -6,6 +6,8 @@ from decima.schedulers.settings import LEARNED, SPARK_FAIR, SPARK_POOLS, TUNED_H
 from spark_env.heuristics.registry import HEURISTICS
 from spark_env.support.errors import InputError, shown
 
+HEURISTIC_NAMES = (*HEURISTICS, SPARK_FAIR, SPARK_POOLS, TUNED_HEURISTIC)
+
 
 def labelled_scheme(entry: str) -> tuple[str, str | Path]:
     """An entry's label and its scheduler. After `label=`, anything but a scheme's name is a checkpoint."""
@@ -15,7 +17,7 @@ def labelled_scheme(entry: str) -> tuple[str, str | Path]:
     if not (label.strip() and scheduler):
         raise InputError(f"expected label=CHECKPOINT, not {shown(entry)}")
     is_class = ":" in scheduler and "/" not in scheduler and not Path(scheduler).exists()
-    is_name = is_class or scheduler in (*HEURISTICS, TUNED_HEURISTIC, LEARNED, SPARK_FAIR, SPARK_POOLS)
+    is_name = is_class or scheduler in (*HEURISTIC_NAMES, LEARNED)
     return label, scheduler if is_name else Path(scheduler)
 
 

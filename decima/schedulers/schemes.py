@@ -11,6 +11,7 @@ from decima.policy.checkpoint import find_checkpoint, load_checkpoint
 from decima.policy.playing import run_policy
 from decima.policy.settings import URGENCY_BLOCK
 from decima.policy.weights import Policy
+from decima.schedulers.labels import HEURISTIC_NAMES
 from decima.schedulers.parameters import named_parameters
 from decima.schedulers.python_scheme import PythonScheme, checked_scheduler, import_scheduler
 from decima.schedulers.settings import LEARNED, SPARK_FAIR, SPARK_POOLS, TUNED_HEURISTIC, SchemeOptions
@@ -84,9 +85,9 @@ class HeuristicScheme:
 
     def under(self, rules: str) -> Self:
         """The scheme as it runs under these rules. Under Spark's, it has caps only if they were chosen."""
-        return (
-            self if "log_cap" in self.chosen else replace(self, heuristic=under_rules(self.heuristic, rules))
-        )
+        if "log_cap" in self.chosen:
+            return self
+        return replace(self, heuristic=under_rules(self.heuristic, rules))
 
     @property
     def attributes_read(self) -> Collection[str]:
@@ -182,8 +183,7 @@ class PolicyScheme:
         return Actor(self.policy).decider(view, episode.action_seed())
 
     def provenance(self) -> dict[str, Any]:
-        fingerprint = hashlib.sha256(self.policy.weights.tobytes()).hexdigest()[:16]
-        return {"kind": "checkpoint", "name": self.name, "fingerprint": fingerprint}
+        return {"kind": "checkpoint", "name": self.name, "fingerprint": weights_fingerprint(self.policy)}
 
 
 def load_scheme(scheduler: SchedulerLike, options: SchemeOptions) -> Scheme:
@@ -196,11 +196,8 @@ def load_scheme(scheduler: SchedulerLike, options: SchemeOptions) -> Scheme:
         return PolicyScheme.load(options.saved_model or _PRETRAINED)
     if ":" in scheduler:
         import_scheduler(scheduler)
-        scheme, listed = (
-            PythonScheme(scheduler),
-            replace(options, test_schemes=(*options.test_schemes, scheduler)),
-        )
-        given = named_parameters(listed).get(scheduler)
+        listed = replace(options, test_schemes=(*options.test_schemes, scheduler))
+        scheme, given = PythonScheme(scheduler), named_parameters(listed).get(scheduler)
         return scheme.with_parameters(scheme.parameters._replace(**given)) if given else scheme
     if scheduler == TUNED_HEURISTIC:
         return UnchosenHeuristic(scheduler, SRPT)
@@ -217,7 +214,11 @@ def load_scheme(scheduler: SchedulerLike, options: SchemeOptions) -> Scheme:
         raise InputError(
             f"{scheduler}: give a checkpoint as label={scheduler} or, in Python, as a pathlib.Path"
         )
-    known = ", ".join([*HEURISTICS | _SPARK_MODES, TUNED_HEURISTIC, LEARNED])
+    known = ", ".join([*HEURISTIC_NAMES, LEARNED])
     raise InputError(
         f"unknown scheme {shown(scheduler)}; the schemes are {known}, and module:Class for your own"
     )
+
+
+def weights_fingerprint(policy: Policy) -> str:
+    return hashlib.sha256(policy.weights.tobytes()).hexdigest()[:16]

@@ -1,15 +1,27 @@
-"""Picks the heuristic that a warm start imitates."""
+"""Picks the heuristic that a warm start imitates: one tuned for the run, or the best for each episode."""
 
 from typing import NamedTuple
 
-from decima.training.settings import MEASURED
+from decima.schedulers.strongest import strongest_heuristic
+from decima.schedulers.tuning import affordable_jobs
+from decima.schedulers.tuning_episodes import tuning_episodes
+from decima.training.settings import MEASURED, TrainConfig
 from spark_env.heuristics.heuristic import Heuristic, Parameters
 from spark_env.heuristics.just_in_time import JUST_IN_TIME
 from spark_env.heuristics.registry import HEURISTICS
 from spark_env.heuristics.srpt import SRPT, SrptParameters, rough_guesses, under_rules
 from spark_env.objectives.objective import Objective
+from spark_env.scenario.scenario import Scenario
 from spark_env.simulator.episode import Episode
 from spark_env.simulator.stepping import run_heuristic
+from spark_env.workload.jobs import Workload
+
+_EPISODE_JOBS, _FEWEST_EPISODE_JOBS = 300, 100
+_CONTEST_EPISODES = 10
+_SHORTEST_WARM_START = 20
+"""A shorter one learns too little for the finer points to matter."""
+_CLEAR_LEAD = 0.98
+"""Short of this, a pupil is better off with several teachers, who show it more ways to schedule."""
 
 
 class TunedTeacher(NamedTuple):
@@ -38,3 +50,27 @@ def teacher_for(episode: Episode, teacher: str | TunedTeacher, objective: Object
 
 def _guesses(heuristic: Heuristic, caps: list[SrptParameters]) -> list[Parameters]:
     return list(caps) if isinstance(heuristic.parameters, SrptParameters) else [heuristic.parameters]
+
+
+def tuned_teacher(config: TrainConfig, workload: Workload) -> TunedTeacher | None:
+    """The strongest heuristic, or None where the untuned teachers are about as good or the jobs are large."""
+    recipe, traffic = config.recipe, config.scenario.traffic
+    if recipe.teacher != MEASURED or recipe.warm_start_iterations < _SHORTEST_WARM_START or config.mix:
+        return None
+    longest = affordable_jobs(workload, _EPISODE_JOBS)
+    if (
+        longest < max(_FEWEST_EPISODE_JOBS, traffic.num_init_dags)
+        or recipe.objective(1.0).reads_job_attributes
+    ):
+        return None
+    scenario = Scenario.of(config.scenario, workload)
+    objective = recipe.objective(scenario.catalogue.time_unit_ms)
+    if (strongest := strongest_heuristic(scenario, objective)).name not in HEURISTICS:
+        return None  # One of Spark's own modes makes no decisions to imitate.
+
+    episodes = tuning_episodes(scenario, "teacher", _CONTEST_EPISODES * min(traffic.jobs, longest), longest)
+    tuned = [run_heuristic(episode, strongest.heuristic) for episode in episodes]
+    untuned = [run_heuristic(episode, teacher_for(episode, MEASURED, objective)) for episode in episodes]
+    if objective.figure_of(tuned) < _CLEAR_LEAD * objective.figure_of(untuned):
+        return TunedTeacher(strongest.name, tuple(strongest.parameters))
+    return None

@@ -1,7 +1,6 @@
 """A run's folder: its settings, metrics, checkpoints and summary (docs/reference/formats.md)."""
 
 import dataclasses
-import hashlib
 import json
 import math
 import time
@@ -13,6 +12,7 @@ from filelock import FileLock, Timeout
 
 from decima.policy.checkpoint import Checkpoint, load_checkpoint, save_checkpoint
 from decima.policy.weights import Floats, Policy
+from decima.schedulers.schemes import weights_fingerprint
 from decima.support.files import append, make_folder, write_atomically, write_json
 from decima.training.algorithm.events import Event, IterationDone, Stopped, StopReason
 from decima.training.algorithm.setup import WorkerSetup
@@ -68,10 +68,6 @@ def read_summary(folder: Path) -> dict[str, Any]:
 def holds_run(folder: Path) -> bool:
     has_own_file = any((folder / name).exists() for name in (CONFIG, METRICS, SUMMARY, LAST, BEST))
     return has_own_file or any(folder.glob("model_ep_*.npz"))
-
-
-def weights_fingerprint(policy: Policy) -> str:
-    return hashlib.sha256(policy.weights.tobytes()).hexdigest()[:16]
 
 
 class RunFolder:

@@ -17,7 +17,7 @@ from decima.training.algorithm.loop import train
 from decima.training.algorithm.setup import WorkerSetup, build_setup, validation_episodes
 from decima.training.algorithm.state import TrainingState
 from decima.training.algorithm.stopping import Limits
-from decima.training.algorithm.tuned_teacher import tuned_teacher
+from decima.training.algorithm.teachers import tuned_teacher
 from decima.training.algorithm.validation import Validator
 from decima.training.runs.folder import LAST, RunFolder, holds_run, new_folder_under, resuming_in_python
 from decima.training.runs.progress import ProgressBar

@@ -7,7 +7,8 @@ import pytest
 
 import decima
 from decima.cli import main
-from decima.evaluation.lineup import load_schemes, untrained_lines
+from decima.evaluation.compare import untrained_lines
+from decima.evaluation.lineup import load_schemes
 from decima.policy.checkpoint import Checkpoint, save_checkpoint
 from decima.policy.settings import Architecture
 from decima.policy.weights import Policy

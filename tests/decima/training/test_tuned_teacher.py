@@ -1,7 +1,6 @@
 import pytest
 
-from decima.training.algorithm.teachers import TunedTeacher
-from decima.training.algorithm.tuned_teacher import tuned_teacher
+from decima.training.algorithm.teachers import TunedTeacher, tuned_teacher
 from decima.training.runs.resolving import resolve_quietly
 from decima.training.runs.run import run_training
 from spark_env.workload.jobs import Job, Stage, Workload
@@ -42,7 +41,7 @@ def test_it_teaches_only_where_tuning_clearly_helps(monkeypatch):
 )
 def test_some_runs_spend_no_time_on_it(changes, monkeypatch):
     monkeypatch.setattr(
-        "decima.training.algorithm.tuned_teacher.strongest_heuristic", lambda *_: pytest.fail("It tuned.")
+        "decima.training.algorithm.teachers.strongest_heuristic", lambda *_: pytest.fail("It tuned.")
     )
     assert teacher_with(**changes) is None
 
