@@ -51,7 +51,7 @@ def read(path):
     if Path(path).suffix == ".jsonl":
         return [json.loads(line) for line in text.splitlines()]
     if Path(path).suffix == ".csv":
-        return [{key: cell(own) for key, own in row.items()} for row in csv.DictReader(text.splitlines())]
+        return [{key: cell(value) for key, value in row.items()} for row in csv.DictReader(text.splitlines())]
     return json.loads(text) if Path(path).suffix == ".json" else text
 
 
@@ -109,8 +109,8 @@ def decided(checkpoint, episode):
     first = read("decided/decisions.jsonl")[:10]
     return {
         "completion_ms": decima.simulate(Path(checkpoint), **settings).completion_ms.tolist(),
-        "probabilities": [each["options"][each["chosen"]]["probability"] for each in first],
-        "count_probabilities": [each["count_probability"] for each in first],
+        "probabilities": [decision["options"][decision["chosen"]]["probability"] for decision in first],
+        "count_probabilities": [decision["count_probability"] for decision in first],
     }
 
 
@@ -151,7 +151,7 @@ def test_weights_and_deadlines_give_the_same_figures():
     [("seeds", "dag.svg", "gantt_0.svg"), ("loads", "loads.pdf", "load_0.8/gantt_0.pdf")],
 )
 def test_a_result_folder_is_redrawn_and_gives_the_same_tables(folder, picture, drawn):
-    tables, picture = [f"{folder}.{each}" for each in TABLE_TYPES], Path(folder, picture)
+    tables, picture = [f"{folder}.{suffix}" for suffix in TABLE_TYPES], Path(folder, picture)
     flags = f"--picture_formats {picture.suffix[1:]} --tables {' '.join(tables)}"
     assert_rewrites(f"plot --result_folder {folder} {flags}", *tables, str(picture))
     assert Path(folder, drawn).stat().st_size
@@ -168,6 +168,7 @@ def test_the_same_series_of_loads_replaces_its_results_with_the_same_figures():
 def test_an_edited_picture_is_backed_up_and_an_edited_table_stays(capsys):
     for path in (picture := Path("seeds/dag.svg"), table := Path("seeds.tex")):
         path.write_text(read(path).replace("1", "7"), encoding="utf-8")
+    table.write_text(read(table) + "\\caption{Mine}\n", encoding="utf-8")
     edited = read(picture), read(table)
     command = ["plot", "--result_folder", "seeds", "--picture_formats", "svg"]
     assert main([*command, "--tables", "seeds.tex"]) == 2
