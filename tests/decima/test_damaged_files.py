@@ -29,11 +29,11 @@ from tests.strategies import damaged_bytes, damaged_json, damaged_values
 
 def damaged_lines(content):
     lines = damaged_values([json.loads(line) for line in content.splitlines()]).filter(
-        lambda each: isinstance(each, list)
+        lambda document: isinstance(document, list)
     )
-    return lines.map(lambda each: "".join(f"{json.dumps(line)}\n" for line in each).encode()) | damaged_bytes(
-        content
-    )
+    return lines.map(
+        lambda documents: "".join(f"{json.dumps(line)}\n" for line in documents).encode()
+    ) | damaged_bytes(content)
 
 
 def read_import(path):

@@ -60,7 +60,7 @@ def workloads(draw):
 def as_values(workload):
     def values(stage):
         return {
-            name: {level: each.tolist() for level, each in value.items()}
+            name: {level: samples.tolist() for level, samples in value.items()}
             if isinstance(value, dict)
             else value
             for name, value in vars(stage).items()

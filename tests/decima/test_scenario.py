@@ -45,12 +45,16 @@ def test_results_record_the_workload_and_what_each_label_was():
     schedulers = {"one": "weighted_fair", "two": ROOT / "pretrained" / "no_critic.npz", "three": Fifo()}
     decima.compare(schedulers, OWN, fair_alpha=0.5, num_exp=1, num_stream_dags=0).save("given")
     assert main(f"evaluate --workload w.json --test_schemes fair {QUICK}".split()) == 0
-    given, from_file = (json.loads(Path(each, "results.json").read_text()) for each in ("given", "results"))
+    given, from_file = (
+        json.loads(Path(folder, "results.json").read_text()) for folder in ("given", "results")
+    )
 
     assert given["workload"] == from_file["workload"] | {"origin": "my jobs"}
     synthetic = decima.compare(["fair"], num_exp=1, num_stream_dags=0, tpch_num=2).provenance
     assert synthetic.workload["fingerprint"] != given["workload"]["fingerprint"]
-    assert [each["tpch_num"] for each in (given["settings"], from_file["settings"], synthetic.settings)] == [
+    assert [
+        recorded["tpch_num"] for recorded in (given["settings"], from_file["settings"], synthetic.settings)
+    ] == [
         None,
         None,
         2,

@@ -69,12 +69,12 @@ def by_env_agent(scheduler, workload, **settings):
 
 
 @pytest.mark.parametrize(
-    "run", [decima.simulate, lambda own, *a, **k: decima.compare([own], *a, **k), by_env_agent]
+    "run", [decima.simulate, lambda scheduler, *a, **k: decima.compare([scheduler], *a, **k), by_env_agent]
 )
 @pytest.mark.parametrize(("raised", "caught"), [(KeyError, KeyError), (StopIteration, decima.RunError)])
 def test_python_callers_get_their_own_exception_unless_a_loop_would_swallow_it(run, raised, caught):
     with pytest.raises(caught) as error:
-        list(map(lambda own: run(own, WORKLOAD, **SMALL), [Raising(raised())]))  # noqa: C417
+        list(map(lambda scheduler: run(scheduler, WORKLOAD, **SMALL), [Raising(raised())]))  # noqa: C417
     text = "".join(traceback.format_exception(error.value))
     assert "at 0 ms, the scheduler raised" in text and "raise self.error" in text
 
@@ -119,17 +119,17 @@ def test_a_terminal_sees_progress_within_one_episode_and_while_tuning(monkeypatc
     with listening(finished_jobs.append):
         decima.simulate("weighted_fair", WORKLOAD, exec_cap=4, num_stream_dags=49_990, tuning_jobs=1)
     assert "tuning weighted_fair" in terminal.getvalue() and "0/50000" in terminal.getvalue()
-    assert sum(1000 < each < 50_000 for each in finished_jobs) > 1
+    assert sum(1000 < count < 50_000 for count in finished_jobs) > 1
 
 
 def test_the_tape_takes_the_stated_memory():
     sizes = [
-        tape.tape_bytes(Architecture(), tape.grown(Slots(0, 0, 0, 0), Slots(*each)))
-        for each in ([0] * 4, [1, 0, 0, 0], [0, 1, 0, 0], [0, 0, 1, 0])
+        tape.tape_bytes(Architecture(), tape.grown(Slots(0, 0, 0, 0), Slots(*counts)))
+        for counts in ([0] * 4, [1, 0, 0, 0], [0, 1, 0, 0], [0, 0, 1, 0])
     ]
-    assert [each - sizes[0] for each in sizes[1:]] == [720, 24, 1032]
+    assert [size - sizes[0] for size in sizes[1:]] == [720, 24, 1032]
     made = tape.new_tape(Architecture(), slots := Slots(900, 70, 31, 64), decisions=0)
-    assert tape.tape_bytes(Architecture(), slots) == sum(each.nbytes for part in made for each in part)
+    assert tape.tape_bytes(Architecture(), slots) == sum(array.nbytes for part in made for array in part)
 
 
 @pytest.mark.parametrize(

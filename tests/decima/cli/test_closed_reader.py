@@ -25,7 +25,7 @@ def run_unread(command, folder, *, errors_too):
 def test_an_evaluation_outlives_its_reader(tmp_path):
     done = run_unread(f"evaluate {SMALL}", tmp_path, errors_too=False)
     assert (done.returncode, done.stderr) == (0, b"")
-    assert {each.name for each in tmp_path.glob("results/[!.]*")} == {
+    assert {path.name for path in tmp_path.glob("results/[!.]*")} == {
         "results.json",
         "jobs.csv",
         "jct_cdf.png",

@@ -49,10 +49,10 @@ def test_checkpoints_and_groups_of_seeds_share_one_table(capsys):
     rows, seeds = results["schemes"], results["seeds"]["g"]
     assert list(rows) == ["srpt", "g", "a", "b", "shipped", "learn", "again"] and results["format"] == 2
     assert list(seeds) == ["g/seed_1", "g/seed_2", "g/seed_10"]
-    mean = {name: own["mean_jct_s"] for name, own in (rows | seeds).items()}
+    mean = {name: row["mean_jct_s"] for name, row in (rows | seeds).items()}
     assert mean["a"] == mean["g/seed_1"] != mean["b"] == mean["g/seed_2"]
     assert (mean["shipped"], mean["again"]) == (mean["learn"], mean["srpt"])
-    assert mean["g"] == pytest.approx(np.mean([mean[each] for each in seeds]))
+    assert mean["g"] == pytest.approx(np.mean([mean[seed] for seed in seeds]))
     assert main(["plot"]) == 0
 
 
@@ -67,9 +67,9 @@ def test_a_sweep_of_load_has_the_figures_of_each_load(capsys):
 def test_the_table_and_the_winner_follow_the_objective(capsys):
     flags = "--test_schemes srpt weighted_srpt --job_weights 1 100 --num_exp 30 --load 0.9"
     by_mean, by_weight = (
-        evaluated(f"{flags} --learn_obj {each}")["schemes"] for each in ("mean", "Weighted")
+        evaluated(f"{flags} --learn_obj {objective}")["schemes"] for objective in ("mean", "Weighted")
     )
-    assert [own["behind_best"] for each in (by_mean, by_weight) for own in each.values()] == [
+    assert [row["behind_best"] for rows in (by_mean, by_weight) for row in rows.values()] == [
         False,
         True,
         True,
@@ -146,9 +146,7 @@ class BySize:
         self.seen = self.sign
 
     def schedule(self, snapshot):
-        job = min(
-            (each for each in snapshot.jobs if each.candidates), key=lambda each: self.seen * each.work_ms
-        )
+        job = min((job for job in snapshot.jobs if job.candidates), key=lambda job: self.seen * job.work_ms)
         return job.candidates[0], snapshot.offer
 
 

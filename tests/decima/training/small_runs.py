@@ -32,4 +32,4 @@ def one_unit(setup, average_cost_rate=0.0, *, imitate=False):
 def contents(folder):
     """All of a run's folder that must not depend on the clock, the agents or the stops."""
     metrics = [line | {"wall_s": 0} for line in read_metrics(folder)]
-    return metrics, {each.name: each.read_bytes() for each in folder.glob("*.npz")}
+    return metrics, {path.name: path.read_bytes() for path in folder.glob("*.npz")}

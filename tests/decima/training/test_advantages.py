@@ -15,7 +15,7 @@ def test_a_baseline_is_the_other_rollouts_at_the_same_moment():
     times = [np.array([0.0, 5, 20, 30]), np.array([0.0, 0, 10]), np.array([0.0, 40])]
     residuals = [np.array([9.0, 6, 3]), np.array([4.0, 100]), np.array([8.0])]
     baselines = input_dependent_baselines(times, residuals)
-    assert [each.tolist() for each in baselines] == [[6, 4.5, 2], [8.5, 8.5], [6.5]]
+    assert [baseline.tolist() for baseline in baselines] == [[6, 4.5, 2], [8.5, 8.5], [6.5]]
 
 
 def test_advantages():

@@ -35,7 +35,7 @@ def test_the_kl_is_taken_on_the_opening_of_the_units_own_rollout():
         episode, old, ActingMode(explore=True, record=True), 1, keep_job_slots=False
     )
     opening = len(rollouts.opening_batch(episode, old, diagnostics._KL_SAMPLE_SLOTS).chosen_option)
-    under_old, under_new = (log_probabilities(each, each, batch)[0][:opening] for each in (old, new))
+    under_old, under_new = (log_probabilities(policy, policy, batch)[0][:opening] for policy in (old, new))
     assert measure_kl(InProcess(setup), unit, new.weights) == pytest.approx(
         approx_kl(under_old, under_new), rel=1e-3
     )

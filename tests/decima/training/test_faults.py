@@ -59,7 +59,7 @@ class Replayed(contextlib.nullcontext):
         self.answers = answers
 
     def map(self, function, arguments, size=None):
-        return [self.answers[key_of(each)] for each in arguments]
+        return [self.answers[key_of(argument)] for argument in arguments]
 
 
 @pytest.fixture(scope="module")
@@ -210,7 +210,7 @@ def test_a_full_disk_still_takes_the_summary_that_says_so(unbroken, tmp_path, mo
     answers, expected = unbroken
 
     def used_bytes():
-        return sum(each.stat().st_size for each in tmp_path.iterdir())
+        return sum(path.stat().st_size for path in tmp_path.iterdir())
 
     def fill_the_disk(event):
         def refuse_more(_descriptor, capacity=used_bytes()):  # noqa: B008
@@ -235,7 +235,7 @@ def test_a_read_only_install_compiles_into_the_users_cache(tmp_path):
             ROOT / package, tmp_path / "site" / package, ignore=shutil.ignore_patterns("__pycache__")
         )
     # Root ignores permissions, but nobody can make a folder where a file is.
-    for folder in [each for each in (tmp_path / "site").rglob("*") if each.is_dir()]:
+    for folder in [path for path in (tmp_path / "site").rglob("*") if path.is_dir()]:
         (folder / "__pycache__").touch()
     before = sorted((tmp_path / "site").rglob("*"))
     code = "from decima.training.algorithm.returns import *; print(lambda_returns(*np.ones((4, 2))))"

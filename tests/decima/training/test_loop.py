@@ -31,13 +31,13 @@ QUICK_VERDICT |= {"convergence_window": 20, "convergence_sigmas": 1, "entropy_we
 def run(setup, limits, pretrained=None, callbacks=()):
     events, pool, state = [], InProcess(setup), TrainingState.initial(setup.config, pretrained)
     stopped = train(setup, state, pool, Validator(setup, pool), limits, [*callbacks, events.append])
-    return stopped, [each for each in events if isinstance(each, IterationDone)]
+    return stopped, [event for event in events if isinstance(event, IterationDone)]
 
 
 def test_the_default_recipe_learns_and_rl_improves_on_the_warm_start():
     setup = setup_of(units=4, warm_start_iterations=40, lr_decay_iterations=120, validation_interval=40)
     stopped, _ = run(setup, Limits(120, when_flat=False))
-    untrained, warm_start, *_, last = (each.relative_cost for each in stopped.state.validations)
+    untrained, warm_start, *_, last = (validation.relative_cost for validation in stopped.state.validations)
     assert last < warm_start - 0.01 < untrained - 0.2
     assert last < 0.95
 
@@ -45,7 +45,7 @@ def test_the_default_recipe_learns_and_rl_improves_on_the_warm_start():
 def test_the_papers_recipe_learns():
     setup = setup_of("paper", units=2, rollouts=4, lr=0.005, entropy_weight_init=0.05, validation_interval=80)
     stopped, iterations = run(setup, Limits(80, when_flat=False))
-    assert not any(each.schedule.imitate for each in iterations)
+    assert not any(done.schedule.imitate for done in iterations)
     assert stopped.state.validations[-1].relative_cost < 0.8 * stopped.state.validations[0].relative_cost
 
 
@@ -70,7 +70,7 @@ def test_huge_logits_drop_no_iteration():
     for layer in (as_layers(policy).candidate_logit, as_layers(policy).count_logit):
         layer *= 1e31
     stopped, iterations = run(setup, Limits(3), policy)
-    assert [each.report.non_finite_units for each in iterations] == [0, 0, 0]
+    assert [done.report.non_finite_units for done in iterations] == [0, 0, 0]
     assert np.isfinite(stopped.state.weights).all()
 
 
@@ -104,7 +104,7 @@ def test_episode_ends_act_under_every_recipe_and_differential_rewards_where_they
     assert unit(reset_prob=1e-4).statistics.jobs < plain.statistics.jobs
     acts = unit(diff_reward_enabled=1).gradient.tobytes() != plain.gradient.tobytes()
     assert acts == (model == "paper")
-    fixed = [unit(discount_rate=0.004, diff_reward_enabled=each).gradient.tobytes() for each in (0, 1)]
+    fixed = [unit(discount_rate=0.004, diff_reward_enabled=enabled).gradient.tobytes() for enabled in (0, 1)]
     assert fixed[0] != fixed[1]
 
 
@@ -113,14 +113,16 @@ def test_a_mix_of_families_brings_each_ones_cluster_under_either_rules():
     setup = setup_of(mix=[entry | {"num_stream_dags": 30, "burst_size": 1000}])
     episodes = [training_episode(setup, iteration, 0, 0) for iteration in range(80)]
     sizes = {
-        each.origin: each.cluster["exec_cap"]
-        for each in map(generate_family, ["fan", "gates"] * 2, [1, 1, 2, 2])
+        workload.origin: workload.cluster["exec_cap"]
+        for workload in map(generate_family, ["fan", "gates"] * 2, [1, 1, 2, 2])
     }
-    assert {(each.catalogue.origin, each.cluster.exec_cap, each.cluster.rules) for each in episodes} == {
-        (*own, rules) for own in sizes.items() for rules in entry["rules"]
-    }
-    assert all(each.cluster.has_spark_rules == (each.catalogue.spark is not None) for each in episodes)
-    assert sum(each.arrivals.time_ms[-1] == 0 for each in episodes) > 70
+    assert {
+        (episode.catalogue.origin, episode.cluster.exec_cap, episode.cluster.rules) for episode in episodes
+    } == {(*size, rules) for size in sizes.items() for rules in entry["rules"]}
+    assert all(
+        episode.cluster.has_spark_rules == (episode.catalogue.spark is not None) for episode in episodes
+    )
+    assert sum(episode.arrivals.time_ms[-1] == 0 for episode in episodes) > 70
     assert np.isfinite(one_unit(setup).gradient).all()
 
 
@@ -131,7 +133,7 @@ def test_a_mix_draws_each_entry_by_its_weight():
     ]
     setup = setup_of(mix=mix, piece_jobs=0)
     episodes = [training_episode(setup, iteration, 0, 0) for iteration in range(400)]
-    sizes = [each.cluster.exec_cap for each in episodes]
+    sizes = [episode.cluster.exec_cap for episode in episodes]
     assert [sizes.count(size) for size in (7, 9, 40)] == pytest.approx([150, 150, 100], abs=30)
     stream = episodes[sizes.index(40)]
     assert stream.catalogue is setup.generated[None, 2, None].catalogue
@@ -156,7 +158,7 @@ def test_a_callback_sees_validations_and_can_stop_the_run():
     stopped, _ = run(
         setup, Limits(), None, [lambda event: STOP if event.iteration == 4 else 7, events.append]
     )
-    assert [(type(each).__name__, each.iteration, each.validation is not None) for each in events] == [
+    assert [(type(event).__name__, event.iteration, event.validation is not None) for event in events] == [
         ("Started", 0, True),
         *(("IterationDone", iteration, iteration % 2 == 1) for iteration in range(1, 5)),
         ("Stopped", 4, True),
@@ -180,7 +182,9 @@ def test_a_new_objective_is_one_class(monkeypatch):
 
     def lateness_ms(schedule):
         outcomes = map(schedule, validation_episodes(setup, 0))
-        return sum(np.maximum(each.completion_ms - each.arrival_ms - 20_000, 0).sum() for each in outcomes)
+        return sum(
+            np.maximum(outcome.completion_ms - outcome.arrival_ms - 20_000, 0).sum() for outcome in outcomes
+        )
 
     policy = Policy(setup.config.architecture, state.averaged_weights)
     own_ms = lateness_ms(lambda episode: run_policy(episode, policy))

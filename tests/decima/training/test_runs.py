@@ -55,7 +55,7 @@ def wait_for_more_iterations(trainer, folder, more):
 def assert_gone(agents):
     _, alive = psutil.wait_procs(agents, timeout=5)
     assert agents
-    assert all(each.status() == psutil.STATUS_ZOMBIE for each in alive)
+    assert all(process.status() == psutil.STATUS_ZOMBIE for process in alive)
 
 
 def summary(folder):
@@ -94,7 +94,7 @@ def test_a_run_leaves_its_files_and_says_what_to_do_next(unbroken):
     assert (
         summary(folder)["best_jct_s"] <= summary(folder)["warm_start_jct_s"] == metrics[3]["validation_jct_s"]
     )
-    assert sorted(each.stem for each in folder.glob("*.npz")) == [
+    assert sorted(path.stem for path in folder.glob("*.npz")) == [
         "best",
         "last",
         "model_ep_20",
@@ -110,7 +110,7 @@ def test_tensorboard_reads_the_curves(unbroken):
     events = loader.EventAccumulator(str(unbroken[0] / "tensorboard")).Reload()
     for name in ("reward", "policy_loss", "value_loss", "explained_variance", "gradient_norm", "approx_kl"):
         values = [line[name] for line in read_metrics(unbroken[0])]
-        assert [each.value for each in events.Scalars(name)] == pytest.approx(values)
+        assert [scalar.value for scalar in events.Scalars(name)] == pytest.approx(values)
 
 
 def test_more_agents_and_a_killed_one_change_nothing(unbroken, tmp_path):
@@ -143,8 +143,8 @@ def test_fine_tuning_starts_from_the_checkpoint_and_a_budget_stops_it(unbroken, 
     flags = [*SETTINGS[:10], *SETTINGS[12:], "--saved_model", unbroken[0], "--time_budget", 0]
     assert "--resume" in finish(begin(tmp_path, *flags))
     assert summary(tmp_path)["stop_reason"] == "time_budget"
-    own, given = (load_checkpoint(each / "best.npz").policy for each in (tmp_path, unbroken[0]))
-    assert own.weights.tobytes() == given.weights.tobytes()
+    trained, given = (load_checkpoint(run / "best.npz").policy for run in (tmp_path, unbroken[0]))
+    assert trained.weights.tobytes() == given.weights.tobytes()
 
 
 @pytest.mark.parametrize(

@@ -19,8 +19,8 @@ def test_schedules_follow_the_iteration():
 def test_the_warm_starts_rate_holds_and_then_falls_with_no_entropy_bonus():
     recipe = Recipe(warm_start_iterations=8, warm_start_lr=1, critic_lr=0.3)
     schedules = [hyperparameters_at(recipe, done) for done in range(8)]
-    assert [each.policy_lr for each in schedules] == [1, 1, 1, 1, 1, 0.75, 0.5, 0.25]
-    assert {(each.critic_lr, each.entropy_weight) for each in schedules} == {(0.3, 0)}
+    assert [schedule.policy_lr for schedule in schedules] == [1, 1, 1, 1, 1, 0.75, 0.5, 0.25]
+    assert {(schedule.critic_lr, schedule.entropy_weight) for schedule in schedules} == {(0.3, 0)}
 
 
 @pytest.mark.parametrize(("decay_iterations", "share"), [(10, 0.75), (0, 1)])

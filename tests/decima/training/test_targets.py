@@ -98,5 +98,5 @@ def test_jobs_have_no_errors_without_a_critic_or_costs_of_their_own(changes):
 def test_a_sample_takes_the_targets_that_it_kept_by_their_weights():
     whole = targets.Targets(*np.arange(1.0, 17).reshape(4, 4))
     first, rest = whole.split(Sample(None, np.array([2, 0, 1]), np.array([0, 10])))
-    assert [each.tolist() for each in first] == [[2, 3], [10, 7], [100], [26, 15]]
-    assert [each.tolist() for each in rest] == [[4], [8], [11, 12], [16]]
+    assert [array.tolist() for array in first] == [[2, 3], [10, 7], [100], [26, 15]]
+    assert [array.tolist() for array in rest] == [[4], [8], [11, 12], [16]]

@@ -87,21 +87,24 @@ def test_a_unit_is_the_sum_of_its_parts(monkeypatch, imitate):
     mode = ActingMode(explore=True, record=True, estimate_values=True, teacher=teacher if imitate else None)
     played, [(batch, *_)] = rollouts.play_rollouts(episode, policy, mode, 2, keep_job_slots=True)
     reference = run_heuristic(episode, HEURISTICS[BASELINE])
-    outcomes = [each.outcome for each in played]
+    outcomes = [rollout.outcome for rollout in played]
     assert outcomes[0].job_ms != outcomes[1].job_ms
-    assert [each.times_ms[-1] for each in played] == [each.completion_ms.max() for each in outcomes]
+    assert [rollout.times_ms[-1] for rollout in played] == [
+        outcome.completion_ms.max() for outcome in outcomes
+    ]
 
     stays = (reference.completion_ms - reference.arrival_ms) / objective.time_unit_ms
     completion_time = np.average(stays, weights=stays)
     returns = [
-        rollout_returns(recipe, Horizons(0.004, 20, completion_time), objective, each, 0.0) for each in played
+        rollout_returns(recipe, Horizons(0.004, 20, completion_time), objective, rollout, 0.0)
+        for rollout in played
     ]
     targets = unit_targets(recipe, Horizons(0.004, 20, completion_time), objective, played, returns)
     if imitate:
         targets.advantages[:] = 1
     gradient, policy_loss, entropy = loss_gradient(policy, batch, targets, 0.5, with_critic=True)
     returns = np.concatenate(returns)
-    residuals = returns - np.concatenate([each.values for each in played])
+    residuals = returns - np.concatenate([rollout.values for rollout in played])
 
     result = run_unit(setup, unit)
     assert result.gradient == pytest.approx(gradient, rel=1e-4, abs=1e-4)
@@ -111,8 +114,8 @@ def test_a_unit_is_the_sum_of_its_parts(monkeypatch, imitate):
             "decisions": len(batch.chosen_option),
             "cost": sum(map(objective.cost, outcomes)),
             "reference_cost": 2 * objective.cost(reference),
-            "accrued_cost": sum(each.job_ms for each in outcomes) / objective.time_unit_ms,
-            "duration": sum(each.end_ms for each in outcomes) / objective.time_unit_ms,
+            "accrued_cost": sum(outcome.job_ms for outcome in outcomes) / objective.time_unit_ms,
+            "duration": sum(outcome.end_ms for outcome in outcomes) / objective.time_unit_ms,
             "entropy": entropy,
             "policy_loss": policy_loss,
             "squared_residuals": np.sum(residuals**2),
@@ -160,8 +163,8 @@ def test_the_default_recipe_learns_nothing_from_the_workloads_time_unit():
     setup = setup_of(**STREAM)
     other_unit = setup.scenario.catalogue._replace(time_unit_ms=setup.scenario.catalogue.time_unit_ms / 64)
     rescaled = setup._replace(scenario=dataclasses.replace(setup.scenario, catalogue=other_unit))
-    own, other = (one_unit(each).gradient for each in (setup, rescaled))
-    assert other == pytest.approx(own, rel=1e-3, abs=1e-4 * float(np.abs(own).max()))
+    original, other = (one_unit(given).gradient for given in (setup, rescaled))
+    assert other == pytest.approx(original, rel=1e-3, abs=1e-4 * float(np.abs(original).max()))
 
 
 @pytest.mark.parametrize(

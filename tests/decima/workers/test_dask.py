@@ -81,8 +81,8 @@ class Cluster:
         def held(dask_scheduler=None, dask_worker=None):
             gc.collect()
             names = [*(dask_worker or dask_scheduler).plugins, *getattr(dask_scheduler, "worker_plugins", ())]
-            kinds = [type(each).__name__ for each in gc.get_objects()]
-            coroutines = [each.__name__ for each in gc.get_objects() if type(each).__name__ == "coroutine"]
+            kinds = [type(thing).__name__ for thing in gc.get_objects()]
+            coroutines = [thing.__name__ for thing in gc.get_objects() if type(thing).__name__ == "coroutine"]
             tasks = dask_scheduler.tasks if dask_scheduler else dask_worker.state.tasks
             return [
                 *(name for name in names if "decima" in name),
@@ -170,9 +170,9 @@ def test_many_units_share_a_few_tasks_and_come_back_in_order(count, count_sized,
     cluster.add_worker(threads=2)
     sized = []
 
-    def size(each):
-        sized.append(each)
-        return each % 7
+    def size(number):
+        sized.append(number)
+        return number % 7
 
     with (
         connect(1000, AgentOptions(cluster.address), print) as pool,
@@ -218,9 +218,9 @@ def test_a_frozen_scheduler_holds_up_neither_a_stop_nor_the_close(cluster):
 
 
 def test_a_lost_scheduler_is_reported(tmp_path):
-    own = Cluster(tmp_path)
-    own.client.close()
-    with connect(1, AgentOptions(own.address, 2), lambda _: own.processes[0].kill()) as pool:
+    doomed = Cluster(tmp_path)
+    doomed.client.close()
+    with connect(1, AgentOptions(doomed.address, 2), lambda _: doomed.processes[0].kill()) as pool:
         for _ in range(2):
             with pytest.raises(AgentsFailed, match="lost the Dask scheduler"):
                 pool.map(operator.add, [1])
@@ -271,7 +271,7 @@ def test_other_forms_of_address_and_a_scheduler_file_that_comes_late_work(cluste
     cluster.add_worker()
     late, websocket = tmp_path / "late", cluster.client.run_on_scheduler(listen_for_websockets)
     sockets = psutil.Process(cluster.processes[0].pid).net_connections()
-    assert {each.laddr.ip for each in sockets} == {"127.0.0.1"}
+    assert {bound.laddr.ip for bound in sockets} == {"127.0.0.1"}
     for address in (websocket, cluster.address.removeprefix("tcp://"), str(late)):
         with connect(10, AgentOptions(address), write_slowly) as pool:
             assert pool.map(operator.mul, [2, 3]) == [20, 30]
