@@ -25,6 +25,7 @@ _MAX_BLOCK_BYTES = 64 * 2**20
 MAX_EXPANSION = 1000
 _ALWAYS_ALLOWED_BYTES = 16 * 2**20
 _CHUNK_BYTES = 2**16
+_ZSTD_STEP_BYTES = 2**10  # So little unpacks to 32 MB at most.
 _LZ4_MAGIC, _SNAPPY_MAGIC = b"LZ4Block", b"\x82SNAPPY\x00"
 _LZ4_HEADER, _LZ4_STORED_RAW = struct.Struct("<8sBIII"), 0x10
 
@@ -108,7 +109,7 @@ def _chunks(raw: IO[bytes]) -> Iterator[bytes]:
     if start.startswith(b"\x1f\x8b"):
         return _read_all(gzip.GzipFile(fileobj=raw).read1)
     if start.startswith(zstandard.FRAME_HEADER):
-        return _read_all(zstandard.ZstdDecompressor().stream_reader(raw, 2**13, read_across_frames=True).read)
+        return _zstd_frames(raw)
     if start.startswith((b"ZV\x00", b"ZV\x01")):
         raise InputError("compressed with lzf, which is not read; have Spark write zstd, lz4 or snappy")
     return _read_all(raw.read)
@@ -118,27 +119,41 @@ def _read_all(read: Callable[[int], bytes]) -> Iterator[bytes]:
     return iter(lambda: read(_CHUNK_BYTES), b"")
 
 
+def _zstd_frames(raw: IO[bytes]) -> Iterator[bytes]:
+    """Unpack frame after frame. zstandard's own reader would take a cut for the end."""
+    decompressor, frame, packed = zstandard.ZstdDecompressor(), None, b""
+    while packed := packed or raw.read(_ZSTD_STEP_BYTES):
+        frame = frame or decompressor.decompressobj()
+        yield from _read_all(io.BytesIO(frame.decompress(packed)).read)
+        frame, packed = (None, frame.unused_data) if frame.eof else (frame, b"")
+    if frame:
+        raise EOFError
+
+
+def _whole(raw: IO[bytes], size: int, start: bytes = b"") -> bytes:
+    """Read on from `start` until there are this many bytes."""
+    if len(content := start + raw.read(size - len(start))) < size:
+        raise EOFError
+    return content
+
+
 def _lz4_blocks(raw: IO[bytes]) -> Iterator[bytes]:
     """Unpack lz4-java's framing, which the usual frame readers refuse."""
-    while len(header := raw.read(_LZ4_HEADER.size)) == _LZ4_HEADER.size:
-        magic, method, packed_size, size, _checksum = _LZ4_HEADER.unpack(header)
+    while start := raw.read(1):
+        magic, method, packed_size, size, _checksum = _LZ4_HEADER.unpack(_whole(raw, _LZ4_HEADER.size, start))
         if magic != _LZ4_MAGIC:
             raise InputError("damaged compressed data (an lz4 block has no header)")
-        if len(block := raw.read(_checked_size(packed_size))) < packed_size:
-            raise EOFError
-        is_raw = method & 0xF0 == _LZ4_STORED_RAW
+        block, is_raw = _whole(raw, _checked_size(packed_size)), method & 0xF0 == _LZ4_STORED_RAW
         yield block if is_raw else bytes(cramjam.lz4.decompress_block(block, output_len=_checked_size(size)))
 
 
 def _snappy_blocks(raw: IO[bytes]) -> Iterator[bytes]:
     """Unpack snappy-java's framing: a 16-byte header, which may recur, and blocks behind their lengths."""
-    while len(prefix := raw.read(4)) == 4:
-        if prefix == _SNAPPY_MAGIC[:4]:
-            raw.read(12)
+    while start := raw.read(1):
+        if (prefix := _whole(raw, 4, start)) == _SNAPPY_MAGIC[:4]:
+            _whole(raw, 12)
             continue
-        packed_size = _checked_size(int.from_bytes(prefix, "big"))
-        if len(block := raw.read(packed_size)) < packed_size:
-            raise EOFError
+        block = _whole(raw, _checked_size(int.from_bytes(prefix, "big")))
         _checked_size(cramjam.snappy.decompress_raw_len(block))
         yield bytes(cramjam.snappy.decompress_raw(block))
 

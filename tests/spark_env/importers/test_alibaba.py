@@ -8,6 +8,7 @@ import pytest
 
 from spark_env.support.errors import InputError
 from tests.spark_env.importers.logs import imported, outline
+from tests.spark_env.importers.test_streams import lz4, snappy, zstd
 
 HEADER = [
     "task_name",
@@ -49,7 +50,7 @@ def test_seconds_that_a_spreadsheet_rounded_are_refused(tmp_path):
 def test_stages_get_their_parents_times_and_requests(tmp_path):
     findings = imported(saved(tmp_path / "batch_task.csv", ROWS))
     assert outline(findings) == JOBS
-    assert [(each.tasks, each.cpu, each.memory) for each in findings.jobs[0].stages] == [
+    assert [(stage.tasks, stage.cpu, stage.memory) for stage in findings.jobs[0].stages] == [
         (10, 1, 0.3),
         (4, 0.5, None),
         (1500, 2, 0.59),
@@ -134,10 +135,18 @@ def test_an_ambiguous_number_is_refused(tmp_path):
         imported(saved(tmp_path / "table", [ROWS[0], ["M2", "1,500", *ROWS[0][2:]]]))
 
 
-def test_a_packed_table_that_is_cut_short_is_refused(tmp_path):
-    path = saved(tmp_path / "table", ROWS, pack=lambda content: gzip.compress(content)[:-8])
-    with pytest.raises(InputError, match="cut short"):
-        imported(path)
+@pytest.mark.parametrize("codec", [gzip.compress, zstd, lz4, snappy])
+def test_a_packed_table_that_is_cut_short_is_refused(tmp_path, codec):
+    content = saved(tmp_path / "table", ROWS * 3).read_bytes()
+    in_last_cell = content.rindex(b"0.59") + 3
+    before, after = codec(content[:in_last_cell]), codec(content[in_last_cell:])
+    (tmp_path / "table").write_bytes(before + after)
+    assert outline(imported(tmp_path / "table")) == JOBS
+    for kept in range(2, len(after)):
+        if (codec, kept) != (snappy, 16):  # A header with no block is a whole stream.
+            (tmp_path / "table").write_bytes(before + after[:kept])
+            with pytest.raises(InputError, match="cut short"):
+                imported(tmp_path / "table")
 
 
 def test_the_table_may_be_the_one_file_of_a_tar(tmp_path):
