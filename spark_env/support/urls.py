@@ -12,6 +12,8 @@ _HOST_AND_PORT = re.compile(r"(\[[^\]@]*\]|[^:@]*)(:\d+)?")
 _AZURE_CONTAINER = re.compile(r"[a-z0-9$-]+@[\w-]+\.(dfs|blob)\.[\w.-]+")
 _NAME_NODE = re.compile(r"[\w.-]+:\d{4,5}")
 _QUERY = re.compile(r"[?#][\w.%-]+=")
+_TOKEN_AND_HOST = re.compile(r"(https?/)?[^/]+@([a-z][\w.-]*|[\d.]{7,}|\[[\da-f:]+\])(/|:\d|\?)", re.I)
+"""A login with no colon. What follows the host tells it from an e-mail address, or a name such as run@v2."""
 _SURELY_A_PATH = re.compile(r"~/|/[^/:]+/|([\w.-]+/)+[\w.-]*\d\d:\d\d\b")
 """From the home folder, from the root, or a folder and then a time of day."""
 _VALUE = re.compile(r"""(?<= (['"])).+?(?=\1(?:[:.;,)]?\s|$))|[^\s'"(]\S*[^\s:.;,'")]""")
@@ -109,7 +111,7 @@ def public_part(text: str) -> str:
     if _is_local(text):
         return text
     login, _, place = text.rpartition("@")
-    if ":" in login or "//" in login:
+    if ":" in login or "//" in login or _TOKEN_AND_HOST.match(text):
         mistyped_scheme = "".join(re.findall(r"^[^:@]*/", login))
         # Once a query has begun, the @ may be a token's.
         text = mistyped_scheme + _HIDDEN + ("" if _QUERY.search(login) else f"@{place}")

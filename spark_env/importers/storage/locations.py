@@ -18,8 +18,9 @@ def location_of(path: str | Path) -> Path | Url:
     if re.match(r"\w+::.*://", str(path)):
         raise InputError(f"{printable(path)}: a chain of URLs; give the last one alone")
     if not (url := parse_url(str(path).strip())):
-        if printable(path) != str(path):
-            raise InputError(f"{printable(path)}: no such file, and not a URL such as https://host/path")
+        # Logins are given here, so what looks like an e-mail address may be a token and a bare host.
+        if (public := re.sub(r"^[^/]+@(?=[^/]+$)", "***@", printable(path))) != str(path):
+            raise InputError(f"{public}: no such file, and not a URL such as https://host/path")
         return Path(path)
     if url.is_ambiguous:
         raise InputError(

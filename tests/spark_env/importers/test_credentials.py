@@ -3,6 +3,7 @@
 import random
 import socket
 import traceback
+from itertools import product
 from pathlib import Path
 
 import pytest
@@ -92,7 +93,8 @@ def test_no_exception_holds_them(call):
 @pytest.mark.parametrize(
     "path",
     [
-        "me@example.com/log",
+        "logs/me@example.com/log",
+        "run@2/log",
         "logs/app@2024:1",
         "runs/2024-01-01T10:00@v2/log",
         "/data/a:b@c/log",
@@ -108,6 +110,23 @@ def test_a_local_path_is_named_in_full(path):
     with pytest.raises(InputError) as refusal:
         imported(path)
     assert str(refusal.value).startswith(f"{Path(path)}: No such file")
+
+
+@pytest.mark.parametrize(
+    ("command", "address"),
+    [
+        *product(
+            ["import", "report", "evaluate --workload", "train --model_folder"],
+            ["zq@host/x", "zq@127.0.0.1:1", "zq@[::1]/x", "https/zq@host/x", "zq@host?a=1"],
+        ),
+        *product(["import", "report"], ["zq@history.example"]),
+    ],
+)
+def test_a_token_with_neither_a_user_nor_a_scheme_is_hidden(capfd, command, address):
+    assert main([*command.split(), address]) == 2
+    printed = "".join(capfd.readouterr())
+    assert "***@" in printed
+    assert "zq" not in printed
 
 
 def test_a_quoted_value_is_hidden_whole_and_the_words_around_it_stay():
