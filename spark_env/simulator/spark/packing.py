@@ -32,7 +32,6 @@ class SparkCatalogue(NamedTuple):
     end_delay_ms: NDArray[np.int64]
     """What the driver takes to end each job."""
     pools: tuple[RecordedPool, ...]
-    """Each job's pool."""
 
 
 def as_task_sets(job: Job) -> Job:
@@ -43,11 +42,10 @@ def as_task_sets(job: Job) -> Job:
         Stage(len(attempt.task_ms), attempt.task_ms, parents=attempt.after) for attempt in job.spark.task_sets
     ]
     with located(f"job {shown(job.name)}: spark"):
-        return Job(job.name, stages, spark=job.spark, weight=job.weight, deadline_ms=job.deadline_ms)
+        return Job(job.name, stages, arrival_ms=job.arrival_ms, spark=job.spark, **job.job_attributes)
 
 
 def pack_task_sets(jobs: Sequence[Job]) -> SparkCatalogue:
-    """Pack the task sets, tasks and pools of these jobs."""
     sets = [task_set for job in jobs for task_set in _task_sets(job)]
     task_sets, counts = np.zeros(len(sets), TASK_SET), np.array([len(task_set.holds_ms) for task_set in sets])
     task_sets["first_task"] = np.where(counts > 0, np.cumsum(counts) - counts, NONE)

@@ -66,7 +66,7 @@ def test_the_cases_give_their_answers(case, slots, settings, expected_s):
 def test_a_retried_stage_without_partition_ids_has_all_of_its_tasks():
     [job] = imported(CASES / "stage_retry_spark31").jobs
     assert [stage.tasks for stage in job.stages] == [2, 10]
-    assert [(len(each.task_ms), each.after) for each in job.spark.task_sets] == [
+    assert [(len(task_set.task_ms), task_set.after) for task_set in job.spark.task_sets] == [
         (2, ()),
         (7, (0,)),
         (4, (0, 1)),
@@ -246,7 +246,9 @@ def test_the_cluster_is_that_of_the_applications_that_were_kept(tmp_path):
     for name, cores, at in (("large", 100, 0), ("small", 4, 10**8)):
         run_job(log := Log(name, cores), 0, [(0, at, at + 1000)], at=at)
         log.write(tmp_path / name)
-    assert [imported(tmp_path, **own).cluster["exec_cap"] for own in ({}, {"window": (10, 10**6)})] == [
+    assert [
+        imported(tmp_path, **filters).cluster["exec_cap"] for filters in ({}, {"window": (10, 10**6)})
+    ] == [
         100,
         4,
     ]
@@ -317,7 +319,7 @@ def test_a_users_own_key_named_spark_stays_unread_in_format_1(tmp_path):
     (tmp_path / "own.json").write_text(json.dumps({"format": 1, "applications": 7, "jobs": [job]}))
     workload = read_workload(tmp_path / "own.json")
     assert workload.jobs[0].spark is None
-    assert json.loads("".join(workload_text(workload)))["format"] == 1
+    assert "spark" not in json.loads("".join(workload_text(workload)))["jobs"][0]
 
 
 @pytest.mark.parametrize(
