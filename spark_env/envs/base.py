@@ -9,23 +9,33 @@ import numpy as np
 from gymnasium import spaces
 from numpy.typing import NDArray
 
-from spark_env.envs.objectives import columns_for, note_unused_by_env
-from spark_env.envs.observation import Buffers, ClusterColumns, StageColumns
+from spark_env.envs.observation import Buffers, ClusterColumns, ObjectiveColumns, StageColumns
 from spark_env.envs.playthrough import Playthrough
 from spark_env.objectives.registry import MEAN, objective_class
 from spark_env.objectives.settings import ObjectiveChoice
+from spark_env.scenario.attribute_checks import attributes_read_by
 from spark_env.scenario.job_attributes import with_times_alone
 from spark_env.scenario.reading import SCENARIO_SECTIONS, read_scenario
 from spark_env.scenario.scenario import Scenario
+from spark_env.scenario.settings import DRAWN_BY
 from spark_env.simulator.episode import Episode
 from spark_env.support.errors import InputError, shown
 from spark_env.support.limits import MAX_ARRIVAL_MS, MAX_EPISODE_JOBS
+from spark_env.support.notices import notice
+from spark_env.support.raw_settings import RawSettings, note_unused
 from spark_env.support.settings import is_number, names_in, refuse_unknown, whole_number
 from spark_env.view.layout import NONE, Answer, ClusterView, read_only
 
 Observation = dict[str, Any]
 DECLINE = -1
 _REWARD_TIME_UNIT_MS = 100_000.0
+# Every observation has each job's age, which is all that p95 needs.
+_COLUMNS_BY_OBJECTIVE = {
+    "p95": (),
+    "weighted": ("weight",),
+    "slowdown": ("time_alone",),
+    "deadline": ("has_deadline", "time_to_deadline", "time_past_deadline", "time_alone"),
+}
 
 
 class SchedulingEnv(gymnasium.Env[Observation, Any], ABC):
@@ -60,13 +70,13 @@ class SchedulingEnv(gymnasium.Env[Observation, Any], ABC):
         # By default only times are scaled, since a count of late jobs or a slowdown is small already.
         self._objective = objective_class(self.learn_obj)(1.0 if reward_scale else _REWARD_TIME_UNIT_MS)
         self._reward_scale = reward_scale or 1.0
-        self._objective_columns = columns_for(self.learn_obj)
+        self._objective_columns = _columns_for(self.learn_obj)
         self._time_limit_ms = (
             None if time_limit_ms is None else whole_number("time_limit_ms", time_limit_ms, 0, MAX_ARRIVAL_MS)
         )
         self.scenario = Scenario.of(*read_scenario(settings))
         self.scenario.check_objective(self.learn_obj)
-        note_unused_by_env(settings, self.scenario, self.learn_obj)
+        _note_unused(settings, self.scenario, self.learn_obj)
         self._classes = max(1, len(self.scenario.cluster.classes))
         self._seed: int | None = None
         self._position, self.is_running = -1, False
@@ -191,3 +201,20 @@ class SchedulingEnv(gymnasium.Env[Observation, Any], ABC):
 
     @abstractmethod
     def _legal_actions(self) -> str: ...
+
+
+def _columns_for(learn_obj: str) -> tuple[str, ...]:
+    """The `ObjectiveColumns` that this objective needs. A user's own may need any of them."""
+    if not objective_class(learn_obj).reads_job_attributes:
+        return ()
+    return _COLUMNS_BY_OBJECTIVE.get(learn_obj, ObjectiveColumns._fields)
+
+
+def _note_unused(settings: RawSettings, scenario: Scenario, learn_obj: str) -> None:
+    """Name the settings that have no effect, and any weights or deadlines in files that go unread."""
+    ignored = {name: flag for name, flag in DRAWN_BY.items() if name not in attributes_read_by(learn_obj)}
+    reason = f"rewards and observations follow learn_obj {learn_obj}"
+    note_unused(settings, [(reason, ignored.values())], scenario.spec.unused(scenario.workload))
+    stated = scenario.job_attributes
+    if in_files := [name for name, flag in ignored.items() if name in stated and settings.get(flag) is None]:
+        notice(f"the jobs' {' and '.join(in_files)} can have no effect ({reason})")

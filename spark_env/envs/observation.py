@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from spark_env.jit import Record, entry_point, inlined_kernel, new_record, record
+from spark_env.jit import Record, entry_point, inlined_kernel, new_record, one_if, record
 from spark_env.view.classes import includes, open_classes
 from spark_env.view.layout import ClusterView
 from spark_env.view.stages import (
@@ -105,7 +105,7 @@ def observe(view: ClusterView, buffers: Buffers, only_candidates: bool) -> None:
         offer=math.log1p(state.offer),
         jobs=math.log1p(state.active_jobs),
         candidates=math.log1p(state.candidates),
-        stalled=1.0 * state.stalled,
+        stalled=one_if(state.stalled),
     )
     for column, value in enumerate(cluster):
         buffers.cluster[column] = value
@@ -131,12 +131,12 @@ def observe(view: ClusterView, buffers: Buffers, only_candidates: bool) -> None:
 def _write_stage(view: ClusterView, stage: Record, job_position: int, out: NDArray[np.float32]) -> None:
     job = view.jobs[stage.job]
     columns = StageColumns(
-        job_position=1.0 * job_position,
-        is_home=1.0 * (stage.job == view.state.home_job),
+        job_position=float(job_position),
+        is_home=one_if(stage.job == view.state.home_job),
         job_executors=math.log1p(max(0, held_beside_offer(view, stage.job))),
         job_unstarted_work=math.log1p(job.unstarted_work_ms / 1000),
         job_age=math.log1p((view.state.now_ms - job.arrival_ms) / 1000),
-        ready=1.0 * is_ready(stage),
+        ready=one_if(is_ready(stage)),
         uncovered_tasks=math.log1p(max(0, stage.uncovered)),
         running_tasks=math.log1p(stage.started - stage.ended),
         task_time=math.log1p(stage.nominal_ms / 1000),
@@ -158,7 +158,7 @@ def _write_objective_columns(view: ClusterView, job: Record, buffers: Buffers, f
     due_in_s = time_to_deadline_ms(view, job) / 1000 if has_deadline else 0.0
     columns = ObjectiveColumns(
         weight=math.log1p(job.weight),
-        has_deadline=1.0 * has_deadline,
+        has_deadline=one_if(has_deadline),
         time_to_deadline=math.log1p(max(0.0, due_in_s)),
         time_past_deadline=math.log1p(max(0.0, -due_in_s)),
         time_alone=math.log1p(estimated_time_alone_ms(view, job) / 1000),

@@ -27,10 +27,8 @@ _COLUMNS = (
     "plan_cpu",
     "plan_mem",
 )
-_REQUIRED, _OPTIONAL = (
-    ("task_name", "instance_num", "job_name", "status", "start_time", "end_time"),
-    _COLUMNS[-2:],
-)
+_REQUIRED = ("task_name", "instance_num", "job_name", "status", "start_time", "end_time")
+_OPTIONAL = _COLUMNS[-2:]
 _STATUSES = ("terminated", "running", "waiting", "failed", "interrupted", "cancelled", "ready")
 _NUMBERED_NAME = re.compile(r"[A-Za-z]+(\d{1,100})((?:_.{0,4000})?)", re.ASCII)
 _CUT_NAME_LENGTH = 50

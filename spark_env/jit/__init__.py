@@ -84,6 +84,12 @@ def at(array: Any, index: int) -> Any:
     return array[np.uint64(index)]
 
 
+@inlined_kernel
+def one_if(condition: bool) -> float:
+    """Give `float(condition)`, which numba refuses."""
+    return 1.0 if condition else 0.0
+
+
 def specialises(function: Callable[..., Any]) -> Callable[[_Function], _Function]:
     """Decorate what writes the compiled form of `function`, given the types of a call's arguments."""
     return overload(function, jit_options={"pipeline_class": INLINED_KERNEL, **_OPTIONS}, strict=False)

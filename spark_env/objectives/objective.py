@@ -1,19 +1,59 @@
 """What an objective declares. Training, validation, tuning and tables all take their costs from one."""
 
+import functools
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from inspect import getattr_static
-from typing import ClassVar, NamedTuple, TypeAlias
+from typing import Any, ClassVar, NamedTuple, NoReturn, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from spark_env.objectives.guard import guarded
 from spark_env.objectives.outcome import UNFINISHED, Outcome
+from spark_env.support.errors import InputError
 
 Integers: TypeAlias = NDArray[np.integer]
 Costs: TypeAlias = NDArray[np.float64]
+
+
+class _GuardedOutcome(Outcome):
+    """An outcome that refuses what only some episodes record, so that a cost is the same in every run."""
+
+    @property
+    def spans(self) -> NoReturn:
+        raise InputError(
+            "an objective cannot read outcome.spans, as only the episodes that are drawn record them. "
+            "It may read arrival_ms, completion_ms, end_ms, weight, deadline_ms and time_alone_ms"
+        )
+
+    @property
+    def time_alone_ms(self) -> NDArray[np.float64]:
+        if np.isnan((times_ms := super().time_alone_ms)[0]):
+            raise InputError(
+                "an objective that reads outcome.time_alone_ms needs reads_job_attributes = True"
+            )
+        return times_ms
+
+
+def _seen(outcomes: Any) -> Any:
+    """One outcome or several, as an objective sees them."""
+    if type(outcomes) in (list, tuple):
+        return list(map(_seen, outcomes))
+    return _GuardedOutcome._make(outcomes) if type(outcomes) is Outcome else outcomes
+
+
+def _guarded(method: Any) -> Callable[..., Any]:
+    """An objective's method, which is now passed a `_GuardedOutcome` in place of each outcome."""
+    if getattr(method, "is_guarded", False):
+        return method
+
+    @functools.wraps(method)
+    def call(self: object, outcome: Any, *arguments: Any, **keywords: Any) -> Any:
+        return method.__get__(self, type(self))(_seen(outcome), *arguments, **keywords)
+
+    call.is_guarded = True  # type: ignore[attr-defined]
+    return call
 
 
 class Scores(NamedTuple):
@@ -54,9 +94,9 @@ class Objective(ABC):
 
     def __init_subclass__(cls) -> None:
         """Guard each method that is passed an outcome, so that no caller can show it too much."""
-        for name in ("cost", "accrued_cost", "job_cost", "size"):
+        for name in ("cost", "accrued_cost", "job_cost", "size", "scores"):
             if hasattr(cls, name):
-                setattr(cls, name, guarded(getattr_static(cls, name)))
+                setattr(cls, name, _guarded(getattr_static(cls, name)))
 
     def figure_of(self, outcomes: Sequence[Outcome]) -> float:
         """The one figure of a set of episodes, which tuning, validation and tables all go by."""

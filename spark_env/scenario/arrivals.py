@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from itertools import filterfalse
+from itertools import zip_longest
 from pathlib import Path
 from typing import TypeAlias
 
@@ -13,9 +13,8 @@ from spark_env.support.errors import InputError, located
 from spark_env.support.limits import MAX_ARRIVAL_MS
 from spark_env.support.settings import whole_number
 from spark_env.support.tables import parse_number, read_table
-from spark_env.workload.job_attributes import STATED_ATTRIBUTES, AttributeReader, is_about_attribute
+from spark_env.workload.job_attributes import STATED_ATTRIBUTES, AttributeReader
 from spark_env.workload.jobs import Workload
-from spark_env.workload.unread_keys import UnreadKeys
 
 _Row: TypeAlias = tuple[int, int, dict[str, float]]
 """A time, a job, and its weight and deadline where they are given."""
@@ -46,21 +45,20 @@ def read_arrivals(
     A caller that will use weights or deadlines passes a `reader`, which then holds their faults.
     """
     episodes: dict[int, list[_Row]] = defaultdict(list)
-    reader, unread = reader or AttributeReader(path, from_text=True), UnreadKeys(path)
+    reader = reader or AttributeReader(path, from_text=True)
     with located(path):
         for line, cells, header, all_cells in read_table(Path(path), ("arrival_ms", "job"), ("episode",)):
-            if not episodes:
-                others = [name for name in header if name and name not in cells]
-                unread.add(filterfalse(is_about_attribute, others), "in the header")
+            others = [
+                (name, cell) for name, cell in zip_longest(header, all_cells) if name and name not in cells
+            ]
             with located(place := f"line {line}"):
                 episode = _whole("episode", cells.get("episode", "0"), 10**15)
                 time_ms = _whole("arrival_ms", cells["arrival_ms"], MAX_ARRIVAL_MS)
-                attributes = reader.read(place, zip(header, all_cells, strict=False)).values if others else {}
+                attributes = reader.read(place, others, "in the header")[0] if others else {}
                 episodes[episode].append((time_ms, workload.index(cells["job"]), attributes))
         if not episodes:
             raise InputError("no arrivals below the header")
-    reader.note_faults()
-    unread.note()
+    reader.note()
     return {number: _in_time_order(episodes[number]) for number in sorted(episodes)}
 
 

@@ -9,21 +9,12 @@ from numpy.typing import NDArray
 from spark_env.scenario.arrivals import draw_arrivals
 from spark_env.scenario.settings import Traffic
 from spark_env.simulator.arrivals import Arrivals
-from spark_env.support.errors import InputError
-from spark_env.support.limits import MAX_DURATION_MS, MAX_EVALUATION_JOBS
+from spark_env.support.limits import MAX_DURATION_MS
 from spark_env.support.randomness import generator
 from spark_env.workload.job_attributes import STATED_ATTRIBUTES
 from spark_env.workload.jobs import Workload
 
 EVALUATE = "evaluate"
-
-
-def draw_episodes(
-    workload: Workload, traffic: Traffic, count: int, purpose: str = EVALUATE
-) -> dict[int, Arrivals]:
-    if (jobs := count * traffic.jobs) > MAX_EVALUATION_JOBS:
-        raise InputError(f"{count:,} episodes have {jobs:,} jobs, and the limit is {MAX_EVALUATION_JOBS:,}")
-    return {number: draw_episode(workload, traffic, number, purpose) for number in range(count)}
 
 
 def draw_episode(workload: Workload, traffic: Traffic, number: int, purpose: str = EVALUATE) -> Arrivals:

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from spark_env.scenario.settings import Traffic
+from spark_env.scenario.settings import DRAWN_BY, Traffic
 from spark_env.simulator.arrivals import Arrivals
 from spark_env.simulator.episode import Episode, attributes_of, stated_attributes, with_default_attributes
 from spark_env.simulator.time_alone import times_alone_ms
@@ -43,12 +43,11 @@ def stated_attribute_names(
     workload: Workload, traffic: Traffic, replayed: Iterable[Arrivals] = ()
 ) -> set[str]:
     """Name the attributes, of weight and deadline, that at least one job has."""
-    drawn = {WEIGHT: traffic.job_weights, DEADLINE: traffic.deadline_factors}
     listed = [arrivals.job_attributes for arrivals in replayed if arrivals.job_attributes is not None]
     return {
         name
         for column, name in enumerate(STATED_ATTRIBUTES)
-        if drawn[name]
+        if getattr(traffic, DRAWN_BY[name])
         or any(getattr(job, name) is not None for job in workload.jobs)
         or any(not np.isnan(table[:, column]).all() for table in listed)
     }

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from spark_env.scenario.settings import AUTO, SCRIPT, Replay
-from spark_env.simulator.spark.recording import Recording
+from spark_env.simulator.arrivals import Recording
 from spark_env.view.layout import NONE
 from spark_env.workload.jobs import Job
 from spark_env.workload.recording import RecordedApplication

@@ -17,16 +17,15 @@ from spark_env.scenario.arrivals import (
     recorded_arrivals,
 )
 from spark_env.scenario.attribute_checks import attributes_read_by, faults_left_by
-from spark_env.scenario.episodes import EVALUATE, draw_episode, draw_episodes, traffic_like, with_jobs_like
+from spark_env.scenario.episodes import EVALUATE, draw_episode, traffic_like, with_jobs_like
 from spark_env.scenario.job_attributes import stated_attribute_names, with_drawn_attributes
 from spark_env.scenario.replaying import recording_of
 from spark_env.scenario.settings import ScenarioSpec, Traffic, Variation
-from spark_env.simulator.arrivals import Arrivals
+from spark_env.simulator.arrivals import Arrivals, Recording
 from spark_env.simulator.catalogue import Catalogue, pack
 from spark_env.simulator.episode import Episode
-from spark_env.simulator.fit import check_fit
-from spark_env.simulator.spark.recording import Recording
-from spark_env.support.errors import located
+from spark_env.support.errors import InputError
+from spark_env.support.limits import MAX_EVALUATION_JOBS
 from spark_env.support.randomness import Key, generator
 from spark_env.workload.job_attributes import AttributeReader, Faults, first_faults, refuse_malformed
 from spark_env.workload.jobs import Workload
@@ -93,8 +92,6 @@ class Scenario(PackedScenario):
     @classmethod
     def of(cls, spec: ScenarioSpec, workload: Workload) -> Self:
         catalogue = pack(workload, spec.cluster)
-        with located(workload.origin):
-            check_fit(catalogue, spec.cluster)
         replayed = {0: recorded_arrivals(workload)} if spec.replays_recording else {}
         reader, speed = AttributeReader(spec.replay.arrivals, from_text=True), spec.replay.arrival_speed
         if spec.replay.arrivals is not None:
@@ -103,10 +100,10 @@ class Scenario(PackedScenario):
         faults = first_faults([reader.faults, faults_left_by(replayed.values(), workload)])
         if replayed:  # Tuning draws episodes like the replayed ones.
             spec = replace(spec, traffic=traffic_like(list(replayed.values()), spec.traffic))
-        if not (spec.replays_recording and spec.cluster.has_spark_rules):
-            return cls(spec, catalogue, workload, replayed, faults)
-        in_order = [workload.jobs[job] for job in replayed[0].job_in_workload]
-        return cls(spec, catalogue, workload, replayed, faults, recording_of(in_order, spec.replay))
+        recording = None
+        if spec.replays_recording and spec.cluster.has_spark_rules:
+            recording = recording_of([workload.jobs[job] for job in replayed[0].job_in_workload], spec.replay)
+        return cls(spec, catalogue, workload, replayed, faults, recording)
 
     @property
     def packed(self) -> PackedScenario:
@@ -151,7 +148,12 @@ class Scenario(PackedScenario):
             return dict.fromkeys(range(count or _DEFAULT_EPISODES), self.replayed[0])
         if self.replayed:
             return dict(islice(self.replayed.items(), count))
-        return draw_episodes(self.workload, self.traffic, count or _DEFAULT_EPISODES)
+        count = count or _DEFAULT_EPISODES
+        if (jobs := count * self.traffic.jobs) > MAX_EVALUATION_JOBS:
+            raise InputError(
+                f"{count:,} episodes have {jobs:,} jobs, and the limit is {MAX_EVALUATION_JOBS:,}"
+            )
+        return {number: draw_episode(self.workload, self.traffic, number) for number in range(count)}
 
     def arrivals_at(self, position: int) -> dict[int, Arrivals]:
         """The arrivals of one episode, counted from 0. An arrivals file starts over after its last."""

@@ -14,6 +14,8 @@ if TYPE_CHECKING:  # It loads networkx, which --help must not wait for.
 
 DRAWING_SETTINGS = ("num_init_dags", "num_stream_dags", "stream_interval", "load", "burst_size")
 
+DRAWN_BY = {"weight": "job_weights", "deadline_ms": "deadline_factors"}
+"""The setting that draws each of a job's attributes."""
 AUTO, SCRIPT, CLOCK = "auto", "script", "clock"
 
 
@@ -122,10 +124,8 @@ class ScenarioSpec:
 
     def unused(self, workload: "Workload", *, has_mix: bool = False) -> Reasons:
         if self.source is None:
-            yield (
-                "the jobs are those of the Workload",
-                ("job_folder", "family", "generator_seed", *TPCH_SETTINGS),
-            )
+            other_sources = ("job_folder", "family", "generator_seed", *TPCH_SETTINGS)
+            yield "the jobs are those of the Workload", other_sources
         else:
             yield from self.source.unused()
         if self.replay.arrivals is not None:
@@ -142,7 +142,7 @@ class ScenarioSpec:
             yield "every task has its recorded time", ["level_mixing"]
         if has_mix:  # Its entries may bring other jobs and other arrivals.
             return
-        for attribute, flag in (("weight", "job_weights"), ("deadline_ms", "deadline_factors")):
+        for attribute, flag in DRAWN_BY.items():
             if all(attribute in job.job_attributes for job in workload.jobs):
                 yield f"every job has a {attribute} of its own", [flag]
         if self.traffic.num_stream_dags == 0 and not self.replays_recording:

@@ -14,8 +14,9 @@ from spark_env.objectives.outcome import DEFAULT_ATTRIBUTES
 from spark_env.simulator.fixed import LEVEL
 from spark_env.simulator.spark.packing import SparkCatalogue, as_task_sets, pack_task_sets
 from spark_env.simulator.state import HIDDEN_STAGE_STATE
-from spark_env.support.errors import InputError, located
+from spark_env.support.errors import InputError, located, shown
 from spark_env.support.limits import MAX_STAGE_TASKS
+from spark_env.view.classes import fits
 from spark_env.view.layout import JOB, NONE, STAGE, STEADY
 from spark_env.workload.durations import Levels, fill_missing
 from spark_env.workload.jobs import Job, Workload
@@ -81,12 +82,9 @@ class Catalogue(NamedTuple):
     def fingerprint(self, *, with_attributes: bool = True) -> str:
         """Hash the jobs. Runs store this and resume only if it matches, so its value must never change."""
         digest = hashlib.sha256()
-        columns = [
-            self.stages["tasks"] // self.task_slots,
-            self.stages["nominal_ms"],
-            self.stages["end_child"],
-        ]
-        columns += [self.hidden_state["level_bounds"], self.stages["cpu"], self.stages["memory"]]
+        stages = self.stages
+        columns = [stages["tasks"] // self.task_slots, stages["nominal_ms"], stages["end_child"]]
+        columns += [self.hidden_state["level_bounds"], stages["cpu"], stages["memory"]]
         if self.spark:
             columns += [self.spark.task_sets["delay_ms"], self.spark.tasks, self.spark.end_delay_ms]
         if with_attributes and not np.isnan(self.job_attributes).all():
@@ -100,7 +98,10 @@ def pack(workload: Workload, cluster: Cluster) -> Catalogue:
     """Pack a workload for this cluster's rules."""
     with located(workload.origin):
         if not cluster.has_spark_rules:
-            return _pack_stages(workload, cluster.warmup_delay)
+            catalogue = _pack_stages(workload, cluster.warmup_delay)
+            if cluster.classes:
+                _check_fit(catalogue, cluster)
+            return catalogue
         catalogue = _pack_stages(Workload(list(map(as_task_sets, workload.jobs)), workload.origin), 0)
     # The driver counts as one more parent, which finishes when it submits the stage.
     catalogue.stages["unfinished_parents"] += 1
@@ -204,3 +205,19 @@ def _pack_durations(
     widest = hidden_state["level_bounds"][:, STEADY + 1] - 1
     stages["slowdown"] = (level_means[widest] + 1) / (level_means[narrowest] + 1)
     return levels, samples
+
+
+def _check_fit(catalogue: Catalogue, cluster: Cluster) -> None:
+    """Refuse a stage that no class of executor can run."""
+    fitting = [fits(catalogue.stages, cpu, memory) for _, cpu, memory in cluster.classes]
+    misfits = np.flatnonzero(~np.any(fitting, axis=0))
+    if not len(misfits):
+        return
+    row = misfits[0]
+    stage, job = catalogue.stages[row], np.searchsorted(catalogue.jobs["end_stage"], row, "right")
+    classes = ", ".join(f"cpu {cpu:g} and memory {memory:g}" for _, cpu, memory in cluster.classes)
+    raise InputError(
+        f"job {shown(catalogue.names[job])}: stage {row - catalogue.jobs['first_stage'][job]}: "
+        f"asks for cpu {stage['cpu']:g} and memory {stage['memory']:g}, and fits no executor ({classes})"
+        + (f"; nor do {len(misfits) - 1:,} other stages" if len(misfits) > 1 else "")
+    )

@@ -13,10 +13,9 @@ from numpy.typing import NDArray
 
 from spark_env.jit import Records
 from spark_env.objectives.outcome import Outcome
-from spark_env.simulator.arrivals import Arrivals
+from spark_env.simulator.arrivals import Recording
 from spark_env.simulator.catalogue import time_unit_of
 from spark_env.simulator.episode import Episode
-from spark_env.simulator.spark.recording import Recording
 from spark_env.support.limits import MAX_SPANS
 from spark_env.view.layout import NONE
 
@@ -46,27 +45,20 @@ def split_by_driver(episode: Episode) -> list[DriverEpisode]:
 
 
 def _episode_of(episode: Episode, recording: Recording, positions: NDArray[np.intp]) -> Episode:
-    time_ms, job_in_workload, listed_attributes = episode.arrivals
-    catalogue = episode.catalogue.only(job_in_workload[positions])
-    followers, slot_counts = (
-        recording.follower[positions],
-        recording.slot_counts[recording.application[positions[0]]],
-    )
+    episode = episode.only(positions)
+    catalogue = episode.catalogue.only(episode.arrivals.job_in_workload)
+    slot_counts = recording.slot_counts[recording.application[positions[0]]]
+    followers = recording.follower[positions]
     return episode._replace(
         catalogue=catalogue._replace(time_unit_ms=time_unit_of(catalogue.jobs["work_ms"].tolist())),
         cluster=replace(episode.cluster, exec_cap=int(slot_counts[:, 1].max())),
-        arrivals=Arrivals(
-            time_ms[positions],
-            np.arange(len(positions)),
-            None if listed_attributes is None else listed_attributes[positions],
-        ),
+        arrivals=episode.arrivals._replace(job_in_workload=np.arange(len(positions))),
         recording=recording._replace(
             follower=np.where(followers == NONE, NONE, np.searchsorted(positions, followers)),
             gap_ms=recording.gap_ms[positions],
             application=np.zeros(len(positions), np.int32),
             slot_counts=(slot_counts,),
         ),
-        job_attributes=None if episode.job_attributes is None else episode.job_attributes[positions],
     )
 
 

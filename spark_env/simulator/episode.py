@@ -9,13 +9,12 @@ from spark_env.cluster.settings import Cluster
 from spark_env.jit import Records, frozen, new_record
 from spark_env.objectives.outcome import DEFAULT_ATTRIBUTES, JOB_ATTRIBUTES, Outcome
 from spark_env.simulator import state as layout
-from spark_env.simulator.arrivals import Arrivals
+from spark_env.simulator.arrivals import Arrivals, Recording
 from spark_env.simulator.catalogue import Catalogue
 from spark_env.simulator.estimates import with_blurred_estimates
 from spark_env.simulator.fixed import OPTIONS, Fixed
-from spark_env.simulator.spark.building import spark_simulation
+from spark_env.simulator.spark.building import spark_fixed, spark_simulation
 from spark_env.simulator.spark.pools import SchedulingMode
-from spark_env.simulator.spark.recording import Recording
 from spark_env.simulator.spark.state import SparkSimulation
 from spark_env.simulator.state import NEVER, AnySimulation, Simulation
 from spark_env.support import limits
@@ -40,8 +39,13 @@ class Episode(NamedTuple):
     """Each job's JOB_ATTRIBUTES, if any have been drawn or measured."""
 
     def first_jobs(self, count: int) -> "Episode":
-        job_attributes = None if self.job_attributes is None else self.job_attributes[:count]
-        return self._replace(arrivals=self.arrivals.first(count), job_attributes=job_attributes)
+        return self.only(slice(count))
+
+    def only(self, positions: slice | NDArray[Any]) -> "Episode":
+        """Keep only these arrivals. The caller sees to the recording."""
+        arrivals = Arrivals._make(None if column is None else column[positions] for column in self.arrivals)
+        job_attributes = None if self.job_attributes is None else self.job_attributes[positions]
+        return self._replace(arrivals=arrivals, job_attributes=job_attributes)
 
     def action_seed(self, rollout: int = 0) -> int:
         """Give the seed for a scheduler that draws random numbers."""
@@ -106,7 +110,7 @@ def start(
     }
     if catalogue.spark is None:
         return _decima_simulation(shared, cluster.exec_cap)
-    return spark_simulation(shared, catalogue.spark, jobs, cluster, episode.recording, mode)
+    return spark_simulation(shared, spark_fixed(catalogue.spark, jobs, cluster, episode.recording, mode))
 
 
 def _fixed(episode: Episode, catalogue: Catalogue, jobs: NDArray[np.int64], record_tasks: bool) -> Fixed:

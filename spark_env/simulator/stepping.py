@@ -82,10 +82,8 @@ def run_stepwise(sim: AnySimulation, decide: Callable[[ClusterView], Answer]) ->
 
 def step(sim: AnySimulation, answer: Answer, skip_forced: bool = True) -> bool:
     """Answer the open offer, and run up to the next. False means that the episode is over."""
-    is_answer = answer is not NO_ANSWER
-    while not _step(
-        sim, is_answer, int(answer.row), int(answer.executors), int(answer.exec_class), skip_forced
-    ):
+    is_answer, (row, executors, exec_class) = answer is not NO_ANSWER, answer
+    while not _step(sim, is_answer, int(row), int(executors), int(exec_class), skip_forced):
         if not goes_on(sim):
             return False
         is_answer = False

@@ -4,10 +4,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from spark_env.heuristics.registry import BASELINE, HEURISTICS
-from spark_env.simulator.arrivals import Arrivals
+from spark_env.simulator.arrivals import Arrivals, Recording
 from spark_env.simulator.drivers import split_by_driver
 from spark_env.simulator.episode import Episode
-from spark_env.simulator.spark.recording import Recording
 from spark_env.simulator.state import NEVER
 from spark_env.simulator.stepping import run_heuristic
 from spark_env.view.layout import NONE
@@ -62,6 +61,5 @@ def _on_recorded_executors(
     recording = Recording({}, np.full_like(zeros, NONE), zeros.astype(np.int64), zeros, (windows,))
     times_ms = _times_ms(apart._replace(recording=recording))
     if (outlasted := (changes[:, -1] < len(counts) - 1) & (times_ms >= after_ms[:, -1])).any():
-        longer = episode._replace(arrivals=Arrivals(arrival_ms[outlasted], jobs[outlasted]))
-        times_ms[outlasted] = _on_recorded_executors(longer, slot_counts, 4 * window)
+        times_ms[outlasted] = _on_recorded_executors(episode.only(outlasted), slot_counts, 4 * window)
     return times_ms

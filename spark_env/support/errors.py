@@ -6,7 +6,7 @@ this one. So `urls`, on which no kernel depends, is imported where it is used.
 
 import os
 import reprlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 
@@ -71,3 +71,8 @@ def shown(value: object) -> str:
         return shortener.repr(value)
     except ValueError:  # Python refuses to print a number of thousands of digits.
         return "an absurdly long number"
+
+
+def first_few(names: Sequence[str], most: int = 12) -> str:
+    """A list for a one-line message, which only counts the names beyond `most`."""
+    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")

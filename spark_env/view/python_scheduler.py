@@ -4,15 +4,13 @@ from collections.abc import Callable, Sequence
 from numbers import Integral
 from typing import Any, Protocol, TypeAlias
 
-from spark_env.support.errors import InputError, shown
+from spark_env.support.errors import InputError, first_few, shown
 from spark_env.support.users_code import call_users_code
 from spark_env.view.layout import NONE, Answer, ClusterView
 from spark_env.view.snapshot import Snapshot, StageView, take_snapshot
 
 Choice: TypeAlias = tuple[StageView, int] | tuple[StageView, int, int] | None
 """A candidate, the most executors to give it and optionally their class; or None to decline the offer."""
-
-_MOST_CANDIDATES_SHOWN = 12
 
 
 class Scheduler(Protocol):
@@ -60,9 +58,7 @@ def _legal_answers(snapshot: Snapshot) -> str:
         classes = f" with class in {list(stage.classes)}" if len(snapshot.classes) > 1 else ""
         return f"job {stage.job} stage {stage.number}{classes}"
 
-    stages = ", ".join(map(described, snapshot.candidates[:_MOST_CANDIDATES_SHOWN]))
-    if (more := len(snapshot.candidates) - _MOST_CANDIDATES_SHOWN) > 0:
-        stages += f" and {more:,} more"
+    stages = first_few(list(map(described, snapshot.candidates)))
     return (
         f"Legal answers are None, or 1 to {snapshot.offer} executors for one of snapshot.candidates: {stages}"
     )

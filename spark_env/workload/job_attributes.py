@@ -9,11 +9,11 @@ import functools
 import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, TypeAlias
 
-from spark_env.support.errors import InputError, shown
+from spark_env.support.errors import InputError, first_few, shown
 from spark_env.support.limits import MAX_ARRIVAL_MS, MAX_WEIGHT
-from spark_env.support.notices import notice
+from spark_env.support.notices import notice, notice_once
 from spark_env.support.settings import is_number
 from spark_env.support.tables import parse_number
 from spark_env.support.text_files import plain_key
@@ -56,40 +56,43 @@ def refuse_malformed(faults: Faults, attributes: Collection[str], reader: str) -
             raise InputError(f"{faults[attribute]} ({reader} would use each job's {attribute})")
 
 
-class JobAttributes(NamedTuple):
-    """What a file says of one job's attributes."""
-
-    values: dict[str, Any]
-    faults: dict[str, str]
-
-
 class AttributeReader:
-    """Reads the attributes of one file's jobs, and notes each kind of fault once."""
+    """Reads one file's attributes. It names each kind of fault, and each key that nothing reads, once."""
 
     def __init__(self, origin: object, *, from_text: bool = False) -> None:
         self._origin, self._from_text = origin, from_text
         self._counts: Counter[str] = Counter()
+        self._unread: dict[tuple[str, str], None] = {}
         self.faults: dict[str, str] = {}
         """The first of each attribute in the file."""
 
-    def read(self, place: str, members: Iterable[tuple[str, Any]]) -> JobAttributes:
-        """Pick the attributes out of one job's keys and values. A blank value is no value."""
+    def read(
+        self, place: str, members: Collection[tuple[str, Any]], where: str
+    ) -> tuple[dict[str, Any], Faults]:
+        """Pick a job's attributes out of the members that have no other use. A blank value is no value."""
         given = [(plain_key(key), value) for key, value in members if not _is_blank(value)]
-        attributes = JobAttributes({}, {})
+        values, faults = {}, {}
         for attribute in STATED_ATTRIBUTES:
             try:
                 if (value := self._value_of(attribute, given)) is not None:
-                    attributes.values[attribute] = value
+                    values[attribute] = value
             except InputError as error:
-                attributes.faults[attribute] = fault = f"{self._origin}: {place}: {error}"
-                self.faults.setdefault(attribute, fault)
+                faults[attribute] = f"{self._origin}: {place}: {error}"
+                self.faults.setdefault(attribute, faults[attribute])
                 self._counts[attribute] += 1
-        return attributes
+        self.pass_over([key for key, _ in members if _is_unread(plain_key(key), values)], where)
+        return values, faults
 
-    def note_faults(self) -> None:
+    def pass_over(self, keys: Iterable[str], where: str) -> None:
+        """Collect keys that change no result. `where` is a phrase such as "in a stage"."""
+        self._unread |= dict.fromkeys((key, where) for key in keys)
+
+    def note(self) -> None:
         for attribute, fault in self.faults.items():
             jobs = "this job" if (count := self._counts[attribute]) == 1 else f"{count:,} jobs"
             notice(f"{fault}. The {attribute} of {jobs} is left out, and a run that would use it is refused.")
+        if unread := [f"{shown(key)} {where}" for key, where in self._unread]:
+            notice_once(f"{self._origin}: not read, and so without effect: {first_few(unread)}")
 
     def _value_of(self, attribute: str, given: list[tuple[str, Any]]) -> float | None:
         values = [value for key, value in given if key == attribute]
@@ -104,9 +107,9 @@ class AttributeReader:
         return None
 
 
-def is_about_attribute(key: str) -> bool:
-    """Whether the key is an attribute's, or nearly so. `AttributeReader` then answers for it."""
-    return _attribute_meant_by(plain_key(key)) is not None
+def _is_unread(key: str, values: Collection[str]) -> bool:
+    """A key that is nearly an attribute's is a fault instead, unless the job has that attribute too."""
+    return key not in STATED_ATTRIBUTES and _attribute_meant_by(key) in (None, *values)
 
 
 def _is_blank(value: Any) -> bool:

@@ -3,7 +3,6 @@
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from functools import cached_property
-from itertools import filterfalse
 from typing import TYPE_CHECKING, Any
 
 from spark_env.cluster.settings import Cluster
@@ -19,10 +18,8 @@ from spark_env.workload.job_attributes import (
     checked_deadline,
     checked_weight,
     first_faults,
-    is_about_attribute,
 )
 from spark_env.workload.recording import RecordedApplication, RecordedQuery
-from spark_env.workload.unread_keys import UnreadKeys
 
 if TYPE_CHECKING:
     import networkx
@@ -160,34 +157,30 @@ class Job:
         if not graph.is_directed():
             raise InputError("a job's graph must be directed")
         index = {node: position for position, node in enumerate(graph)}
-        stages, unread = [], UnreadKeys("a job's graph")
+        stages, reader = [], AttributeReader("a job's graph")
         for node, attributes in graph.nodes(data=True):
             given: dict[str, Any] = {key: attributes[key] for key in Stage.ATTRIBUTES if key in attributes}
-            unread.add((key for key in attributes if key not in given), "in a node")
+            reader.pass_over((key for key in attributes if key not in given), "in a node")
             given["parents"] = [index[parent] for parent in graph.predecessors(node)]
             with located(f"node {shown(node)}"):
                 stages.append(Stage(given.pop("tasks", None), **given))
-        unread.add((key for *_, attributes in graph.edges(data=True) for key in attributes), "in an edge")
+        reader.pass_over(
+            (key for *_, attributes in graph.edges(data=True) for key in attributes), "in an edge"
+        )
         others = {str(key): value for key, value in graph.graph.items() if key not in ("name", *JOB_TIMES)}
-        unread.add(filterfalse(is_about_attribute, others), "in the graph")
-        name, reader = name or graph.name or "job", AttributeReader("a graph")
-        values, faults = reader.read(f"job {shown(name)}", others.items())
+        name = name or graph.name or "job"
+        values, faults = reader.read(f"job {shown(name)}", others.items(), "in the graph")
         job = cls(name, stages, **{key: graph.graph.get(key) for key in JOB_TIMES} | values)
         job.attribute_faults = faults
-        reader.note_faults()
-        unread.note()
+        reader.note()
         return job
 
     def to_graph(self) -> "networkx.DiGraph":
         """The graph that `from_graph` reads. Its nodes are the stages' indices."""
         import networkx  # A third of a second to import, and most runs never need it.
 
-        graph = networkx.DiGraph(
-            name=self.name,
-            arrival_ms=self.arrival_ms,
-            recorded_jct_ms=self.recorded_jct_ms,
-            **self.job_attributes,
-        )
+        times = {key: getattr(self, key) for key in JOB_TIMES}
+        graph = networkx.DiGraph(name=self.name, **times, **self.job_attributes)
         for index, stage in enumerate(self.stages):
             graph.add_node(
                 index, **{key: value for key, value in stage.attributes().items() if key != "parents"}

@@ -4,7 +4,7 @@ import dataclasses
 import difflib
 import json
 from collections.abc import Collection, Iterator
-from itertools import filterfalse, starmap
+from itertools import starmap
 from pathlib import Path
 from typing import Any
 
@@ -12,10 +12,9 @@ from spark_env.support.errors import InputError, located, shown
 from spark_env.support.settings import whole_number
 from spark_env.support.text_files import check_format, read_json, with_plain_keys
 from spark_env.workload.durations import Levels
-from spark_env.workload.job_attributes import AttributeReader, is_about_attribute
+from spark_env.workload.job_attributes import AttributeReader
 from spark_env.workload.jobs import JOB_TIMES, Job, Stage, Workload
 from spark_env.workload.recording import RecordedApplication, RecordedQuery, TaskSet
-from spark_env.workload.unread_keys import UnreadKeys
 
 FORMAT = 2
 _FIRST_FORMAT_WITH_RECORDINGS = 2
@@ -32,7 +31,7 @@ class _Reader:
 
     def __init__(self, path: str | Path) -> None:
         self._origin = str(path)
-        self._attributes, self._unread = AttributeReader(path), UnreadKeys(path)
+        self._attributes = AttributeReader(path)
         self._has_recordings = False
         self._applications: list[RecordedApplication] = []
 
@@ -49,8 +48,7 @@ class _Reader:
         with located("cluster"):
             cluster = self._members(members.get("cluster", {}), "in cluster", (), Workload.CLUSTER_SETTINGS)
         workload = Workload(jobs, self._origin, cluster)
-        self._attributes.note_faults()
-        self._unread.note()
+        self._attributes.note()
         return workload
 
     def _application(self, index: int, entry: Any) -> RecordedApplication:
@@ -62,13 +60,12 @@ class _Reader:
         name = entry.get("name") if isinstance(entry, dict) else None
         with located(place := f"job {index if name is None else shown(name)}"):
             optional = (*JOB_TIMES, "spark") if self._has_recordings else JOB_TIMES
-            members, other_keys = _split(entry, ("name", "stages"), optional)
-            self._unread.add(filterfalse(is_about_attribute, other_keys), "in a job")
+            members, others = _split(entry, ("name", "stages"), optional)
+            attributes, faults = self._attributes.read(place, others.items(), "in a job")
             members["stages"] = list(starmap(self._stage, enumerate(_list(members, "stages"))))
             if members.get("spark") is not None:
                 with located("spark"):
                     members["spark"] = self._query(members["spark"])
-            attributes, faults = self._attributes.read(place, entry.items())
             job = Job(**members | attributes)
             job.attribute_faults = faults
             return job
@@ -93,22 +90,22 @@ class _Reader:
     def _members(
         self, entry: Any, where: str, required: Collection[str], optional: Collection[str]
     ) -> dict[str, Any]:
-        members, other_keys = _split(entry, required, optional)
-        self._unread.add(other_keys, where)
+        members, others = _split(entry, required, optional)
+        self._attributes.pass_over(others, where)
         return members
 
 
 def _split(
     entry: Any, required: Collection[str], optional: Collection[str]
-) -> tuple[dict[str, Any], list[str]]:
-    """An object's known members, and its other keys."""
+) -> tuple[dict[str, Any], dict[str, Any]]:
+    """An object's known members, and its others."""
     if not isinstance(entry, dict):
         raise InputError(f"expected an object, found {shown(entry)}")
     known = {*required, *optional}
     if not entry.keys() <= known:
         entry = with_plain_keys(entry)
-    other_keys = [key for key in entry if key not in known]
-    for key in other_keys:
+    others = {key: value for key, value in entry.items() if key not in known}
+    for key in others:
         # Users may add keys, but a misspelt one would change the result.
         for meant in difflib.get_close_matches(key, known, 1, cutoff=0.8):
             if meant not in entry:
@@ -116,7 +113,7 @@ def _split(
     for key in required:
         if key not in entry:
             raise InputError(f'"{key}" is missing')
-    return {key: value for key, value in entry.items() if key in known}, other_keys
+    return {key: value for key, value in entry.items() if key in known}, others
 
 
 def _field_names(kind: type) -> list[str]:

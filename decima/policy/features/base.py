@@ -4,10 +4,10 @@ import math
 from typing import NamedTuple
 
 from decima.policy.features.arrivals import ARRIVAL_MEMORY
-from decima.policy.features.block import Count, FeatureBlock
+from decima.policy.features.block import Count, FeatureBlock, executors_after
 from decima.policy.features.memory import FeatureMemory
 from decima.policy.features.scales import scaled_count, scaled_time, scaled_work
-from spark_env.jit import Record, inlined_kernel
+from spark_env.jit import Record, inlined_kernel, one_if
 from spark_env.view.layout import COLD, FIRST, FROM_POOL, FROM_STAGE, STEADY, ClusterView
 from spark_env.view.stages import (
     active_jobs,
@@ -91,9 +91,9 @@ def _stage_features(view: ClusterView, memory: FeatureMemory, stage: Record) -> 
     return BaseStage(
         unstarted_work=scaled_work(view, unstarted * stage.nominal_ms),
         uncovered_tasks=scaled_count(max(0, stage.uncovered)) - 1.0,
-        ready=1.0 * is_ready(stage),
-        covered=1.0 * is_covered(stage),
-        parents_covered=1.0 * (stage.uncovered_parents == 0),
+        ready=one_if(is_ready(stage)),
+        covered=one_if(is_covered(stage)),
+        parents_covered=one_if(stage.uncovered_parents == 0),
         running=scaled_count(stage.started - stage.ended),
         on_their_way=scaled_count(unstarted - stage.uncovered),
         expected_tail=scaled_time(view, expected_tail_ms(view, stage)) + 1.0,
@@ -117,7 +117,7 @@ def _job_features(view: ClusterView, memory: FeatureMemory, job_id: int) -> Base
         runnable_work=scaled_work(view, summary.runnable_work_ms),
         critical_time=scaled_time(view, summary.critical_time_ms),
         age=scaled_work(view, view.state.now_ms - job.arrival_ms),
-        home=1.0 * (job_id == view.state.home_job),
+        home=one_if(job_id == view.state.home_job),
         held=scaled_count(max(0, held)),
         held_share=2.0 * held / view.state.executors,
         idle=scaled_count(job.idle),
@@ -147,8 +147,8 @@ def _cluster_features(view: ClusterView, memory: FeatureMemory, _: None) -> Base
         candidates=scaled_count(state.candidates) - 0.5,
         waiting_executors=scaled_count(waiting),
         offer=scaled_count(state.offer),
-        from_pool=1.0 * (state.origin == FROM_POOL),
-        from_stage=1.0 * (state.origin == FROM_STAGE),
+        from_pool=one_if(state.origin == FROM_POOL),
+        from_stage=one_if(state.origin == FROM_STAGE),
         offer_wait=scaled_time(view, offer_wait_ms(view)) + 1.0,
         recent_load=2.0 * math.log(1.0 + recent_work / (observed * executors)) - 0.5,
         time_observed=1.0 - _ARRIVAL_PRIOR / observed,
@@ -159,14 +159,14 @@ def _cluster_features(view: ClusterView, memory: FeatureMemory, _: None) -> Base
 def _count_features(view: ClusterView, memory: FeatureMemory, count: Count) -> BaseCount:
     stage, _, executors, most = count
     offer, unstarted = view.state.offer, stage.tasks - stage.started
-    parallelism = stage.started - stage.ended + unstarted - stage.uncovered + executors
+    parallelism, in_job = executors_after(view, count)
     return BaseCount(
         executors=2.0 * scaled_count(executors) - 1.0,
-        takes_most=1.0 * (executors == most),
+        takes_most=one_if(executors == most),
         share_of_offer=executors / offer,
         offer_left=scaled_count(offer - executors),
         covers_stage=executors / stage.uncovered,
-        job_parallelism=2.0 * scaled_count(max(0, held_beside_offer(view, stage.job)) + executors) - 1.5,
+        job_parallelism=2.0 * scaled_count(in_job) - 1.5,
         stage_parallelism=2.0 * scaled_count(parallelism) - 1.5,
         stage_time=scaled_time(view, unstarted * stage.nominal_ms / parallelism),
     )

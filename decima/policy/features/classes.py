@@ -10,7 +10,7 @@ from typing import NamedTuple
 from decima.policy.features.block import Count, FeatureBlock
 from decima.policy.features.memory import FeatureMemory
 from decima.policy.features.scales import scaled_count, scaled_units_of_work
-from spark_env.jit import Record, inlined_kernel, kernel
+from spark_env.jit import Record, inlined_kernel, kernel, one_if
 from spark_env.view.classes import best_fit, includes, open_classes, smallest_of
 from spark_env.view.layout import ClusterView
 from spark_env.view.stages import active_jobs, rows_of
@@ -142,7 +142,7 @@ def _candidate_fit(view: ClusterView, memory: FeatureMemory, stage: Record) -> C
 def _count_fit(view: ClusterView, memory: FeatureMemory, count: Count) -> CountFit:
     stage, exec_class, executors, _ = count
     return CountFit(
-        is_best_fit=1.0 * (exec_class == best_fit(view, stage.row)),
+        is_best_fit=one_if(exec_class == best_fit(view, stage.row)),
         waste=_waste(view, stage, exec_class),
         scarcity=math.log(view.state.executors / _stand_ins(view, exec_class)),
         backlog=_scaled_backlog(view, memory, memory.class_backlog_ms[exec_class]),

@@ -12,7 +12,7 @@ from decima.policy.features.memory import FeatureMemory
 from decima.policy.features.queue import time_left_ms
 from decima.policy.features.scales import compared, scaled_count
 from decima.policy.features.timing import forecast_job
-from spark_env.jit import Record, inlined_kernel
+from spark_env.jit import Record, inlined_kernel, one_if
 from spark_env.view.layout import COLD, FIRST, FROM_POOL, FROM_STAGE, STEADY, ClusterView
 from spark_env.view.stages import held_beside_offer, is_covered, is_ready, path_time_ms, path_work_ms
 from spark_env.view.timing import early_ms, expected_tail_ms, offer_wait_ms, slack_ms
@@ -127,9 +127,9 @@ def _stage_features(view: ClusterView, memory: FeatureMemory, stage: Record) -> 
         share_of_work=compared(unstarted * stage.nominal_ms, job.work_ms) + 1.0,
         uncovered_tasks=scaled_count(uncovered) - 1.0,
         width=compared(uncovered, summary.executors_on_arrival),
-        ready=1.0 * is_ready(stage),
-        covered=1.0 * is_covered(stage),
-        parents_covered=1.0 * (stage.uncovered_parents == 0),
+        ready=one_if(is_ready(stage)),
+        covered=one_if(is_covered(stage)),
+        parents_covered=one_if(stage.uncovered_parents == 0),
         running=scaled_count(stage.started - stage.ended),
         on_their_way=scaled_count(unstarted - stage.uncovered),
         expected_tail=compared(expected_tail_ms(view, stage), summary.time_alone_ms) + 2.0,
@@ -148,8 +148,8 @@ def _cluster_features(view: ClusterView, memory: FeatureMemory, _: None) -> Rela
     state, queue, usual = view.state, memory.queue, memory.usual
     return RelativeCluster(
         executors=scaled_count(state.executors) - 1.5,
-        sends_ahead=1.0 * state.sends_ahead,
-        reoffers=1.0 * state.reoffers,
+        sends_ahead=one_if(state.sends_ahead),
+        reoffers=one_if(state.reoffers),
         moving_delay=compared(state.moving_delay_ms, usual.time_alone_ms) + 1.5,
         jobs=2.0 * scaled_count(state.active_jobs) - 0.5,
         contenders=2.0 * scaled_count(queue.contenders),
@@ -158,8 +158,8 @@ def _cluster_features(view: ClusterView, memory: FeatureMemory, _: None) -> Rela
         waiting_share=2.0 * (state.pooled + queue.idle_executors) / state.executors,
         offer=scaled_count(state.offer),
         offer_share=compared(state.offer, state.executors) + 1.0,
-        from_pool=1.0 * (state.origin == FROM_POOL),
-        from_stage=1.0 * (state.origin == FROM_STAGE),
+        from_pool=one_if(state.origin == FROM_POOL),
+        from_stage=one_if(state.origin == FROM_STAGE),
         offer_wait=compared(offer_wait_ms(view), usual.time_alone_ms) + 2.0,
         recent_load=compared(usual.work_rate, state.executors) + 1.0,
         usual_overlap=compared(usual.arrival_rate * usual.time_alone_ms, 1.0) + 1.0,
@@ -185,7 +185,7 @@ def _job_features(view: ClusterView, memory: FeatureMemory, job_id: int) -> Rela
         unstarted_tasks=compared(job.unstarted_tasks, state.executors),
         unfinished_stages=compared(job.unfinished_stages, 10.0),
         runnable_tasks=compared(summary.runnable_tasks, state.offer),
-        home=1.0 * (job_id == state.home_job),
+        home=one_if(job_id == state.home_job),
         held=compared(held, 10.0),
         held_share=2.0 * held / state.executors,
         held_to_useful=compared(held * summary.done_in_ms, work_ms),
@@ -233,7 +233,7 @@ def _count_features(view: ClusterView, memory: FeatureMemory, count: Count) -> R
     waves = (stage.tasks - stage.ended) / on_stage
     return RelativeCount(
         executors=2.0 * scaled_count(executors) - 1.0,
-        takes_most=1.0 * (executors == most),
+        takes_most=one_if(executors == most),
         share_of_offer=executors / state.offer,
         covers_stage=executors / stage.uncovered,
         left_to_demand=compared(state.offer - executors, memory.queue.runnable_tasks - stage.uncovered),

@@ -11,7 +11,7 @@ from decima.policy.features.block import Count, FeatureBlock, executors_after
 from decima.policy.features.memory import FeatureMemory
 from decima.policy.features.queue import time_left_ms
 from decima.policy.features.scales import compared, scaled_count
-from spark_env.jit import Record, inlined_kernel
+from spark_env.jit import Record, inlined_kernel, one_if
 from spark_env.view.layout import ClusterView
 from spark_env.view.stages import active_jobs, time_to_deadline_ms
 
@@ -63,7 +63,7 @@ def _cluster_urgency(view: ClusterView, memory: FeatureMemory, _: None) -> Clust
     most.earliest_due_ms = most.least_slack_ms = math.inf
     for job_id in active_jobs(view):
         job, summary = view.jobs[job_id], memory.jobs[job_id]
-        age_ms, left_ms = 1.0 * (view.state.now_ms - job.arrival_ms), time_left_ms(view, job, summary)
+        age_ms, left_ms = float(view.state.now_ms - job.arrival_ms), time_left_ms(view, job, summary)
         most.total_weight += job.weight
         oldest_ms, most.longest_stay_ms = max(oldest_ms, age_ms), max(most.longest_stay_ms, age_ms + left_ms)
         if job.candidates > 0:
@@ -90,7 +90,7 @@ def _job_urgency(view: ClusterView, memory: FeatureMemory, job_id: int) -> JobUr
     job, summary, most, usual = view.jobs[job_id], memory.jobs[job_id], memory.urgency, memory.usual
     age_ms, left_ms = view.state.now_ms - job.arrival_ms, time_left_ms(view, job, summary)
     due_in_ms, work_ms = _due_in_ms(view, job, summary), job.unstarted_work_ms
-    in_time, slack_ms = 1.0 * (due_in_ms > 0), due_in_ms - left_ms / 2
+    in_time, slack_ms = one_if(due_in_ms > 0), due_in_ms - left_ms / 2
     return JobUrgency(
         weight_to_usual=compared(job.weight, usual.weight),
         weight_to_others=compared(job.weight * view.state.active_jobs, most.total_weight),
@@ -101,7 +101,7 @@ def _job_urgency(view: ClusterView, memory: FeatureMemory, job_id: int) -> JobUr
         stay_to_usual=2.0 * compared(age_ms + left_ms, 3.0 * usual.time_alone_ms),
         stay_to_longest=compared(age_ms + left_ms, most.longest_stay_ms),
         is_in_time=2.0 * in_time - 1.0,
-        is_late=1.0 * (age_ms > job.deadline_ms),
+        is_late=one_if(age_ms > job.deadline_ms),
         due_to_time_left=2.0 * in_time * compared(due_in_ms, 2.0 * left_ms),
         due_to_earliest=in_time * compared(due_in_ms, most.earliest_due_ms),
         due_to_usual=in_time * compared(due_in_ms, 2.0 * usual.time_alone_ms),
@@ -116,7 +116,7 @@ def _count_urgency(view: ClusterView, memory: FeatureMemory, count: Count) -> Co
     due_in_ms = _due_in_ms(view, job, memory.jobs[count.stage.job])
     return CountUrgency(
         share_to_weight=compared(in_job / view.state.executors, job.weight / memory.urgency.total_weight),
-        pace_to_deadline=(due_in_ms > 0) * compared(in_job * due_in_ms, 2.0 * job.unstarted_work_ms),
+        pace_to_deadline=one_if(due_in_ms > 0) * compared(in_job * due_in_ms, 2.0 * job.unstarted_work_ms),
     )
 
 

@@ -49,7 +49,7 @@ class Application:
         self.properties: dict[str, str] = {}
         """The Spark properties that concern scheduling."""
         self._task_resources: dict[int, Resources] = defaultdict(dict, {DEFAULT_PROFILE: {CPUS: 1.0}})
-        self._executor_resources: dict[int, Resources] = defaultdict(dict)
+        self.executor_resources: dict[int, Resources] = defaultdict(dict)
         self._executor_numbers: dict[str, int] = {}
         self._query_of_job: dict[int, Query] = {}
         self._submission_of_job: dict[int, int | None] = {}
@@ -79,9 +79,6 @@ class Application:
         """What one task takes. A profile that names no CPUs has the application's."""
         return {CPUS: self._task_resources[DEFAULT_PROFILE][CPUS]} | self._task_resources[profile]
 
-    def executor_resources(self, profile: int) -> Resources:
-        return self._executor_resources[profile]
-
     def _log_start(self, event: Any) -> None:
         self.spark_version = str(event.get("Spark Version", ""))
 
@@ -96,13 +93,13 @@ class Application:
             if name == "spark.task.cpus":
                 self._task_resources[DEFAULT_PROFILE] |= _positive({CPUS: value})
             elif resource := _RESOURCE_PROPERTY.fullmatch(name):
-                owner = self._task_resources if resource[1] == "task" else self._executor_resources
+                owner = self._task_resources if resource[1] == "task" else self.executor_resources
                 owner[DEFAULT_PROFILE] |= _positive({resource[2]: value})
             elif name.startswith(_KEPT_PROPERTIES):
                 self.properties[name] = str(value)
 
     def _resource_profile(self, event: Any) -> None:
-        for owner, key in ((self._task_resources, "Task"), (self._executor_resources, "Executor")):
+        for owner, key in ((self._task_resources, "Task"), (self.executor_resources, "Executor")):
             requests = event.get(f"{key} Resource Requests") or {}
             amounts = {name: request["Amount"] for name, request in requests.items()}
             owner[int(event["Resource Profile Id"])] |= _positive(amounts)

@@ -1,20 +1,24 @@
 """Puts an application's tasks on slots, which logs do not name, and reads off what each slot did."""
 
 import heapq
+import math
 from collections import defaultdict
+from collections.abc import Collection
 
 import numpy as np
 
 from spark_env.importers.spark.application import Application
-from spark_env.importers.spark.records import TASK_COLUMNS, TaskAttempt
-from spark_env.importers.spark.resources import share_of, slots_of, tasks_that_fit
+from spark_env.importers.spark.records import CPUS, TASK_COLUMNS, Executor, TaskAttempt
 from spark_env.importers.spark.stays import Stay, Wait, gone_ms, stage_waits, usable_ms
+from spark_env.support.limits import MAX_EXECUTORS
 from spark_env.view.layout import COLD, FIRST, STEADY
 
 LONGEST_PAUSE_MS = 1000
 """A slot that has been idle for longer is cold."""
 # Spark launches a slot's next task before it has fetched the last one's result and logged its finish.
 _LONGEST_OVERLAP_MS = 50
+# Ten tenths of a core must make ten tasks, whatever the rounding.
+_ROUNDING = 1e-9
 
 
 def place_tasks(application: Application) -> tuple[list[TaskAttempt], list[Stay]]:
@@ -37,8 +41,8 @@ def _place_on(
     """Put one executor's tasks on its slots. `first` is the application's first task."""
     executor = application.executors[number]
     profiles = {application.stages[task.stage].profile for task in tasks}
-    stated_slots = slots_of(application, executor, profiles)
-    fitting = {profile: tasks_that_fit(application, executor, profile) for profile in profiles}
+    stated_slots = _slots_of(application, executor, profiles)
+    fitting = {profile: _tasks_that_fit(application, executor, profile) for profile in profiles}
     added_ms = usable_ms(application, executor, tasks, first)
     latest_by_slot: list[TaskAttempt] = []
     for task in tasks:
@@ -51,7 +55,7 @@ def _place_on(
         # What one kind of task leaves over of an executor was then not lost: another kind used it.
         for task in tasks:
             task.slots = max(
-                1, int(slots * share_of(application, executor, application.stages[task.stage].profile))
+                1, int(slots * _share_of(application, executor, application.stages[task.stage].profile))
             )
     _find_releases(tasks, slots)
     # A slot that was never used may not exist, and a wait beside it would then be a wait for a slot.
@@ -124,3 +128,42 @@ def _find_room(tasks: list[TaskAttempt], slots: int, added_ms: int) -> None:
         task.room_since_ms = task.launch_ms if in_use + task.slots > slots else room_since_ms[task.slots]
         heapq.heappush(running, (task.release_ms, task.slots))
         in_use += task.slots
+
+
+def _tasks_that_fit(application: Application, executor: Executor, profile: int) -> int | None:
+    """How many tasks of a resource profile the executor can run at once. None if the log does not say."""
+    if CPUS not in executor.resources:
+        return None
+    return min(
+        # A task's fraction of a GPU must lie on one device.
+        int(owned) * _whole(1 / share) if name != CPUS and share < 1 else _whole(owned / share)
+        for name, owned, share in _requests(application, executor, profile)
+    )
+
+
+def _share_of(application: Application, executor: Executor, profile: int) -> float:
+    """How much one such task takes of the executor, going by the resource of which it takes most."""
+    shares = (share / owned for _, owned, share in _requests(application, executor, profile) if owned)
+    return min(1.0, max(shares, default=1.0)) + _ROUNDING
+
+
+def _requests(application: Application, executor: Executor, profile: int) -> list[tuple[str, float, float]]:
+    """Each resource's name, how much of it the executor has, and how much a task takes."""
+    owned = application.executor_resources[executor.profile] | executor.resources
+    return [
+        (name, owned[name], share)
+        for name, share in application.task_resources(profile).items()
+        if name in owned
+    ]
+
+
+def _whole(tasks: float) -> int:
+    return math.floor(min(tasks, MAX_EXECUTORS) + _ROUNDING)
+
+
+def _slots_of(application: Application, executor: Executor, profiles_run: Collection[int]) -> int | None:
+    """Count an executor's slots. A slot is room for the smallest task that it is meant for, or has run."""
+    fitting = [
+        _tasks_that_fit(application, executor, profile) for profile in {executor.profile, *profiles_run}
+    ]
+    return None if None in fitting else max(filter(None, fitting), default=0)

@@ -1,21 +1,11 @@
 """The records that are kept of a Spark application's queries, stages, tasks and executors."""
 
-from dataclasses import dataclass, field
+from dataclasses import MISSING, dataclass, field, fields
 from typing import TypeAlias
 
 from spark_env.importers.spark.sql_plans import Operator
 from spark_env.view.layout import COLD
 
-TASK_COLUMNS = (
-    "stage",
-    "stage_attempt",
-    "index",
-    "partition",
-    "executor",
-    "launch_ms",
-    "finish_ms",
-    "succeeded",
-)
 CPUS = "cpus"
 DEFAULT_PROFILE = 0
 
@@ -100,6 +90,9 @@ class TaskAttempt:
     """Since when its executor had had a free slot for it."""
     release_ms: int = 0
     """When it gave up that slot."""
+
+
+TASK_COLUMNS = tuple(column.name for column in fields(TaskAttempt) if column.default is MISSING)
 
 
 @dataclass

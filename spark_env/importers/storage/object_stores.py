@@ -42,9 +42,8 @@ def _connect(url: Url) -> tuple[Any, str]:
         options["sas_token"] = url.query
     elif scheme not in ("gs", "abfs") and url.user_info:
         host = f"{url.user_info.partition(':')[0]}@{host}"
-        if password := url.login[
-            1
-        ]:  # In the URL, fsspec would split it at a / or #, and quote a piece in its error.
+        # In the URL, fsspec would split it at a / or #, and quote a piece in its error.
+        if password := url.login[1]:
             options["password"] = password
     path = url.path.replace("%40", "@") if url.user_info else url.path
     with _as_input_errors(url):

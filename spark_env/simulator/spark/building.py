@@ -8,10 +8,10 @@ from numpy.typing import NDArray
 from spark_env.cluster.allocation import read_allocation
 from spark_env.cluster.settings import Cluster
 from spark_env.jit import Record, Records, frozen, new_record
+from spark_env.simulator.arrivals import Recording
 from spark_env.simulator.spark import state as layout
 from spark_env.simulator.spark.packing import SparkCatalogue
 from spark_env.simulator.spark.pools import SchedulingMode, pool_queries
-from spark_env.simulator.spark.recording import Recording
 from spark_env.simulator.spark.state import SparkFixed, SparkSimulation
 from spark_env.simulator.state import EVENT, EXECUTOR, NEVER
 from spark_env.view.layout import NONE
@@ -19,29 +19,20 @@ from spark_env.view.layout import NONE
 _NO_BOUND_MS = NEVER // 2  # The clock is added to it.
 
 
-def spark_simulation(
-    shared: dict[str, Any],
-    catalogue: SparkCatalogue,
-    jobs: NDArray[np.int64],
-    cluster: Cluster,
-    recording: Recording | None,
-    mode: SchedulingMode,
-) -> SparkSimulation:
-    """Complete the fields that both rule sets have. `jobs` says where the arrivals are in the catalogue."""
-    fixed = _fixed(catalogue, jobs, cluster, recording, mode)
+def spark_simulation(shared: dict[str, Any], fixed: SparkFixed) -> SparkSimulation:
+    """Add the driver's state to the fields that both rule sets have."""
     rows, slots = len(shared["hidden_state"]), np.zeros(fixed.slot_counts["slots"].max(), EXECUTOR)
     slots["stage"] = NONE
-    most_executors = fixed.allocation["max_executors"]
-    target = min(read_allocation(cluster.allocation_settings).initial_executors, most_executors)
+    target, most_executors = fixed.allocation["initial_executors"], fixed.allocation["max_executors"]
     return SparkSimulation(
         **shared,
         spark_fixed=fixed,
         executors=slots,
         # Each slot, task set and query has at most one event, and so have the slot counts.
-        events=np.empty(len(slots) + rows + len(jobs) + 1, EVENT),
+        events=np.empty(len(slots) + rows + len(fixed.queries) + 1, EVENT),
         spark=new_record(layout.SPARK_ENGINE),
         driver=new_record(layout.DRIVER, first_queued=NONE, last_queued=NONE, first_spare=NONE),
-        queries=np.zeros(len(jobs), layout.QUERY),
+        queries=np.zeros(len(fixed.queries), layout.QUERY),
         task_sets=np.zeros(rows, layout.TASK_SET),
         running_tasks=np.zeros(len(fixed.pools), np.int64),
         plan=np.empty(rows, np.int32),
@@ -50,13 +41,14 @@ def spark_simulation(
     )
 
 
-def _fixed(
+def spark_fixed(
     catalogue: SparkCatalogue,
     jobs: NDArray[np.int64],
     cluster: Cluster,
     recording: Recording | None,
     mode: SchedulingMode,
 ) -> SparkFixed:
+    """Gather what never changes. `jobs` says where the arrivals are in the catalogue."""
     slot_counts, *neighbours = (recording and recording.slot_counts) or [np.array([[0, cluster.exec_cap]])]
     if neighbours:
         raise ValueError("a simulation is of one driver; start each episode that split_by_driver gives")
@@ -98,15 +90,9 @@ def _allocation(cluster: Cluster) -> Record:
     if not cluster.dynamic_allocation:
         return new_record(layout.ALLOCATION)
     settings, (most, slots) = read_allocation(cluster.allocation_settings), cluster.dynamic_executors
+    fewest, initial = min(settings.min_executors, most), min(settings.initial_executors, most)
+    capped = settings._replace(min_executors=fewest, max_executors=most, initial_executors=initial)
+    startup_ms = cluster.executor_startup
     return new_record(
-        layout.ALLOCATION,
-        is_on=True,
-        min_executors=min(settings.min_executors, most),
-        max_executors=most,
-        ratio=settings.ratio,
-        backlog_ms=settings.backlog_ms,
-        sustained_backlog_ms=settings.sustained_backlog_ms,
-        idle_ms=settings.idle_ms,
-        executor_slots=slots,
-        startup_ms=cluster.executor_startup,
+        layout.ALLOCATION, is_on=True, executor_slots=slots, startup_ms=startup_ms, **capped._asdict()
     )

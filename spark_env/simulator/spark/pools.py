@@ -11,14 +11,13 @@ from numpy.typing import NDArray
 from spark_env.jit import Records
 from spark_env.simulator.spark.packing import RecordedPool
 from spark_env.simulator.spark.state import BY_FIFO, BY_PLAN, BY_POOLS, POOL
-from spark_env.support.errors import InputError, located, shown
+from spark_env.support.errors import InputError, first_few, located, shown
 from spark_env.support.notices import notice_once
 from spark_env.workload.jobs import Workload
 from spark_env.workload.recording import DEFAULT_POOL, FAIR, FIFO
 
 PLANNED, AS_RECORDED = "planned", "as recorded"
 _HIGHEST = 2**31 - 1
-_MOST_POOLS_SHOWN = 10
 
 
 class Pool(NamedTuple):
@@ -79,9 +78,7 @@ def note_unused_pools(path: str | Path, workload: Workload) -> None:
 
 
 def _listed(pools: Sequence[str]) -> str:
-    names = ", ".join(map(shown, pools[:_MOST_POOLS_SHOWN]))
-    if len(pools) > _MOST_POOLS_SHOWN:
-        names += f" and {len(pools) - _MOST_POOLS_SHOWN:,} more"
+    names = first_few(list(map(shown, pools)), most=10)
     return f"the pool {names}" if len(pools) == 1 else f"the pools {names}"
 
 
@@ -90,8 +87,6 @@ def read_pool_file(path: str | Path) -> dict[str, Pool]:
     with located(path):
         try:
             root = ElementTree.fromstring(Path(path).read_bytes().lstrip())
-        except OSError as error:
-            raise InputError(str(error.strerror)) from None
         except (ElementTree.ParseError, LookupError, ValueError) as error:
             raise InputError(f"not valid XML ({error})") from None
         pools: dict[str, Pool] = {}

@@ -82,11 +82,8 @@ def _first_in_queue(sim: SparkSimulation) -> int:
 def _first_overdue(sim: SparkSimulation) -> int:
     """Of the overdue queries that are under their guarantee, find the one that has been left the longest."""
     driver, best_row, best_ms = sim.driver, NONE, NEVER
-    guarantee, row, soonest_ms = (
-        guaranteed_slots(sim),
-        driver.first_queued,
-        sim.spark_fixed.options.max_wait_ms,
-    )
+    guarantee, soonest_ms = guaranteed_slots(sim), sim.spark_fixed.options.max_wait_ms
+    row = driver.first_queued
     while row != NONE:
         task_set = at(sim.task_sets, row)
         query = at(sim.queries, task_set.job)

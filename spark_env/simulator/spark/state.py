@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from spark_env.cluster.allocation import Allocation
 from spark_env.jit import Record, Records, record
 from spark_env.simulator.fixed import Fixed
 from spark_env.simulator.forking import fork, pickled
@@ -29,17 +30,8 @@ SPARK_OPTIONS = record(
 )
 
 ALLOCATION = record(
-    is_on=np.bool_,
-    min_executors=np.int64,
-    max_executors=np.int64,
-    ratio=np.float64,
-    backlog_ms=np.int64,
-    sustained_backlog_ms=np.int64,
-    idle_ms=np.int64,
-    executor_slots=np.int64,
-    startup_ms=np.int64,
+    is_on=np.bool_, executor_slots=np.int64, startup_ms=np.int64, **Allocation.__annotations__
 )
-
 ARRIVING_QUERY = record(
     end_delay_ms=np.int64,
     gap_ms=np.int64,  # From its end to its follower's arrival.

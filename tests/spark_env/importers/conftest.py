@@ -17,7 +17,7 @@ def run_import(tmp_path, monkeypatch, capfd, caplog):
     def run(*arguments):
         status = main(["import", "--output", "jobs.json", "--overwrite", "--list_left_out", "1", *arguments])
         printed = "".join(capfd.readouterr())
-        files = [f"{each} {each.is_file() and each.read_text()}" for each in folder.rglob("*")]
+        files = [f"{path} {path.is_file() and path.read_text()}" for path in folder.rglob("*")]
         assert "s3cr3t" not in "".join([printed, caplog.text, *files])
         assert status in (0, 2)
         return None if status else sorted(job.name for job in read_workload(Path("jobs.json")).jobs), printed

@@ -14,15 +14,15 @@ def outline(findings):
     """Each job's name, arrival and stages, with (parents, cold, first, steady) for a stage."""
 
     def samples(levels):
-        return [sample for each in levels.values() for sample in each.tolist()]
+        return [sample for at_level in levels.values() for sample in at_level.tolist()]
 
     return [
         (
             job.name,
             job.arrival_ms,
             [
-                (each.parents, *map(samples, (each.cold_task_ms, each.first_task_ms, each.task_ms)))
-                for each in job.stages
+                (stage.parents, *map(samples, (stage.cold_task_ms, stage.first_task_ms, stage.task_ms)))
+                for stage in job.stages
             ],
         )
         for job in findings.jobs

@@ -43,7 +43,7 @@ def test_the_other_tables_are_left_out(tmp_path, forms):
             tar(tmp_path / f"{name}.tar.gz", {f"{name}.csv": content})
     for findings in (imported(tmp_path), imported(*tmp_path.iterdir())):
         assert jobs(findings) == THE_JOB
-        assert {reason: len(each) for reason, each in findings.left_out.items()} == {REASON: 5 * len(forms)}
+        assert {reason: len(names) for reason, names in findings.left_out.items()} == {REASON: 5 * len(forms)}
 
 
 @pytest.mark.parametrize("header", [b"", b"instance_name,task_name,job_name,task_type,status,start_time\n"])
@@ -56,6 +56,6 @@ def test_the_instances_are_known_under_any_name(tmp_path, header):
 
 def test_all_tables_in_one_archive(tmp_path):
     members = {"trace/._batch_task.csv": b"\0\5"} | {
-        f"trace/{name}.csv": each for name, each in TABLES.items()
+        f"trace/{name}.csv": table for name, table in TABLES.items()
     }
     assert jobs(imported(tar(tmp_path / "trace.tar.gz", members))) == THE_JOB

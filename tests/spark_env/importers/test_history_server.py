@@ -89,7 +89,7 @@ def history_server(logs, tmp_path_factory):
 def listed_attempts(port):
     with suppress(requests.RequestException):
         listing = requests.get(f"http://127.0.0.1:{port}/api/v1/applications", timeout=60).json()
-        return sum(len(each["attempts"]) for each in listing)
+        return sum(len(application["attempts"]) for application in listing)
     return 0
 
 

@@ -108,7 +108,7 @@ def test_two_runs_under_one_id_are_no_copies(tmp_path):
 def test_each_part_is_read_once(tmp_path, files):
     findings = imported(written(tmp_path, files))
     assert (names(findings), findings.notes) == (ALL_JOBS, [])
-    assert [len(each) for each in findings.left_out.values()] == [1]
+    assert [len(names) for names in findings.left_out.values()] == [1]
 
 
 @pytest.mark.parametrize("last", ["events_2_app", "eventlog"])
@@ -140,7 +140,7 @@ def test_a_part_that_has_only_just_begun_is_empty(tmp_path, last):
 def test_what_is_there_is_read_and_missing_parts_are_named(tmp_path, files, jobs, note):
     findings = imported(written(tmp_path, files))
     assert [int(name[-1]) for name in names(findings)] == jobs
-    assert [each[: len(note)] for each in findings.notes] == [note]
+    assert [text[: len(note)] for text in findings.notes] == [note]
 
 
 @pytest.mark.parametrize(

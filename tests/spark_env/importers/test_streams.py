@@ -21,7 +21,7 @@ def pieces(content, size=300):
 
 def lz4(content):
     blocks = [
-        (bytes(cramjam.lz4.compress_block(each, store_size=False)), len(each)) for each in pieces(content)
+        (bytes(cramjam.lz4.compress_block(piece, store_size=False)), len(piece)) for piece in pieces(content)
     ]
     return b"".join(
         struct.pack("<8sBIII", b"LZ4Block", 0x20, len(block), size, 0) + block for block, size in blocks
@@ -29,11 +29,11 @@ def lz4(content):
 
 
 def snappy(content):
-    blocks = [bytes(cramjam.snappy.compress_raw(each)) for each in pieces(content)]
+    blocks = [bytes(cramjam.snappy.compress_raw(piece)) for piece in pieces(content)]
     return (
         b"\x82SNAPPY\x00"
         + struct.pack(">II", 1, 1)
-        + b"".join(struct.pack(">I", len(each)) + each for each in blocks)
+        + b"".join(struct.pack(">I", len(block)) + block for block in blocks)
     )
 
 

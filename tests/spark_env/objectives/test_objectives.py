@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from spark_env.heuristics.registry import HEURISTICS
-from spark_env.objectives.objective import Objective, SumOverJobs, relative_cost
+from spark_env.objectives.objective import Objective, Scores, SumOverJobs, relative_cost
 from spark_env.objectives.outcome import JOB_ATTRIBUTES, UNFINISHED
 from spark_env.objectives.registry import OBJECTIVES
 from spark_env.objectives.times import Makespan, MeanCompletionTime
@@ -118,6 +118,11 @@ class ByAccrued(Objective):
         return len(outcome.spans) * times_ms
 
 
+class ByScores(ByAccrued):
+    def scores(self, outcomes):
+        return Scores(np.array([len(outcome.spans) for outcome in outcomes]), np.ones(len(outcomes)))
+
+
 @pytest.mark.parametrize(
     "read",
     [
@@ -125,6 +130,7 @@ class ByAccrued(Objective):
         lambda outcome: ByMixin().figure_of([outcome]),
         lambda outcome: ByAccrued().accrued_cost(outcome, np.array([5])),
         lambda outcome: ByAccrued().cost(outcome),
+        lambda outcome: ByScores().figure_of([outcome]),
     ],
 )
 @pytest.mark.parametrize("spans", [0, 3])

@@ -12,8 +12,8 @@ WORKLOAD = Workload([Job("a", [Stage(10, 1000)]), Job("b, c", [Stage(30, 1000)])
 def read(tmp_path, text, encoding="utf-8"):
     (tmp_path / "a.csv").write_bytes(text.encode(encoding))
     return {
-        number: [column.tolist() for column in each[:2]]
-        for number, each in read_arrivals(tmp_path / "a.csv", WORKLOAD).items()
+        number: [column.tolist() for column in arrivals[:2]]
+        for number, arrivals in read_arrivals(tmp_path / "a.csv", WORKLOAD).items()
     }
 
 

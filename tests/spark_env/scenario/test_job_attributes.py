@@ -34,7 +34,7 @@ def outcome_of(scenario, purpose="evaluate", scheme="dynamic_partition"):
 def test_attributes_survive_a_file_and_a_graph(tmp_path, capsys):
     workload = read_workload(written(tmp_path, {"Weight": 2.5, "deadline_ms": 900}, {"weight": None}))
     (tmp_path / "again.json").write_text("".join(workload_text(workload)))
-    jobs = [Job.from_graph(each.to_graph()) for each in read_workload(tmp_path / "again.json").jobs]
+    jobs = [Job.from_graph(job.to_graph()) for job in read_workload(tmp_path / "again.json").jobs]
     assert [job.job_attributes for job in jobs] == [{"weight": 2.5, "deadline_ms": 900}, {}]
     assert not capsys.readouterr().err
 
@@ -75,7 +75,7 @@ def test_an_arrivals_file_comes_before_the_job_and_the_job_before_the_flags(tmp_
     assert (outcome.weight.tolist(), outcome.deadline_ms.tolist()) == ([1.5, 3, 3, 9], [7, 40, 7, 20])
     assert capsys.readouterr().err.count("line 5") == 2
     tuned = [outcome_of(scenario, f"tune {number}") for number in range(9)]
-    assert {each for own in tuned for each in zip(own.weight, own.deadline_ms, strict=True)} == {
+    assert {pair for outcome in tuned for pair in zip(outcome.weight, outcome.deadline_ms, strict=True)} == {
         *zip(outcome.weight, outcome.deadline_ms, strict=True)
     }
 
@@ -138,7 +138,9 @@ def test_the_time_alone_is_that_of_a_job_on_an_empty_cluster(rules):
         "num_init_dags": 1,
         "num_stream_dags": 9,
     }
-    sparse, crowded = (outcome_of(scenario_of(**jobs, stream_interval=each)) for each in (1e9, 100))
+    sparse, crowded = (
+        outcome_of(scenario_of(**jobs, stream_interval=interval_ms)) for interval_ms in (1e9, 100)
+    )
     assert sparse.time_alone_ms.tolist() == (sparse.completion_ms - sparse.arrival_ms).tolist()
     assert crowded.time_alone_ms.tolist() == sparse.time_alone_ms.tolist()
 
@@ -187,4 +189,4 @@ def test_each_baseline_keeps_its_classic_order(rules, scheme, jobs, order):
         scenario.arrivals(1)
     )
     spans = run_heuristic(episode, HEURISTICS[scheme], record_spans=True).spans
-    assert "".join(dict.fromkeys(jobs[each].name for each in spans["job"])) == order
+    assert "".join(dict.fromkeys(jobs[job].name for job in spans["job"])) == order

@@ -20,9 +20,10 @@ def test_a_family_follows_from_its_seed_and_runs_under_both_rule_sets(name):
 
 def test_the_seeds_span_clusters_time_scales_and_travel():
     families = [generate_family("chain", seed) for seed in range(40)]
-    sizes, delays = ([each.cluster[name] for each in families] for name in ("exec_cap", "moving_delay"))
+    sizes, delays = ([family.cluster[name] for family in families] for name in ("exec_cap", "moving_delay"))
     task_ms = [
-        np.median([stage.nominal_task_ms for job in each.jobs for stage in job.stages]) for each in families
+        np.median([stage.nominal_task_ms for job in family.jobs for stage in job.stages])
+        for family in families
     ]
     assert 4 <= min(sizes) < 10 < 500 < max(sizes) <= 1000
     assert min(task_ms) < 20 < 3_600_000 < max(task_ms)
@@ -37,7 +38,7 @@ def test_tiny_jobs_lie_beside_huge_ones():
 def test_only_in_slow_start_do_first_tasks_and_wide_jobs_take_longer():
     def stages(name):
         packed = (pack(generate_family(name, seed), Cluster(warmup_delay=0)) for seed in range(4))
-        return np.concatenate([each.stages for each in packed])
+        return np.concatenate([catalogue.stages for catalogue in packed])
 
     slow, plain = stages("slow_start"), stages("short")
     cold, first, steady = slow["mean_ms"].sum(axis=0)
@@ -52,7 +53,7 @@ def test_where_shape_matters_a_job_alone_gains_from_following_its_dag(name):
         figures = (
             decima.compare([scheme], family=name, generator_seed=seed, **alone).figures for seed in range(6)
         )
-        return np.array([each[scheme].mean_jct_s for each in figures])
+        return np.array([by_scheme[scheme].mean_jct_s for by_scheme in figures])
 
     assert np.mean(total_s("sjf_cp") / total_s("fair")) < 0.95
 

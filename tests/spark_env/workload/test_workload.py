@@ -54,7 +54,10 @@ def test_a_workload_file_is_read(tmp_path, encoding):
     (tmp_path / "w.json").write_text(document(GOOD, shuffle), encoding)
     stage = read_workload(tmp_path / "w.json").jobs[0].stages[1]
     assert (stage.parents, stage.tasks) == ((0,), 200)
-    assert [(level, each.tolist()) for level, each in stage.task_ms.items()] == [(10, [48]), (50, [80, 95])]
+    assert [(level, samples.tolist()) for level, samples in stage.task_ms.items()] == [
+        (10, [48]),
+        (50, [80, 95]),
+    ]
 
 
 @pytest.mark.parametrize(
@@ -94,6 +97,13 @@ def test_bad_workloads_are_named(tmp_path, text, message):
     (tmp_path / "w.json").write_text(text)
     with pytest.raises(InputError, match=rf"w\.json: .*{message}"):
         read_workload(tmp_path / "w.json")
+
+
+def test_a_key_like_an_attribute_is_named_where_the_job_has_the_attribute_too(tmp_path, capsys):
+    jobs = [{"name": "a", "stages": [GOOD], "weight": 2, "weight_class": "gold"}]
+    (tmp_path / "w.json").write_text(document(jobs=jobs))
+    assert read_workload(tmp_path / "w.json").jobs[0].weight == 2
+    assert capsys.readouterr().err.endswith("without effect: 'weight_class' in a job\n")
 
 
 def test_one_note_names_each_key_that_is_not_read(tmp_path, capsys):
