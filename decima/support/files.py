@@ -1,9 +1,10 @@
-"""Where shipped files are, and how a file is written so that it is never half there, nor two writers'."""
+"""Where shipped and cached files are, and how one is written so that it is never half there."""
 
+import hashlib
 import json
 import os
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -66,3 +67,14 @@ def json_bytes(document: Any) -> bytes:
 
 def write_json(path: Path, document: Any) -> None:
     write_atomically(path, json_bytes(document))
+
+
+def cached(name: str, recipe: bytes, content: Callable[[], bytes]) -> Path:
+    """The file that was made from this recipe. `content` is called only if there is none yet."""
+    home = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache").absolute()
+    path = home / "decima" / f"{hashlib.sha256(recipe).hexdigest()[:16]}-{name}"
+    if not path.is_file():
+        with locked(make_folder(path.parent) / f".{path.name}.lock"):
+            if not path.is_file():
+                write_atomically(path, content())
+    return path

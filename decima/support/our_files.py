@@ -21,7 +21,7 @@ from typing import Any, Literal
 from decima.support.files import Content, make_folder, write_atomically, write_json
 from decima.support.locks import locked, reserved
 from decima.support.without_ledger import bears_our_mark
-from spark_env.support.errors import InputError, refuse_credentials
+from spark_env.support.errors import InputError, located, refuse_credentials
 from spark_env.support.notices import notice
 from spark_env.support.text_files import check_format, read_json
 
@@ -146,13 +146,26 @@ class OutputClaim:
         if not names:
             return
         backups = (folder / (BACKUP if number == 1 else f"{BACKUP}_{number}") for number in count(1))
-        backup = next(path for path in backups if not path.exists())
+        backup = next(
+            path for path in backups if not (path.is_file() or any((path / name).exists() for name in names))
+        )
         for name in names:
             shutil.copy2(folder / name, make_folder((backup / name).parent))
         notice(
             f"the earlier files are kept in {backup}, as there is no record to show whether they were "
             "edited. Delete it if you do not need them"
         )
+
+
+def check_log(path: Path, beginning: bytes, kind: str) -> None:
+    """Refuse to add to any other kind of file. A log has many writers, so no ledger can keep up with it."""
+    with located(path):
+        if path.exists():
+            with path.open("rb") as file:
+                if file.read(len(beginning)) not in (b"", beginning):
+                    raise InputError(f"is not a {kind}, and would be added to; choose another file")
+        elif not path.parent.is_dir():
+            raise InputError("its folder does not exist")
 
 
 def _in_the_way(path: Path, objection: str) -> InputError:

@@ -1,14 +1,21 @@
 """Recognises our output where no ledger lists it, as releases before 0.3 kept none.
 
 A mark shows that a file was ours once, and not that it is unchanged, so it is replaced only after a copy has
-been kept. Tables have no entry here: an edit to one must stay where the user's paper reads it.
+been kept. A table's mark is its whole shape, so that one with a column or a caption added stays where it is.
 """
 
 import re
 from pathlib import Path
 
 _PICTURE = rb"Software\0Decima|/Creator \(Decima\)|<dc:title>Decima</dc:title>"
+_CSV = rb"(executors,|load,)?scheme,mean_jct_s,(\w+,){17}seeds\n(?>.*,(True|False),.*\n)+"
+_MARKDOWN = rb"<!-- Written by Decima -->\n\n.*(against|lowest) [^|\n]*\|\n(\|.*\|\n)+"
+_LATEX_HEAD = rb"% Written by Decima\n\\begin.*\n\\hline\n.*(against|lowest) [^&\n]*\n\\hline\n"
+_LATEX = _LATEX_HEAD + rb"(.*\\\\\n)+\\hline\n\\end{tabular}\n"
 _MARKS = {
+    "table": rb"\A(%b|%b|%b)\Z" % (_CSV, _MARKDOWN, _LATEX),
+    "benchmark": rb'\A{\s*"format": 1,\s*"figures": \[',
+    "workload": rb'\A{\s*"format": 1,(?s:.*)"tpch-q\d+"',
     "picture": _PICTURE,
     "report": rb'<meta name="generator" content="decima report">|"written_by": "decima report"',
     "reproduction": rb"<title>Decima beside its paper</title>|" + _PICTURE,

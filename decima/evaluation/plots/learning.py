@@ -1,8 +1,8 @@
-"""A run's learning curves."""
+"""The learning curves of a run, and of groups of runs that differ only in their seeds."""
 
 import math
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import groupby
 from pathlib import Path
 from typing import Any
@@ -11,11 +11,14 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
+from numpy.typing import NDArray
 
-from decima.evaluation.plots.seeds import curves_over_seeds
+from decima.evaluation.intervals import interval_of_mean
 from decima.evaluation.plots.style import (
     SMALL_PT,
+    as_label,
     in_print_style,
+    line_styles,
     log_ticks,
     new_figure,
     save_picture,
@@ -25,8 +28,9 @@ from decima.evaluation.plots.style import (
 from decima.evaluation.settings import PictureOptions
 from decima.training.runs.folder import read_summary
 from decima.training.runs.metrics import read_metrics
-from decima.training.runs.seeds import groups_in
+from decima.training.runs.seeds import groups_in, runs_by_seed
 from spark_env.heuristics.registry import BASELINE
+from spark_env.support.errors import InputError
 
 _SMOOTHING, _COLUMNS = 25, 2
 _DIAGNOSTICS = {
@@ -46,13 +50,9 @@ def draw_learning_curves(folder: Path, formats: Sequence[str] = PictureOptions.p
     return save_picture(figure, folder, "learning_curves", formats)
 
 
-def curves_of_run(folder: Path) -> Figure:
-    summary = read_summary(folder)
-    return learning_curves(read_metrics(folder), summary)
-
-
 @in_print_style
-def learning_curves(metrics: list[dict[str, Any]], summary: dict[str, Any]) -> Figure:
+def curves_of_run(folder: Path) -> Figure:
+    summary, metrics = read_summary(folder), read_metrics(folder)
     # A run without a critic lacks some diagnostics, and one of release 0.1 has none.
     diagnostics = [name for name in _DIAGNOSTICS if any(name in line for line in metrics)]
     figure, reward_axes, (entropy_axes, *diagnostic_axes) = _panels(1 + len(diagnostics))
@@ -133,3 +133,37 @@ def _draw_noisy(axes: Axes, iterations: np.ndarray, values: np.ndarray, label: s
     smooth = np.convolve(values, window, "same") / np.convolve(np.ones(len(values)), window, "same")
     axes.plot(iterations, values, color=scheme_colour("learn"), alpha=0.25, linewidth=0.6)
     axes.plot(iterations, smooth, color=scheme_colour("learn"), label=label)
+
+
+@in_print_style
+def curves_over_seeds(groups: Mapping[str, Path]) -> Figure:
+    """Each group's mean validation cost. Seeds validate on different episodes, which adds to the spread."""
+    figure, styles = new_figure(2.4), line_styles(groups)
+    axes = figure.subplots()
+    for label, group in groups.items():
+        iterations, costs = _shared_validations(group)
+        mean, colour = costs.mean(axis=0), styles[label]["color"]
+        seeds, every = "1 seed" if len(costs) == 1 else f"{len(costs)} seeds", max(1, len(mean) // 12)
+        axes.plot(iterations, mean, label=f"{as_label(label)} ({seeds})", markevery=every, **styles[label])
+        if len(costs) > 1:
+            interval = interval_of_mean(costs)
+            axes.fill_between(iterations, mean - interval, mean + interval, color=colour, alpha=0.15, lw=0)
+            axes.errorbar(iterations, mean, interval, fmt="none", color=colour, lw=0.5, errorevery=every)
+    axes.set(xlabel="RL iteration", ylabel="Validation cost over\ndynamic_partition's")
+    axes.set_title("Mean over seeds, with its 95% interval")
+    return with_legend(figure, groups)
+
+
+def _shared_validations(group: Path) -> tuple[list[int], NDArray[np.float64]]:
+    """The RL iterations at which every seed was validated, and the costs by seed."""
+    by_seed = [
+        {
+            line["rl_iteration"]: -line["validation_reward"]
+            for line in read_metrics(run)
+            if {"rl_iteration", "validation_reward"} <= line.keys()
+        }
+        for run in runs_by_seed(group).values()
+    ]
+    if not (iterations := sorted(set(by_seed[0]).intersection(*by_seed))):
+        raise InputError(f"{group}: its runs share no validation yet")
+    return iterations, np.array([[costs[iteration] for iteration in iterations] for costs in by_seed])

@@ -68,17 +68,13 @@ def redraw_folder(
     with claiming(folder / RESULTS, "results") as claim:
         saved = read_results_file(folder)
         if isinstance(saved, Series):
-            subfolders = {
-                saved.axis.folder(folder, value): figures for value, figures in saved.figures.items()
-            }
-            results_by_folder = {path: read_results(path, figures) for path, figures in subfolders.items()}
+            subfolders = {saved.axis.folder(folder, value): rows for value, rows in saved.figures.items()}
+            results_by_folder = {path: read_results(path, rows) for path, rows in subfolders.items()}
             table = table_of_series(saved)
             claim.check(in_formats(folder, saved.axis.key, formats))
         else:
-            results_by_folder, table = (
-                {folder: read_results(folder)},
-                table_of(saved.figures, saved.objective),
-            )
+            results_by_folder = {folder: read_results(folder)}
+            table = table_of(saved.figures, saved.objective)
         for path, results in results_by_folder.items():
             claim.check(picture_paths(path, results.spans, formats))
         exported = write_table(table, tables)

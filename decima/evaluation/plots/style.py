@@ -59,6 +59,7 @@ _OTHER_COLOURS = ("#D55E00", "#332288", "#117733", "#AA4499", "#997700", "#44AA9
 _SCHEME_COLOURS = {
     "learn": "#D55E00",
     "dynamic_partition": "#0072B2",
+    "tuned_heuristic": "#332288",
     "srpt": "#009E73",
     "fair": "#CC79A7",
     "spark_fifo": "#666666",

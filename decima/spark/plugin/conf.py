@@ -12,12 +12,12 @@ from decima.schedulers.parameters import unused_by_schemes
 from decima.schedulers.python_scheme import checked_scheduler, import_scheduler
 from decima.schedulers.schemes import PolicyScheme, SchedulerLike
 from decima.schedulers.settings import LEARNED, SchemeOptions
-from decima.spark.plugin.cache import cached
-from decima.spark.plugin.decision_log import check_log
+from decima.spark.plugin.decision_log import check_decision_log
 from decima.spark.plugin.jar import plugin_jar, spark_jars
 from decima.spark.plugin.live_schedulers import PICKLE_SUFFIX
 from decima.spark.plugin.properties import PREFIX, PROPERTIES, plan_maker_of
 from decima.spark.plugin.settings import WITHOUT_PLANNER, PluginOptions
+from decima.support.files import cached
 from spark_env.support.errors import InputError, shown
 from spark_env.support.notices import notice
 from spark_env.support.settings import Reasons
@@ -93,7 +93,7 @@ def _planner_settings(scheduler: SchedulerLike, options: PluginOptions) -> dict[
     if options.max_wait is not None:
         settings["maxWait"] = f"{options.max_wait}ms"
     if options.decision_log is not None:
-        check_log(Path(options.decision_log))
+        check_decision_log(Path(options.decision_log))
         settings["decisionLog"] = str(Path(options.decision_log).absolute())
     return settings
 

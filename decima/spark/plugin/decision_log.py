@@ -10,26 +10,20 @@ import orjson
 from decima.spark.plugin.messages import DriverUpdate
 from decima.spark.plugin.plan_maker import PlanEntry, TrackedQuery
 from decima.support.files import append
+from decima.support.our_files import check_log
 from decima.support.text import seconds
-from spark_env.support.errors import InputError, located
+from spark_env.support.errors import located
 
 FORMAT = 1
 _START = b'{"written_by":"decima plug-in",'
 
 
-def check_log(path: Path) -> None:
-    """Refuse a path that holds any other kind of file. Several applications may add to one log."""
-    with located(path):
-        if path.exists():
-            with path.open("rb") as file:
-                if file.read(len(_START)) not in (b"", _START):
-                    raise InputError("is not a decision log, and would be added to; choose another file")
-        elif not path.parent.is_dir():
-            raise InputError("its folder does not exist")
+def check_decision_log(path: Path) -> None:
+    check_log(path, _START, "decision log")
 
 
 class DecisionLog:
-    """Appends one application's plans to the log."""
+    """Appends one application's plans to the log, which several may share."""
 
     def __init__(self, path: Path, application: str, scheduler: str, is_shadow: bool) -> None:
         self._path = path
@@ -58,7 +52,7 @@ class DecisionLog:
             "plan": [[entry.task_set.query, entry.task_set.id, entry.tasks] for entry in plan],
             "overdue": update.overdue,
         }
-        check_log(self._path)
+        check_decision_log(self._path)
         with located(self._path):
             append(self._path, _START + orjson.dumps(line, option=orjson.OPT_APPEND_NEWLINE)[1:])
 

@@ -8,7 +8,7 @@ import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
-from decima.spark.plugin.cache import cached
+from decima.support.files import cached
 from spark_env.support.errors import InputError, RunError
 from spark_env.support.notices import notice
 from spark_env.support.progress import progress_bar

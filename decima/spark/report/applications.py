@@ -12,13 +12,17 @@ from numpy.typing import NDArray
 from decima.evaluation.replay import recorded_scenario
 from decima.spark.report.target import Times
 from decima.support.text import visible
+from spark_env.cluster.settings import Cluster
 from spark_env.scenario.arrivals import offered_load
 from spark_env.scenario.scenario import Scenario
+from spark_env.support.limits import MAX_DURATION_MS
 from spark_env.workload.jobs import Job, Workload
 from spark_env.workload.recording import RecordedApplication, RecordedQuery
 
 _MOST_WORK_RATIO, _MOST_SIZE_RATIO = 2, 1.25
 _FEWEST_IN_A_STREAM = 10
+_LONGEST_START_UP_MS = 120_000
+"""An executor that joins later than this is taken to come from autoscaling."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,6 +90,26 @@ class LoggedApplication:
     @property
     def is_dynamic(self) -> bool:
         return self.record.dynamic_allocation and not self.is_local
+
+    @property
+    def executor_startup_ms(self) -> int:
+        """How long an executor takes to start: as recorded, or at least as long as the first query waited."""
+        if (recorded_ms := self.record.executor_startup_ms) is not None:
+            return recorded_ms
+        waited_ms = next(time_ms for time_ms, slots in self.record.slots if slots)
+        return min(max(waited_ms, Cluster.executor_startup), MAX_DURATION_MS)
+
+    @property
+    def shares_up(self) -> dict[int, float]:
+        """The share of a fixed cluster that is up from each moment on, counted from its first query."""
+        shares, highest = {0: 0.0}, 0.0
+        for time_ms, slots in self.record.slots:
+            if (since_ms := max(0, time_ms - self.queries[0].record.submitted_ms)) >= _LONGEST_START_UP_MS:
+                break
+            # Dynamic allocation asks for more as it goes, so only its first executor shows the wait.
+            highest = max(highest, float(slots > 0) if self.is_dynamic else slots / self.record.most_slots)
+            shares[since_ms] = highest
+        return shares | {_LONGEST_START_UP_MS: 1.0}
 
     @cached_property
     def work_s(self) -> float:

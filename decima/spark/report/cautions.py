@@ -14,14 +14,10 @@ _LEAST_HEADROOM = 0.1
 
 
 def cautions(advice: Recommendation) -> list[str]:
-    checks = [_little_room, _lost_pools, _stages_sized_to_cluster]
+    found = [_backlog(advice) or _narrow_target(advice), _lost_pools(advice), _sized_to_cluster(advice)]
     if not advice.choice.on_recorded_executors:
-        checks += [_other_size, _allocation, _unlike_the_log]
-    return [words for check in checks if (words := check(advice))]
-
-
-def _little_room(advice: Recommendation) -> str | None:
-    return _backlog(advice) or _narrow_target(advice)
+        found += [_other_size(advice), _allocation(advice), _unlike_the_log(advice)]
+    return list(filter(None, found))
 
 
 def _backlog(advice: Recommendation) -> str | None:
@@ -35,7 +31,7 @@ def _backlog(advice: Recommendation) -> str | None:
     )
 
 
-def _stages_sized_to_cluster(advice: Recommendation) -> str | None:
+def _sized_to_cluster(advice: Recommendation) -> str | None:
     if (share := advice.group.work_sized_to_cluster) < _MUCH_WORK:
         return None
     return (

@@ -82,9 +82,8 @@ def read_logs(paths: Sequence[str | Path], options: ReportOptions) -> Logs:
 def _left_out(findings: Findings, keep_names: bool) -> list[LeftOut]:
     by_wording: dict[str, list[str]] = defaultdict(list)
     for reason, names in findings.left_out.items():
-        by_wording[_REASONS.get(reason, f"Files: {visible(reason)}" if keep_names else _OTHER_REASON)] += (
-            names
-        )
+        otherwise = f"Files: {visible(reason)}" if keep_names else _OTHER_REASON
+        by_wording[_REASONS.get(reason, otherwise)] += names
     shown = _NAMES_SHOWN if keep_names else 0
     return [
         LeftOut(what, len(names), list(map(visible, names[:shown]))) for what, names in by_wording.items()

@@ -1,7 +1,5 @@
 """Fills in the page's templates, which escape all text."""
 
-from typing import NamedTuple
-
 import jinja2
 
 from decima.evaluation.replay import POOR_ERROR
@@ -37,16 +35,9 @@ _HELPERS = (
 )
 
 
-class SizeRow(NamedTuple):
-    fixed: SizingOption | None
-    dynamic: SizingOption | None
-
-
 def page_html(study: Study, words: answer.Headline) -> str:
     environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("decima.spark.report"),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
+        loader=jinja2.PackageLoader("decima.spark.report"), autoescape=True, undefined=jinja2.StrictUndefined
     )
     environment.filters |= {helper.__name__: helper for helper in _FILTERS} | {"whole": "{:,}".format}
     environment.globals |= {helper.__name__: helper for helper in (*_HELPERS, size_rows)}
@@ -61,17 +52,14 @@ def page_html(study: Study, words: answer.Headline) -> str:
     return environment.get_template("page.html").render(answer=words, writer=WRITER, version=__version__)
 
 
-def size_rows(group: Group, sizing: Sizing) -> dict[int, SizeRow]:
-    """The usual sizes and the advised one, without the many that the search passed through."""
+def size_rows(group: Group, sizing: Sizing) -> dict[int, tuple[SizingOption | None, ...]]:
+    """The fixed and dynamic options of the usual sizes and the advised one, not of all that were tried."""
     choice = sizing.recommended
     fixed, dynamic = (
         {option.executors: option for option in sizing.options_on(Curve(choice.scheduler, is_dynamic))}
         for is_dynamic in (False, True)
     )
-    sizes = {
-        *usual_sizes(group.today.executors, max(fixed | dynamic)),
-        choice.executors - 1,
-        choice.executors,
-    }
-    rows = {size: SizeRow(fixed.get(size), dynamic.get(size)) for size in sorted(sizes)}
+    usual = usual_sizes(group.today.executors, max(fixed | dynamic))
+    sizes = {*usual, choice.executors - 1, choice.executors}
+    rows = {size: (fixed.get(size), dynamic.get(size)) for size in sorted(sizes)}
     return {size: row for size, row in rows.items() if any(row)}

@@ -1,6 +1,7 @@
 """Decides how many executors to run, fixed or dynamic, and under which of Spark's schedulers."""
 
 from collections.abc import Callable, Sequence
+from operator import attrgetter
 from typing import NamedTuple
 
 from decima.spark.report.floor import Floor, floor_of
@@ -15,6 +16,7 @@ _MOST_QUERY_SLOWDOWN = 0.25
 """A notebook's run time is mostly its user's pauses, and would hide that its queries crawl."""
 
 _Measure = Callable[[SizingOption], float]
+_cost: _Measure = attrgetter("slot_hours")
 
 
 class Sizing(NamedTuple):
@@ -74,10 +76,6 @@ def cheapest_shared(what_if: WhatIf, scheduler: str, margin: float) -> SizingOpt
 
 def _cheapest(options: Sequence[SizingOption]) -> SizingOption:
     return min(options, key=lambda option: (round(option.slot_hours, 12), option.executors))
-
-
-def _cost(option: SizingOption) -> float:
-    return option.slot_hours
 
 
 class _Judge:

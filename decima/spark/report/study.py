@@ -15,7 +15,6 @@ from decima.spark.report.schedulers import Schedulers, compare_schedulers
 from decima.spark.report.settings import ReportOptions
 from decima.spark.report.sizing import Sizing, cheapest_shared, choose_size
 from decima.spark.report.spark_settings import spark_settings
-from decima.spark.report.start_up import executor_startup_ms
 from decima.spark.report.target import Target, read_target
 from decima.spark.report.trust import LEAST_MARGIN, Trust, replay_error, trust_in
 from decima.spark.report.usage import Usage, usage_of
@@ -117,7 +116,7 @@ def _group(what_if: WhatIf, replays: Sequence[ReplayedLog], trust: Trust) -> Gro
         is_script=what_if.is_script,
         is_local=leader.is_local,
         executor_slots=leader.executor_slots,
-        executor_startup_s=executor_startup_ms(leader) / 1000,
+        executor_startup_s=leader.executor_startup_ms / 1000,
         is_startup_recorded=leader.record.executor_startup_ms is not None,
         recorded_max_executors=read_allocation([f"maxExecutors={limit}"] if limit else []).max_executors,
         named_pools=len({query.record.pool for query in what_if.queries} - {DEFAULT_POOL}),

@@ -25,11 +25,14 @@ class Times(NamedTuple):
     """The time from each application's first submission to its last query's end."""
 
     @classmethod
+    def between(cls, arrival_ms: NDArray[np.int64], end_ms: NDArray[np.int64]) -> "Times":
+        """The times of one application."""
+        return cls((end_ms - arrival_ms) / 1000, np.array([end_ms.max() - arrival_ms.min()]) / 1000)
+
+    @classmethod
     def of(cls, outcomes: Sequence[Outcome]) -> "Times":
         """The times in these outcomes, of which each is one application's."""
-        query_ms = np.concatenate([outcome.completion_ms - outcome.arrival_ms for outcome in outcomes])
-        run_ms = np.array([outcome.completion_ms.max() - outcome.arrival_ms.min() for outcome in outcomes])
-        return cls(query_ms / 1000, run_ms / 1000)
+        return cls.joined([cls.between(outcome.arrival_ms, outcome.completion_ms) for outcome in outcomes])
 
     @classmethod
     def joined(cls, parts: Sequence["Times"]) -> "Times":

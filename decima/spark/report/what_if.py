@@ -7,10 +7,11 @@ from functools import cached_property
 from itertools import accumulate
 from typing import NamedTuple
 
+import numpy as np
+
 from decima.schedulers.schemes import Scheme
 from decima.schedulers.settings import LEARNED, SPARK_FAIR, SPARK_POOLS
 from decima.spark.report.applications import LoggedApplication, LoggedQuery
-from decima.spark.report.start_up import executor_startup_ms, first_executors, on_fixed_executors
 from decima.spark.report.target import MEAN, P95, TOTAL, Target, Times
 from spark_env.cluster.allocation import read_allocation
 from spark_env.objectives.outcome import Outcome
@@ -101,7 +102,7 @@ class WhatIf:
         if shared:
             self.executors = math.ceil(shared.cluster.exec_cap / self.leader.executor_slots)
         self.recorded = Times.joined([app.times for app in group])
-        self._shared = shared
+        self._shared, self._allocation_settings = shared, self.leader.record.allocation_settings
         self._runs: dict[Setup, tuple[Times, float]] = {}
 
     @cached_property
@@ -139,17 +140,13 @@ class WhatIf:
         given = read_allocation([f"{name}={value}" for name, value in self._allocation_settings.items()])
         fewest, initial = given.min_executors, given.initial_executors
         if not self.leader.is_dynamic:  # It starts as it does today, so that its first query is no slower.
-            initial = first_executors(self.leader)
+            initial = math.ceil(self.leader.shares_up[0] * self.leader.executors)
             fewest = min(1, initial)
         return {
             "minExecutors": min(fewest, ceiling),
             "initialExecutors": min(initial, ceiling),
             "maxExecutors": ceiling,
         }
-
-    @property
-    def _allocation_settings(self) -> Mapping[str, str]:
-        return self.leader.record.allocation_settings
 
     def _run(self, setup: Setup) -> tuple[Times, float]:
         if setup not in self._runs:
@@ -166,7 +163,7 @@ class WhatIf:
             return [app.scenario for app in self.group]
         if setup.dynamic:
             return [self._dynamic(app.scenario.resized(executors * slots), executors) for app in self.group]
-        return [on_fixed_executors(app, executors, slots) for app in self.group]
+        return [_on_fixed_executors(app, executors, slots) for app in self.group]
 
     def _dynamic(self, scenario: Scenario, ceiling: int) -> Scenario:
         settings = {**self._allocation_settings, **self.allocation(ceiling)}
@@ -175,9 +172,20 @@ class WhatIf:
             dynamic_allocation=True,
             allocation_settings=tuple(f"{name}={value}" for name, value in settings.items()),
             executor_slots=self.leader.executor_slots,
-            executor_startup=executor_startup_ms(self.leader),
+            executor_startup=self.leader.executor_startup_ms,
         )
         return replace(scenario, spec=replace(scenario.spec, cluster=cluster))
+
+
+def _on_fixed_executors(application: LoggedApplication, executors: int, executor_slots: int) -> Scenario:
+    """Start these executors as late as the recorded ones. Otherwise any change would save that wait."""
+    scenario, shares = application.scenario.resized(executors * executor_slots), application.shares_up
+    if scenario.recording is None or shares[0] == 1:
+        return scenario
+    first_ms = application.queries[0].job.arrival_ms or 0
+    counts = [(first_ms + at, math.ceil(share * executors) * executor_slots) for at, share in shares.items()]
+    recording = scenario.recording._replace(slot_counts=(np.array(counts),))
+    return replace(scenario, spec=replace(scenario.spec, on_recorded_executors=True), recording=recording)
 
 
 def _recorded_scheduler(group: Sequence[LoggedApplication], has_pool_file: bool) -> str:

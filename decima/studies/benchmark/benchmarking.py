@@ -3,16 +3,7 @@
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
-from decima.studies.benchmark import (
-    commands,
-    distribution,
-    job_size,
-    learning,
-    quality,
-    report_cost,
-    simulation,
-    unseen,
-)
+from decima.studies.benchmark import commands, distribution, learning, quality, simulation, unseen
 from decima.studies.benchmark.figure import CLUSTER, Measured, MeasuredTable, stream_scenario
 from decima.studies.benchmark.settings import BenchmarkOptions
 from decima.support.files import json_bytes
@@ -27,14 +18,14 @@ _SPEED_PARTS: dict[str, Callable[[Scenario], Iterable[Measured | MeasuredTable]]
     "episode": simulation.episode,
     "rules": simulation.rules,
     "scaling": simulation.scaling,
-    "job_size": job_size.job_size,
+    "job_size": simulation.job_size,
     "throughput": learning.throughput,
     "agents": learning.agents,
     "memory": learning.memory,
     "start_up": commands.start_up,
     "gymnasium": simulation.env_steps,
     "distribution": distribution.distribution,
-    "report": report_cost.report,
+    "report": commands.report,
     "first_evaluation": commands.first_evaluation,
     "main_job": commands.main_job,
     "time_to_quality": commands.time_to_quality,

@@ -1,4 +1,4 @@
-"""How long whole commands take, and how soon training reaches a given quality."""
+"""What whole commands cost, and how soon training reaches a given quality."""
 
 import json
 import os
@@ -11,8 +11,11 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
+import numpy as np
+
 from decima.evaluation.results.results_file import RESULTS
 from decima.evaluation.settings import EvaluateOptions
+from decima.studies.benchmark.event_log import MadeUpQuery, MadeUpStage, write_event_log
 from decima.studies.benchmark.figure import CLUSTER, STREAM, Measured
 from decima.support.flag_text import as_flags
 from decima.training.runs.folder import SUMMARY
@@ -21,6 +24,10 @@ from spark_env.scenario.scenario import Scenario
 from spark_env.scenario.settings import Traffic
 from spark_env.support.errors import RunError
 from spark_env.support.settings import Settings
+from spark_env.workload.jobs import Workload
+
+_QUERIES, _EXECUTORS, _CORES, _LOAD = 1000, 25, 4, 0.85
+_BYTES_IN_MAXRSS = 1 if sys.platform == "darwin" else 1024
 
 _REPEATS = 7
 _MAIN_JOB = Traffic(num_init_dags=5, num_stream_dags=10)
@@ -84,3 +91,40 @@ def _wall_s(*arguments: str, **environment: str) -> float:
     if done.returncode:
         raise RunError(f"decima {shlex.join(arguments)} failed: {done.stderr.strip()}")
     return time.perf_counter() - started
+
+
+def report(scenario: Scenario) -> Iterator[Measured]:
+    """What `decima report` costs on the log of a busy cluster."""
+    with tempfile.TemporaryDirectory() as folder:
+        for count in (10, _QUERIES):  # The short log compiles what the long one needs.
+            queries = _busy_queries(scenario.workload, count, _EXECUTORS * _CORES)
+            log = write_event_log(Path(folder, "log"), queries, _EXECUTORS, _CORES)
+            cpu_s, peak_bytes = _report_cost(log)
+    tasks = sum(len(stage.task_ms) for query in queries for stage in query.stages)
+    name = f"A report on {_QUERIES:,} queries of {tasks:,} tasks"
+    yield Measured(name, cpu_s, "CPU s")
+    yield Measured(f"{name}, memory", peak_bytes / 1e6, "MB")
+
+
+def _busy_queries(workload: Workload, count: int, slots: int) -> list[MadeUpQuery]:
+    """The workload's jobs in a Poisson stream that nearly fills these slots."""
+    random, queries = np.random.default_rng(0), []
+    for arrival_ms in np.cumsum(random.exponential(workload.mean_work_ms / (_LOAD * slots), count)):
+        job = workload.jobs[random.integers(len(workload.jobs))]
+        stages = []
+        for stage in job.stages:
+            task_ms = np.ceil(stage.nominal_task_ms * random.lognormal(-0.08, 0.4, stage.tasks))
+            stages.append(MadeUpStage(task_ms.astype(int).tolist(), stage.parents))
+        queries.append(MadeUpQuery(int(arrival_ms), stages, planning_ms=200, description=job.name))
+    return queries
+
+
+def _report_cost(log: Path) -> tuple[float, int]:
+    """The CPU seconds and peak memory of a report on this log."""
+    flags = ["--output", str(log.with_name("report.html")), "--target", "p95=2min", "--price", "0.05"]
+    command = [sys.executable, "-m", "decima", "report", str(log), *flags]
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
+        _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        raise RunError("decima report failed")
+    return usage.ru_utime + usage.ru_stime, usage.ru_maxrss * _BYTES_IN_MAXRSS

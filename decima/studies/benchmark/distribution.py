@@ -45,11 +45,7 @@ def distribution(scenario: Scenario) -> Iterator[Measured | MeasuredTable]:
     unit_s = np.array([seconds for seconds, _ in timed])
     yield Measured("A unit, mean", 1000 * unit_s.mean(), "ms")
     yield Measured("A unit, p99", 1000 * float(np.percentile(unit_s, 99)), "ms")
-    for name, message in (
-        ("The setup, sent once", setup),
-        ("A unit", units[0]),
-        ("Its result", timed[0][1]),
-    ):
+    for name, message in (("The setup, sent once", setup), ("A unit", units[0]), ("Its result", timed[0][1])):
         yield Measured(name, len(pickle.dumps(message)) / 1000, "kB")
     overhead = _dask_overhead(units[0], timed[0][1])
     results = [result for _, result in timed]

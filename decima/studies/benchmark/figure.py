@@ -1,20 +1,19 @@
 """What every part of the benchmark shares."""
 
-import statistics
-import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
 from decima.evaluation.lineup import load_schemes
+from decima.evaluation.statistics import time_figures
 from decima.schedulers.fitting import fitted
 from decima.schedulers.schemes import Scheme
-from decima.schedulers.settings import SchemeOptions
+from decima.schedulers.settings import LEARNED, TUNED_HEURISTIC, SchemeOptions
 from decima.support.text import aligned
 from spark_env.cluster.settings import Cluster
+from spark_env.objectives.outcome import Outcome
 from spark_env.scenario.scenario import Scenario
 from spark_env.scenario.settings import ScenarioSpec, Traffic
-from spark_env.simulator.episode import Episode
 from spark_env.workload.settings import JobSource
 from spark_env.workload.sources import load_workload
 
@@ -32,22 +31,20 @@ def varied(scenario: Scenario, **changes: Any) -> Scenario:
     return replace(scenario, spec=replace(scenario.spec, **changes))
 
 
-def tuned_schemes(names: tuple[str, ...], scenario: Scenario, jobs: int) -> dict[str, Scheme]:
-    options = SchemeOptions(test_schemes=names, tune_srpt=True, tuning_jobs=jobs)
-    schemes = fitted(load_schemes(options), options, scenario)
-    return {f"{name}, tuned": scheme for name, scheme in schemes.items()}
+def baselines(
+    scenario: Scenario, names: Sequence[str], to_tune: Sequence[str], jobs: int
+) -> dict[str, Scheme]:
+    """The named heuristics, others after a long search on this many jobs, and `tuned_heuristic`."""
+    usual = SchemeOptions(test_schemes=(*names, TUNED_HEURISTIC))
+    searching = SchemeOptions(test_schemes=tuple(to_tune), tune_srpt=True, tuning_jobs=jobs)
+    schemes, tuned = (fitted(load_schemes(options), options, scenario) for options in (usual, searching))
+    return schemes | {f"{name}, tuned": scheme for name, scheme in tuned.items()}
 
 
-def cpu_s(scheme: Scheme, episodes: Sequence[Episode], repeats: int) -> float:
-    """The CPU time of all the episodes together, as the median over the repeats."""
-    scheme(episodes[0]._replace(horizon_ms=0))  # Loads the compiled code.
-    times = []
-    for _ in range(repeats):
-        started = time.process_time()
-        for episode in episodes:
-            scheme(episode)
-        times.append(time.process_time() - started)
-    return statistics.median(times)
+def best_heuristic(outcomes: Mapping[str, list[Outcome]]) -> str:
+    """The best on these episodes, which can only favour the heuristics. All were tuned on others."""
+    heuristics = (name for name in outcomes if name != LEARNED)
+    return min(heuristics, key=lambda name: time_figures(outcomes[name]).mean_jct_s)
 
 
 class Measured(NamedTuple):

@@ -4,17 +4,16 @@ import dataclasses
 from collections.abc import Iterator, Sequence
 
 from decima.evaluation.compare import compare
-from decima.evaluation.lineup import load_schemes
 from decima.evaluation.statistics import figures_by_scheme, paired_share, time_figures
-from decima.schedulers.fitting import fitted
 from decima.schedulers.schemes import PolicyScheme
 from decima.schedulers.settings import LEARNED, SchemeOptions
 from decima.studies.benchmark.figure import (
     CLUSTER,
     STREAM,
     MeasuredTable,
+    baselines,
+    best_heuristic,
     stream_scenario,
-    tuned_schemes,
     varied,
 )
 from decima.support.files import shipped_folder
@@ -83,8 +82,7 @@ def settings(scenario: Scenario, saved_model: str) -> Iterator[MeasuredTable]:
     for name, case in cases.items():
         arrivals = case.arrivals(max(4, _JOBS_A_ROW // case.traffic.jobs))
         outcomes = _outcomes(case, arrivals, _CONTENDERS, saved_model)
-        means = _means_s(outcomes)
-        best = min((scheme for scheme in means if scheme != LEARNED), key=means.__getitem__)
+        means, best = _means_s(outcomes), best_heuristic(outcomes)
         shares = (f"{means[scheme] / means[BASELINE]:.3f}" for scheme in (best, LEARNED))
         rows.append([name, best, *shares, str(paired_share(outcomes[LEARNED], outcomes[best]))])
     yield MeasuredTable("Mean completion time as a share of dynamic_partition's", rows)
@@ -115,8 +113,6 @@ def _outcomes(
 ) -> dict[str, list[Outcome]]:
     """The outcomes of `heuristics`, then of the tuned ones, then of the policy."""
     scenario = varied(scenario, traffic=traffic_like(list(arrivals.values()), Traffic()))
-    options = SchemeOptions(test_schemes=tuple(heuristics))
-    schemes = fitted(load_schemes(options), options, scenario)
-    schemes |= tuned_schemes(_TUNED, scenario, options.tuning_jobs)
+    schemes = baselines(scenario, heuristics, _TUNED, SchemeOptions.tuning_jobs)
     schemes[LEARNED] = PolicyScheme.load(saved_model)
     return compare(scenario, arrivals, schemes).outcomes

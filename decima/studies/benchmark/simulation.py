@@ -1,20 +1,35 @@
 """How fast episodes run."""
 
 import dataclasses
+import statistics
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import gymnasium
 import numpy as np
+from numpy.typing import NDArray
 
 from decima.api import env_agent
 from decima.evaluation.lineup import load_schemes
+from decima.schedulers.schemes import Scheme, load_scheme
 from decima.schedulers.settings import LEARNED, SPARK_FAIR, SchemeOptions
-from decima.studies.benchmark.figure import STREAM, Measured, MeasuredTable, cpu_s, varied
+from decima.studies.benchmark.figure import STREAM, Measured, MeasuredTable, varied
 from spark_env.cluster.settings import SPARK_RULES
+from spark_env.heuristics.registry import HEURISTICS
 from spark_env.scenario.arrivals import interval_at_load
 from spark_env.scenario.scenario import Scenario
+from spark_env.scenario.settings import ScenarioSpec, Traffic
+from spark_env.simulator.episode import Episode
+from spark_env.workload.jobs import Job, Stage, Workload
+
+_FEW_STAGES, _MANY_STAGES = 400, 4000
+_SIZE_REPEATS = 15
+# The parents of a stage, given its index and the job's size.
+_SHAPES: dict[str, Callable[[int, int], Sequence[int]]] = {
+    "chain": lambda stage, _: [stage - 1] if stage else [],
+    "fan": lambda stage, size: range(1, size - 1) if stage == size - 1 else [0] if stage else [],
+}
 
 _SCHEMES = ("dynamic_partition", LEARNED)
 _REPEATS = 3
@@ -25,7 +40,7 @@ _STABLE_LOAD = 0.7
 def episode(scenario: Scenario) -> Iterator[Measured]:
     episodes = scenario.episodes(scenario.arrivals(40))
     for name, scheme in load_schemes(SchemeOptions(test_schemes=_SCHEMES)).items():
-        mean_ms = 1000 * cpu_s(scheme, episodes, _REPEATS) / len(episodes)
+        mean_ms = 1000 * statistics.median(_cpu_s(scheme, episodes) for _ in range(_REPEATS)) / len(episodes)
         yield Measured(f"201-job episode, {name}", mean_ms, "CPU ms")
 
 
@@ -41,9 +56,7 @@ def rules(scenario: Scenario) -> Iterator[MeasuredTable]:
     schemes = load_schemes(SchemeOptions(test_schemes=names))
     for name in names:
         pair = schemes["fair" if name == SPARK_FAIR else name], schemes[name]
-        # The rule sets take turns, so that a slow spell of the machine meets both.
-        times = [[cpu_s(*turn, repeats=1) for turn in zip(pair, both, strict=True)] for _ in range(_REPEATS)]
-        decima_ms, spark_ms = 1000 * np.min(times, axis=0) / len(both[0])
+        decima_ms, spark_ms = 1000 * _cpu_s_in_turn([*zip(pair, both, strict=True)], _REPEATS) / len(both[0])
         rows.append([name, f"{decima_ms:.1f}", f"{spark_ms:.1f}", f"{spark_ms / decima_ms:.2f}"])
     yield MeasuredTable("A 201-job episode under each rule set", rows)
 
@@ -55,7 +68,7 @@ def scaling(scenario: Scenario) -> Iterator[Measured]:
         for length in _STREAM_LENGTHS:
             traffic = dataclasses.replace(STREAM, num_stream_dags=length - 1, stream_interval=interval_ms)
             episodes = scenario.episodes(varied(scenario, traffic=traffic).arrivals(jobs // length))
-            job_us = 1e6 * cpu_s(scheme, episodes, repeats=1) / jobs
+            job_us = 1e6 * _cpu_s(scheme, episodes) / jobs
             yield Measured(f"{length:,}-job streams, {name}", job_us, "CPU us a job")
 
 
@@ -90,3 +103,37 @@ def env_steps(scenario: Scenario) -> Iterator[Measured]:
                     masks()
                 env.step(action)
         yield Measured(name, _REPEATS * len(actions) / (time.process_time() - started), "steps a CPU second")
+
+
+def job_size(_: Scenario) -> Iterator[MeasuredTable]:
+    episodes = {shape: [_one_job(shape, size) for size in (_FEW_STAGES, _MANY_STAGES)] for shape in _SHAPES}
+    rows = [["scheme", *(f"{shape}, {column}" for shape in _SHAPES for column in ("CPU ms", "growth"))]]
+    for name in (*HEURISTICS, LEARNED):
+        scheme, repeats = load_scheme(name, SchemeOptions()), 2 if name == LEARNED else _SIZE_REPEATS
+        rows.append([name])
+        for both_sizes in episodes.values():
+            few_s, many_s = _cpu_s_in_turn([(scheme, [episode]) for episode in both_sizes], repeats)
+            rows[-1] += [f"{1000 * many_s:,.1f}", f"{many_s / few_s:.1f}"]
+    yield MeasuredTable(f"One job of {_MANY_STAGES:,} stages, and its cost over that of {_FEW_STAGES}", rows)
+
+
+def _one_job(shape: str, size: int) -> Episode:
+    stages = [
+        Stage(1 + stage % 4, [700 + stage % 97, 1000, 1400], parents=_SHAPES[shape](stage, size))
+        for stage in range(size)
+    ]
+    spec = ScenarioSpec(traffic=Traffic(num_init_dags=1, num_stream_dags=0))
+    return Scenario.of(spec, Workload([Job(shape, stages)])).episode(0, seed=0)
+
+
+def _cpu_s(scheme: Scheme, episodes: Sequence[Episode]) -> float:
+    scheme(episodes[0]._replace(horizon_ms=0))  # Loads the compiled code.
+    started = time.process_time()
+    for episode in episodes:
+        scheme(episode)
+    return time.process_time() - started
+
+
+def _cpu_s_in_turn(cases: Sequence[tuple[Scheme, list[Episode]]], repeats: int) -> NDArray[np.float64]:
+    """Each case's least time. They take turns, so that a slow spell of the machine meets all of them."""
+    return np.array([[_cpu_s(*case) for case in cases] for _ in range(repeats)]).min(axis=0)

@@ -5,12 +5,11 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from decima.evaluation.compare import compare
-from decima.evaluation.lineup import load_schemes
 from decima.evaluation.statistics import Share, paired_share
 from decima.schedulers.schemes import PolicyScheme, Scheme, load_scheme
 from decima.schedulers.settings import SPARK_FAIR, SchemeOptions, untuned_schemes
 from decima.schedulers.tuning import affordable_jobs
-from decima.studies.benchmark.figure import MeasuredTable, tuned_schemes
+from decima.studies.benchmark.figure import MeasuredTable, baselines, best_heuristic
 from spark_env.objectives.outcome import Outcome
 from spark_env.scenario.reading import read_scenario
 from spark_env.scenario.scenario import Scenario
@@ -28,8 +27,11 @@ def unseen(workloads: Sequence[str], models: Sequence[str]) -> Iterator[Measured
     rows, shares = [], []
     for name, given in unseen_cases(workloads).items():
         scenario = Scenario.of(*read_scenario(_STREAM | given))
-        best, outcomes = best_heuristic(scenario)
-        shares.append(_shares(scenario, policies, outcomes))
+        untuned = (*untuned_schemes(scenario.cluster), "sjf_cp", "just_in_time")
+        tuning_jobs = affordable_jobs(scenario.workload, SchemeOptions.tuning_jobs)
+        by_heuristic = _run(scenario, baselines(scenario, untuned, _TUNED, tuning_jobs))
+        best = best_heuristic(by_heuristic)
+        shares.append(_shares(scenario, policies, by_heuristic[best]))
         rows.append([name, f"{scenario.cluster.exec_cap:,}", best, *map(str, shares[-1])])
     means = [
         statistics.geometric_mean(share.value for share in column) for column in zip(*shares, strict=True)
@@ -52,14 +54,6 @@ def unseen_cases(workloads: Sequence[str]) -> dict[str, dict[str, Any]]:
     cases: dict[str, dict[str, Any]] = {family: {"family": family} for family in LEFT_OUT}
     cases["tpch-local"] = {"workload": "tpch-local", "exec_cap": 10, "reoffer": True}
     return cases | {f"the file {path}": {"workload": path, "exec_cap": 50} for path in workloads}
-
-
-def best_heuristic(scenario: Scenario) -> tuple[str, list[Outcome]]:
-    """The best heuristic on these episodes, which can only favour it. All are tuned on others."""
-    untuned = (*untuned_schemes(scenario.cluster), "sjf_cp", "just_in_time")
-    schemes = load_schemes(SchemeOptions(test_schemes=untuned))
-    schemes |= tuned_schemes(_TUNED, scenario, affordable_jobs(scenario.workload, SchemeOptions.tuning_jobs))
-    return min(_run(scenario, schemes).items(), key=lambda item: sum(outcome.job_ms for outcome in item[1]))
 
 
 def _special_cases() -> dict[str, tuple[str, dict[str, Any]]]:

@@ -91,9 +91,9 @@ def _print_predictions(pairs: Sequence[PredictionPair], runs: Mapping[str, Workl
     rows = [["source -> target", "of", "source, s", "target, s", "predicted, s", "error", "task time"]]
     for pair in pairs:
         source, target = runs[pair.source], runs[pair.target]
-        figures = [f"{recorded_s(pair.measure, source):.2f}", *predict_run(pair, source, target).cells]
+        figures = [f"{recorded_s(pair.statistic, source):.2f}", *predict_run(pair, source, target).cells]
         task_time = f"{target.mean_work_ms / source.mean_work_ms - 1:+.1%}"
-        rows.append([f"{pair.source} -> {pair.target}", pair.measure, *figures, task_time])
+        rows.append([f"{pair.source} -> {pair.target}", pair.statistic, *figures, task_time])
     print(f"\n{aligned(rows)}")
     print("Task time is how much longer the same tasks took in the target, which the source cannot show.")
 

@@ -1,11 +1,11 @@
 """The checks on sleeping slots: which runs each one makes, and which it predicts from which."""
 
 from collections.abc import Callable, Mapping, Sequence
-from enum import StrEnum
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from decima.spark.report.target import MEAN, TOTAL
 from decima.studies.real_spark import traffic
 from decima.studies.real_spark.runs import Launch, Run, local_settings
 from decima.studies.real_spark.settings import SparkCheckOptions
@@ -34,13 +34,6 @@ _ALLOCATION = {
 _SWITCHES = {"enabled": "true", "shuffleTracking.enabled": "true", "shuffleTracking.timeout": "8s"}
 
 
-class Measure(StrEnum):
-    MEAN = "mean"
-    """The mean of the queries' completion times."""
-    TOTAL = "total"
-    """The time from the first query's submission to the last one's end."""
-
-
 class PredictionPair(NamedTuple):
     """A prediction of the run `target` from the log of the run `source`."""
 
@@ -49,7 +42,7 @@ class PredictionPair(NamedTuple):
     scheme: str
     settings: Mapping[str, Any]
     """What `decima.simulate` is given."""
-    measure: Measure = Measure.MEAN
+    statistic: str = MEAN
 
 
 class Check(NamedTuple):
@@ -101,9 +94,7 @@ def _production(options: SparkCheckOptions, random: np.random.Generator) -> Chec
     groups = traffic.production_script(scaled_count(_PRODUCTION_QUERIES, options), random)
     runs = {size: Run(f"production_{size}", sleeping_settings(size, True), groups) for size in sizes}
     pairs = [
-        PredictionPair(
-            runs[source].name, runs[target].name, "spark_fifo", {"exec_cap": target}, Measure.TOTAL
-        )
+        PredictionPair(runs[source].name, runs[target].name, "spark_fifo", {"exec_cap": target}, TOTAL)
         for source, target in (sizes, sizes[::-1])
     ]
     return Check([Launch([run]) for run in runs.values()], pairs)

@@ -12,8 +12,8 @@ from typing import Any
 import pyspark
 from pyspark.sql import SparkSession
 
-from decima.studies.real_spark.made_folders import making
 from decima.studies.real_spark.plugged_in import MemorySampler, is_plugged_in, plugin_settings
+from decima.studies.real_spark.record import making
 from decima.studies.real_spark.runs import DECISIONS, TABLES, Launch, Run, Submission
 from spark_env.support.errors import RunError
 

@@ -9,6 +9,7 @@ import orjson
 
 from decima.api import simulate
 from decima.schedulers.settings import LEARNED
+from decima.spark.report.target import MEAN, TOTAL
 from decima.studies.real_spark.plugin_checks import (
     CROWD,
     FAIR,
@@ -19,7 +20,7 @@ from decima.studies.real_spark.plugin_checks import (
     STOCK,
     run_name,
 )
-from decima.studies.real_spark.predict import labelled_queries, recorded
+from decima.studies.real_spark.predict import labelled_queries, recorded, recorded_s
 from decima.studies.real_spark.runs import DECISIONS, MEMORY
 from decima.studies.real_spark.settings import SparkCheckOptions
 from spark_env.support.errors import InputError, located
@@ -57,7 +58,7 @@ def plugin_figures(check: str, folder: Path, options: SparkCheckOptions) -> dict
 
 def _stream(logs: _Logs) -> _Figures:
     runs = logs.workloads(FAIR, LEARNED, NO_WORKLOAD)
-    mean_s, slowest_s = _by_scheme(runs, np.mean), _by_scheme(runs, np.max)
+    mean_s, slowest_s = _by_scheme(runs, MEAN), _by_scheme(runs, "max")
     foretold_s = [
         simulate(LEARNED, run, saved_model=logs.options.saved_model).mean_jct_s for run in runs[FAIR]
     ]
@@ -70,7 +71,7 @@ def _stream(logs: _Logs) -> _Figures:
 
 def _tpch(logs: _Logs) -> _Figures:
     # The logs also hold the jobs that read the tables' schemas.
-    mean_s = _by_scheme(logs.workloads(FIFO, FAIR, SRPT, LEARNED, read=labelled_queries), np.mean)
+    mean_s = _by_scheme(logs.workloads(FIFO, FAIR, SRPT, LEARNED, read=labelled_queries), MEAN)
     yield from ((f"mean of {scheme}, s", values) for scheme, values in mean_s.items())
     yield "mean of srpt over fair's", _ratios(mean_s[SRPT], mean_s[FAIR])
     yield "mean of learn over fair's", _ratios(mean_s[LEARNED], mean_s[FAIR])
@@ -105,9 +106,7 @@ def _throughput(logs: _Logs) -> _Figures:
 
 
 def _tasks_a_second(run: Workload) -> float:
-    end_ms = max((job.arrival_ms or 0) + (job.recorded_jct_ms or 0) for job in run.jobs)
-    span_ms = end_ms - (run.jobs[0].arrival_ms or 0)
-    return 1000 * sum(stage.tasks for job in run.jobs for stage in job.stages) / span_ms
+    return sum(stage.tasks for job in run.jobs for stage in job.stages) / recorded_s(TOTAL, run)
 
 
 def _memory(logs: _Logs) -> _Figures:
@@ -119,12 +118,9 @@ def _memory(logs: _Logs) -> _Figures:
         yield f"the growth of {name} up to {end:,}, MB", [(last[key] - first[key]) / _MB]
 
 
-def _by_scheme(runs: dict[str, list[Workload]], statistic: Callable[..., float]) -> dict[str, list[float]]:
+def _by_scheme(runs: dict[str, list[Workload]], statistic: str) -> dict[str, list[float]]:
     """A statistic of the queries' times, in seconds, for each repeat."""
-    return {
-        scheme: [statistic([job.recorded_jct_ms for job in run.jobs]) / 1000 for run in repeats]
-        for scheme, repeats in runs.items()
-    }
+    return {scheme: [recorded_s(statistic, run) for run in repeats] for scheme, repeats in runs.items()}
 
 
 def _ratios(values: Sequence[float], baselines: Sequence[float]) -> list[float]:

@@ -4,13 +4,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from decima.api import simulate
 from decima.evaluation.compare import compare
 from decima.evaluation.lineup import load_schemes
 from decima.schedulers.settings import SchemeOptions
-from decima.studies.real_spark.checks import Measure, PredictionPair
+from decima.spark.report.target import Times
+from decima.studies.real_spark.checks import PredictionPair
 from decima.studies.real_spark.tpch import LABEL
 from spark_env.cluster.settings import Cluster
 from spark_env.importers.importing import import_paths
@@ -77,23 +77,17 @@ def predict_queries(profile: Workload, measured: Workload, scheme: str, at_once:
 
 
 def predict_run(pair: PredictionPair, source: Workload, target: Workload) -> Prediction:
-    """Predict the target run's measure from the source's log alone."""
+    """Predict the target run's statistic from the source's log alone."""
     if len(source.jobs) != len(target.jobs):
         raise InputError(
             f"{source.origin} has {len(source.jobs)} finished queries and {target.origin} has "
             f"{len(target.jobs)}, so they are not runs of the same queries"
         )
     schedule = simulate(pair.scheme, source, **pair.settings)
-    predicted_s = _measured_s(pair.measure, schedule.arrival_ms, schedule.completion_ms)
-    return Prediction(recorded_s(pair.measure, target), predicted_s)
+    predicted = Times.between(schedule.arrival_ms, schedule.completion_ms)
+    return Prediction(recorded_s(pair.statistic, target), predicted.statistic(pair.statistic))
 
 
-def recorded_s(measure: Measure, workload: Workload) -> float:
+def recorded_s(statistic: str, workload: Workload) -> float:
     arrival_ms, jct_ms = np.array([(job.arrival_ms, job.recorded_jct_ms) for job in workload.jobs]).T
-    return _measured_s(measure, arrival_ms, arrival_ms + jct_ms)
-
-
-def _measured_s(measure: Measure, arrival_ms: NDArray[np.int64], completion_ms: NDArray[np.int64]) -> float:
-    if measure == Measure.TOTAL:
-        return float(completion_ms.max() - arrival_ms.min()) / 1000
-    return float(np.mean(completion_ms - arrival_ms)) / 1000
+    return Times.between(arrival_ms, arrival_ms + jct_ms).statistic(statistic)

@@ -1,4 +1,4 @@
-"""Makes the runs whose logs are not there yet."""
+"""Makes the runs whose logs are not there yet. A folder appears when complete, and says what made it."""
 
 import importlib.util
 import os
@@ -7,13 +7,16 @@ import shutil
 import subprocess
 import sys
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
-from decima.studies.real_spark.made_folders import is_made, making
 from decima.studies.real_spark.runs import TABLES, Launch
 from decima.studies.real_spark.tpch import MISSING, make_tables
-from spark_env.support.errors import InputError, RunError
+from decima.support.text import short_hash
+from spark_env.support.errors import InputError, RunError, located
+
+_FINGERPRINT = ".fingerprint"
 
 _QUOTED_LINES, _QUOTED_WIDTH = 5, 300
 
@@ -61,3 +64,31 @@ def _launch(launch: Launch, folder: Path, staging: Path) -> None:
             # Stack frames are indented.
             causes = [line[:_QUOTED_WIDTH] for line in lines if line and not line[0].isspace()]
             raise RunError("\n".join([f"Spark failed in {names}:", *causes[-_QUOTED_LINES:]]))
+
+
+def is_made(folder: Path, recipe: object) -> bool:
+    """Whether the folder is there. Anything else of its name is refused: neither replaced nor reused."""
+    if not (folder.exists() or folder.is_symlink()):
+        return False
+    fingerprint = folder / _FINGERPRINT
+    with located(folder):
+        if not fingerprint.is_file() or fingerprint.read_bytes() != _fingerprint(recipe):
+            raise InputError(
+                "was not made by this command with these flags; add --reuse_logs to compare with the logs "
+                "that are there, or choose another --result_folder"
+            )
+    return True
+
+
+@contextmanager
+def making(folder: Path, recipe: object, staging: Path) -> Iterator[Path]:
+    """An empty folder in `staging` to fill, which becomes `folder` if all goes well."""
+    partial = staging / folder.name
+    partial.mkdir()
+    yield partial
+    (partial / _FINGERPRINT).write_bytes(_fingerprint(recipe))
+    partial.rename(folder)
+
+
+def _fingerprint(recipe: object) -> bytes:
+    return short_hash(repr(recipe)).encode()

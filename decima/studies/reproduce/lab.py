@@ -5,18 +5,13 @@ from pathlib import Path
 from typing import Any
 
 from decima import api
-from decima.evaluation.evaluating import Evaluation, evaluate
-from decima.evaluation.lineup import load_schemes
-from decima.evaluation.settings import EvaluateOptions
+from decima.evaluation.evaluating import Evaluation
 from decima.policy.checkpoint import find_checkpoint
-from decima.schedulers.fitting import fitted
-from decima.schedulers.schemes import PolicyScheme
-from decima.schedulers.settings import SchemeOptions
+from decima.schedulers.settings import TUNED_HEURISTIC
 from decima.studies.reproduce.settings import ReproduceOptions
 from decima.training.runs.folder import BEST, CONFIG, read_saved_settings
 from decima.training.runs.recipes import read_model
 from decima.training.settings import Recipe
-from decima.workers.settings import AgentOptions
 from spark_env.scenario.reading import read_scenario
 from spark_env.scenario.scenario import Scenario
 from spark_env.simulator.episode import Episode
@@ -75,15 +70,17 @@ class Lab:
         self, heuristics: Sequence[str], checkpoints: Mapping[str, str], episodes: int, **settings: Any
     ) -> Evaluation:
         """Evaluate in one setting, with the tunable heuristics tuned for it on episodes of their own."""
+        schedulers: dict[str, str | Path] = {name: name for name in (*heuristics, TUNED_HEURISTIC)}
+        schedulers |= {label: self.checkpoint(name) for label, name in checkpoints.items()}
         given = {"workload": self.workload, "exec_cap": EXECUTORS, "num_init_dags": 1} | settings
-        scenario = Scenario.of(*read_scenario(given))
-        wanted = SchemeOptions(
-            test_schemes=tuple(heuristics), tuning_jobs=_QUICK_TUNING_JOBS * self.scale, tune_srpt=True
+        return api.compare(
+            schedulers,
+            num_exp=episodes * self.scale,
+            pictured_episodes=1,
+            tune_srpt="srpt" in heuristics,
+            tuning_jobs=_QUICK_TUNING_JOBS * self.scale,
+            **given,
         )
-        schemes = fitted(load_schemes(wanted), wanted, scenario)
-        schemes |= {label: PolicyScheme.load(self.checkpoint(name)) for label, name in checkpoints.items()}
-        options = EvaluateOptions(num_exp=episodes * self.scale, pictured_episodes=1)
-        return evaluate(scenario, schemes, wanted, options, AgentOptions())
 
 
 def _checked_for_classes(path: str | None) -> Workload | None:

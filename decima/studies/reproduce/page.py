@@ -22,6 +22,7 @@ _KEY = (
     "if it only points the same way. The scheme learn is Decima. weighted_fair, graphene, srpt and "
     "just_in_time are tuned for each setting, on other episodes. The last two are strong heuristics that the "
     "paper did not have: shortest remaining work first, and the same with a forecast of when stages start."
+    " tuned_heuristic is the winner of a contest among all the heuristics, on other episodes too."
 )
 _STYLE = """
 body { font: 15px/1.5 system-ui, sans-serif; color: #222; max-width: 62em; margin: 2em auto; padding: 0 1em }
@@ -63,11 +64,8 @@ def claim_rows(claims: Sequence[Claim]) -> list[list[str]]:
 
 def tally(claims: Sequence[Claim]) -> str:
     counts = Counter(claim.standing for claim in claims)
-    return (
-        f"Of {len(claims)} claims: "
-        + ", ".join(f"{counts[standing]} {standing}" for standing in Standing)
-        + "."
-    )
+    standings = ", ".join(f"{counts[standing]} {standing}" for standing in Standing)
+    return f"Of {len(claims)} claims: {standings}."
 
 
 def _claims_table(claims: Sequence[Claim]) -> str:

@@ -39,13 +39,8 @@ def batches(lab: Lab) -> Section:
         share_claim("Batches: FIFO over fair", 2.5, share(evaluation, "spark_fifo", "fair")),
     ]
     method = f"{_episodes(evaluation)} batches of 20 jobs on {EXECUTORS} executors. {_ON_SPARK}"
-    return Section(
-        "Batched arrivals",
-        method,
-        claims,
-        [table(evaluation)],
-        [completion_cdf(results_of(evaluation.comparison))],
-    )
+    picture = completion_cdf(results_of(evaluation.comparison))
+    return Section("Batched arrivals", method, claims, [table(evaluation)], [picture])
 
 
 def stream(lab: Lab) -> Section:

@@ -15,13 +15,13 @@ AWKWARD = ["=1+1", r"a|b_*<i>\&", "[50%] --#1 {$}~^", "two\nlines"]
 
 def test_names_stay_text_in_every_table(tmp_path):
     evaluation = evaluation_of(AWKWARD)
-    csv, markdown, latex = (evaluation.save_table(tmp_path / f"t.{each}") for each in ("CSV", "md", "tex"))
+    csv, markdown, latex = (evaluation.save_table(tmp_path / f"t.{end}") for end in ("CSV", "md", "tex"))
     frame = pd.read_csv(csv)
     assert frame["scheme"].tolist() == ["'=1+1", *AWKWARD[1:]]
     assert frame["p95_jct_s"].tolist() == pytest.approx(evaluation.to_frame()["p95_jct_s"].tolist())
-    first_cells = [re.split(r"(?<!\\)\|", each)[1].strip() for each in markdown.read_text().splitlines()[4:]]
+    first_cells = [re.split(r"(?<!\\)\|", line)[1].strip() for line in markdown.read_text().splitlines()[4:]]
     assert first_cells == ["=1+1", r"a\|b\_\*\<i\>\\\&", r"\[50%\] --#1 {\$}\~^", r"two\\nlines"]
-    assert [each.partition(" & ")[0] for each in latex.read_text().splitlines()[6:8]] == [
+    assert [line.partition(" & ")[0] for line in latex.read_text().splitlines()[6:8]] == [
         r"a\textbar{}b\_{*}\textless{}i\textgreater{}\textbackslash{}\&",
         r"{[}50\%] -{}-\#1 \{\$\}\textasciitilde{}\textasciicircum{}",
     ]
@@ -50,12 +50,12 @@ def test_saved_results_export_again_and_new_ones_replace_their_pictures(tmp_path
     assert picture.get("width") == "244.8pt" and "<a&b> (mean" in "".join(picture.itertext())
     assert b"/Type3" not in (tmp_path / "jct_cdf.pdf").read_bytes()
     evaluation.save(tmp_path, ["pdf"])
-    assert [each.name for each in tmp_path.glob("jct_cdf.*")] == ["jct_cdf.pdf"]
+    assert [path.name for path in tmp_path.glob("jct_cdf.*")] == ["jct_cdf.pdf"]
 
 
 def test_lines_differ_without_their_colours():
     lines = decima.plot(evaluation_of(list("abcdefgh"), pictured=0))["jct_cdf"].axes[0].lines
-    assert len({each.get_marker() for each in lines}) == len(lines) == 8
+    assert len({line.get_marker() for line in lines}) == len(lines) == 8
 
 
 def test_the_frame_of_jobs_gives_the_figures():

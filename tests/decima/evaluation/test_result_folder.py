@@ -42,7 +42,7 @@ def files_of_series(*sizes):
         "results.json",
         "capacity.png",
         *folders,
-        *(f"{each}/{name}" for each in folders for name in SINGLE),
+        *(f"{folder}/{name}" for folder in folders for name in SINGLE),
     }
 
 

@@ -28,12 +28,14 @@ def write(folder, evaluation):
 
 def as_lists(results):
     times = [
-        (scheme, episode, np.array(own).tolist())
+        (scheme, episode, np.array(jobs).tolist())
         for scheme, episodes in results.times.items()
-        for episode, own in episodes.items()
+        for episode, jobs in episodes.items()
     ]
     spans = [
-        (episode, name, own.tolist()) for episode, each in results.spans.items() for name, own in each.items()
+        (episode, name, records.tolist())
+        for episode, by_scheme in results.spans.items()
+        for name, records in by_scheme.items()
     ]
     return times, spans, results.pictured_job.name
 
@@ -111,7 +113,7 @@ def test_a_change_that_keeps_every_figure_is_refused(tmp_path):
     write(tmp_path, evaluation_of())
 
     def one_job_later(rows):
-        rows[-3][4:] = [int(each) + 1 for each in rows[-3][4:]]
+        rows[-3][4:] = [int(cell) + 1 for cell in rows[-3][4:]]
         return rows
 
     rewrite(tmp_path / "jobs.csv", one_job_later)
@@ -123,7 +125,7 @@ def test_times_that_a_spreadsheet_rounded_are_named_as_such(tmp_path):
     write(tmp_path, evaluation_of(start_ms=1_700_000_000_000))
     rewrite(
         tmp_path / "jobs.csv",
-        lambda rows: [[*row[:4], *(f"{int(each):.5E}" for each in row[4:])] for row in rows],
+        lambda rows: [[*row[:4], *(f"{int(cell):.5E}" for cell in row[4:])] for row in rows],
     )
     with pytest.raises(InputError, match=r"line 2: arrival_ms 1\.70000E\+12 has lost its last digits"):
         read_results(tmp_path)
@@ -136,7 +138,7 @@ def test_times_that_a_spreadsheet_rounded_are_named_as_such(tmp_path):
         lambda arrays: arrays | {"0/fair": arrays["0/fair"][:-1]},
         lambda arrays: arrays | {"0/fair": arrays["0/srpt"]},
         lambda arrays: arrays | {"0/fair": np.arange(3)},
-        lambda arrays: {key.replace("0/", "7/"): each for key, each in arrays.items()},
+        lambda arrays: {key.replace("0/", "7/"): spans for key, spans in arrays.items()},
     ],
 )
 def test_spans_that_were_lost_or_changed_are_refused(folder, change):

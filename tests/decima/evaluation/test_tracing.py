@@ -29,10 +29,12 @@ def test_a_chrome_trace_has_every_task_and_the_times_of_simulate(tmp_path, schem
         decima.simulate(scheme, episode=1, rules=rules, **JOBS),
         decima.load_workload(tpch_size="2g"),
     )
-    assert [(each["ts"] + each["dur"]) / 1000 for each in slices["job"]] == schedule.completion_ms.tolist()
+    assert [(job["ts"] + job["dur"]) / 1000 for job in slices["job"]] == schedule.completion_ms.tolist()
     stages = [stage for name in schedule.names for stage in workload.jobs[workload.index(name)].stages]
-    assert (len(slices["stage"]), len(slices["task"])) == (len(stages), sum(each.tasks for each in stages))
-    assert all(first[1] <= second[0] for each in tracks.values() for first, second in pairwise(sorted(each)))
+    assert (len(slices["stage"]), len(slices["task"])) == (len(stages), sum(stage.tasks for stage in stages))
+    assert all(
+        first[1] <= second[0] for track in tracks.values() for first, second in pairwise(sorted(track))
+    )
 
 
 def test_each_driver_has_its_own_executors_and_the_jobs_keep_their_numbers(tmp_path):
@@ -72,7 +74,7 @@ def test_the_command_logs_a_heuristic_and_keeps_a_file_that_is_not_ours(tmp_path
     assert main(command) == main(command) == 0
     first = json.loads((tmp_path / "decisions.jsonl").read_text().splitlines()[0])
     assert (first["offer"], first["chosen"], first["count_probability"]) == (3, 1, None)
-    assert [(each["name"], each["uncovered_tasks"]) for each in first["options"]] == [
+    assert [(option["name"], option["uncovered_tasks"]) for option in first["options"]] == [
         ("large", 9),
         ("small", 2),
         (None, None),

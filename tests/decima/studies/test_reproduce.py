@@ -54,8 +54,9 @@ def episodes_asked_for(monkeypatch):
 
 def test_alibaba_jobs_get_a_table_of_their_own_and_many_episodes(episodes_asked_for):
     section = schedules.multi_resource(lab.Lab(ReproduceOptions(alibaba="tpch-local")))
-    assert [each[0][0] for each in section.tables] == ["Synthetic jobs", "Alibaba jobs"]
+    assert [table[0][0] for table in section.tables] == ["Synthetic jobs", "Alibaba jobs"]
     assert section.claims[1].ours == section.tables[1][-1][3]
+    assert all(table[-2][0].startswith("tuned_heuristic") for table in section.tables)
     assert episodes_asked_for == [12, 200]
 
 
@@ -70,7 +71,7 @@ def test_a_small_report_has_every_experiment_and_needs_no_other_file(tmp_path, m
     parser.handle_starttag = lambda tag, attributes: tags.append((tag, dict(attributes)))
     parser.feed(text)
     assert [tag for tag, _ in tags].count("h2") == 1 + len(ReproduceOptions.experiments)
-    assert {each["src"][:15] for _, each in tags if "src" in each} == {"data:image/png;"}
+    assert {attributes["src"][:15] for _, attributes in tags if "src" in attributes} == {"data:image/png;"}
     assert "needs --alibaba" in text and "± nan" not in text
 
 
@@ -82,7 +83,7 @@ def test_the_full_form_trains_its_checkpoints_and_resumes_them(tmp_path, monkeyp
     (tmp_path / "runs" / "default").mkdir(parents=True)
     (tmp_path / "runs" / "default" / "config.json").touch()
     lab.Lab(options).checkpoint("default")
-    assert [(each["model"], each["resume"]) for each in calls] == [("no_critic", False), ("general", True)]
+    assert [(call["model"], call["resume"]) for call in calls] == [("no_critic", False), ("general", True)]
 
 
 def test_a_bad_training_file_is_refused_before_any_training(tmp_path, capsys):

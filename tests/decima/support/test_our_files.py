@@ -15,13 +15,13 @@ import pytest
 from decima.support import our_files
 from decima.support.files import write_atomically
 from decima.support.locks import locked
-from decima.support.our_files import LEDGER, claiming
+from decima.support.our_files import BACKUP, LEDGER, claiming
 from spark_env.support.errors import InputError
 
+RELEASED = Path(__file__).parents[2] / "release" / "v0_2"
 STALLING_WRITER = """
 import sys
 from pathlib import Path
-from unittest.mock import Mock
 from decima.support.our_files import claiming
 
 def content():
@@ -85,6 +85,47 @@ def test_without_its_ledger_a_file_gives_way_only_to_the_same_bytes(tmp_path):
     save(tmp_path, b"old")
     save(tmp_path, b"new")
     assert files_in(tmp_path) == pair(b"new")
+
+
+@pytest.mark.parametrize("stem", ["seeds", "loads"])
+def test_tables_without_a_ledger_are_backed_up_unless_something_was_added(tmp_path, stem):
+    def write(path):
+        with claiming(path, "table") as claim:
+            claim.write({path: b"new"})
+
+    earlier = {path.name: path.read_bytes() for path in RELEASED.glob(f"{stem}.*")}
+    for suffix, end, column in (
+        ("csv", b"\n", b",note"),
+        ("md", b"|\n", b"| note "),
+        ("tex", b"\\\\\n", b"& a "),
+    ):
+        path = tmp_path / f"{stem}.{suffix}"
+        ours = earlier[path.name]
+        for edited in (ours.replace(end, column + end), ours + b"A caption\n", b"A title\n" + ours):
+            path.write_bytes(edited)
+            with pytest.raises(InputError, match="no record of writing it"):
+                write(path)
+            assert path.read_bytes() == edited
+        path.write_bytes(ours)
+        write(path)
+        assert path.read_bytes() == b"new"
+    assert files_in(tmp_path / BACKUP) == earlier
+
+
+@pytest.mark.parametrize(
+    ("kind", "earlier"),
+    [
+        ("benchmark", b'{\n  "format": 1,\n  "figures": []\n}\n'),
+        ("workload", b'{"format": 1, "jobs": [\n{"name": "tpch-q1"}]}'),
+    ],
+)
+def test_a_second_backup_keeps_the_first(tmp_path, kind, earlier):
+    for content in (earlier, earlier + b"\n"):
+        (tmp_path / "page").write_bytes(content)
+        save(tmp_path, b"new", kind)
+        (tmp_path / LEDGER).unlink()
+    backups = [files_in(folder) for folder in sorted(tmp_path.glob(f"{BACKUP}*"))]
+    assert backups == [{"page": earlier}, {"page": earlier + b"\n"}]
 
 
 def test_a_process_keeps_others_out_until_it_is_killed_and_the_next_writer_clears_up(tmp_path):

@@ -74,8 +74,8 @@ def test_awkward_labels_are_all_shown_and_need_no_other_font(monkeypatch, capsys
     figures = decima.plot(evaluation_of(["_café", "a\r\0\udcff", "x" * 5000], "cr\rname"))
     draw_without_warnings(figures)
     shown = [
-        each.get_text().strip("\u200b").partition(" (mean")[0]
-        for each in figures["jct_cdf"].legends[0].get_texts()
+        text.get_text().strip("\u200b").partition(" (mean")[0]
+        for text in figures["jct_cdf"].legends[0].get_texts()
     ]
     assert shown == ["_café", r"a\r\x00\udcff", f"{'x' * 20}…{'x' * 19}"]
     assert not capsys.readouterr().err
@@ -110,7 +110,7 @@ def test_different_names_never_share_a_file(draw):
     ]
     files = draw(*names)
     assert draw(*names) == files
-    assert len({each.casefold() for each in [*files, *draw("Other"), *draw("other")]}) == len(names) + 2
+    assert len({file.casefold() for file in [*files, *draw("Other"), *draw("other")]}) == len(names) + 2
 
 
 def test_plain_names_are_their_files_names(draw):

@@ -86,7 +86,7 @@ def test_every_kind_of_scheme_decides_the_order(jvm, scheduler, first):
 def test_rdd_jobs_are_ordered_too(jvm, tmp_path):
     def job(tasks):
         pairs = spark.sparkContext.range(0, tasks, 1, tasks).map(
-            lambda each: (time.sleep(0.2) or each % 2, 1)
+            lambda number: (time.sleep(0.2) or number % 2, 1)
         )
         assert pairs.reduceByKey(int.__add__, 2).collectAsMap() == {0: tasks // 2, 1: tasks // 2}
 

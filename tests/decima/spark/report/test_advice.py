@@ -21,7 +21,7 @@ def said(report):
 
 def changed_log(path, change):
     events = [json.loads(line) for line in path.read_text().splitlines()]
-    path.write_text("".join(json.dumps(each) + "\n" for each in change(events)))
+    path.write_text("".join(json.dumps(event) + "\n" for event in change(events)))
     return path
 
 
@@ -81,7 +81,7 @@ def test_small_queries_behind_a_large_one_get_fair_pools_and_the_loser_is_named(
     assert settings == {"spark.scheduler.mode": "FAIR"}
     assert (option["executors"], option["median_s"]) == (2, 1.5)
     contenders = report.figures["groups"][0]["advice"]["schedulers"]["contenders"]
-    assert [each["option"]["scheduler"] for each in contenders] == [
+    assert [contender["option"]["scheduler"] for contender in contenders] == [
         "spark_fifo",
         "spark_fair",
         "srpt",
@@ -105,7 +105,7 @@ def test_waiting_for_a_slot_is_not_the_drivers_time(tmp_path):
     assert spent["driver_s"] == pytest.approx(10 * 0.1)
     assert (spent["waves_s"], spent["tasks_s"]) == (39, 10)
     assert sum(spent.values()) == pytest.approx(
-        sum(each["recorded_s"] for each in figures["trust"]["queries"])
+        sum(query["recorded_s"] for query in figures["trust"]["queries"])
     )
     assert figures["time"]["main_queries"][0]["work_share"] == pytest.approx(160 / 169)
     usage = figures["usage"]
@@ -172,8 +172,8 @@ def test_unlike_applications_get_their_own_advice_and_a_shared_cluster_as_a_what
     script_log(tmp_path / "narrow", tasks=2, executors=8, application="narrow")
     report = decima.report(tmp_path, target="max=20s")
     sizes = {
-        each["applications"][0]: each["advice"]["sizing"]["recommended"]["executors"]
-        for each in report.figures["groups"]
+        group["applications"][0]: group["advice"]["sizing"]["recommended"]["executors"]
+        for group in report.figures["groups"]
     }
     assert sizes == {"wide": 10, "narrow": 1}
     assert said(report).startswith("Change the settings of each of the 2 applications.")
@@ -195,7 +195,7 @@ def test_one_application_that_replays_poorly_costs_only_its_own_advice(tmp_path)
     blocked_log(tmp_path / "poor", fails=True)
     write_event_log(tmp_path / "good", [query(100, stage(8, 9000))], 2, 2, "good")
     report = decima.report(tmp_path)
-    assert {each["applications"][0]: bool(each["advice"]) for each in report.figures["groups"]} == {
+    assert {group["applications"][0]: bool(group["advice"]) for group in report.figures["groups"]} == {
         "good": True,
         "application_1": False,
     }

@@ -28,11 +28,11 @@ onload = () => document.body.replaceChildren(JSON.stringify([...document.body.ch
   return {
     name: frame.name,
     overflow: page.documentElement.scrollWidth - page.documentElement.clientWidth,
-    sections: all("section").map(each => each.id),
-    brokenLinks: all("a").filter(each => !page.querySelector(each.getAttribute("href"))).length,
+    sections: all("section").map(section => section.id),
+    brokenLinks: all("a").filter(link => !page.querySelector(link.getAttribute("href"))).length,
     foreign: all("img, script").length + (frame.contentWindow.ran || 0),
     narrowestChart: Math.min(...all(".chart > svg").map(width)),
-    criticalStages: all("article:first-of-type .dag g.critical text").map(each => each.textContent),
+    criticalStages: all("article:first-of-type .dag g.critical text").map(text => text.textContent),
     text: page.body.innerText,
   };
 })));

@@ -90,7 +90,7 @@ def test_no_sql_or_path_appears_without_keep_names(tmp_path):
     assert "stops in the middle of a line" in report.html
     assert "Files that are copies, unreadable or not event logs: 3" in report.html
     named = decima.report(folder, keep_names=True).html
-    assert all(each in named for each in ("SELECT secret FROM", "secret-notes.txt", "secret-cut stops"))
+    assert all(words in named for words in ("SELECT secret FROM", "secret-notes.txt", "secret-cut stops"))
 
 
 @pytest.mark.parametrize(

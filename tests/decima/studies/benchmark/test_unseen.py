@@ -1,4 +1,9 @@
-from decima.studies.benchmark import unseen
+from unittest.mock import Mock
+
+from decima.schedulers import fitting
+from decima.schedulers.schemes import load_scheme
+from decima.schedulers.settings import SchemeOptions
+from decima.studies.benchmark import figure, unseen
 from decima.training.runs.recipes import read_model
 from spark_env.workload.families import LEFT_OUT
 
@@ -15,7 +20,11 @@ def test_each_workload_has_a_row_and_each_checkpoint_a_column(monkeypatch):
     monkeypatch.setattr(unseen, "LEFT_OUT", ())
     monkeypatch.setattr(unseen, "affordable_jobs", lambda *_: 1)
     monkeypatch.setitem(unseen._STREAM, "num_stream_dags", 3)
+    monkeypatch.setattr(fitting, "strongest_heuristic", lambda *_: load_scheme("fair", SchemeOptions()))
+    best = Mock(wraps=figure.best_heuristic)
+    monkeypatch.setattr(unseen, "best_heuristic", best)
     over_best, over_fair = unseen.unseen([], ["default", "general"])
+    assert {"tuned_heuristic", "srpt, tuned", "just_in_time, tuned"} <= best.call_args.args[0].keys()
     header, row, mean = over_best.rows
     assert (header[3:], row[:2]) == (["default", "general"], ["tpch-local", "10"])
     assert mean[3:] == [share[:5] for share in row[3:]]

@@ -18,11 +18,11 @@ def sleep_s(query):
     return sum(map(int, re.findall(r"(\d+)L", query.sql))) / 1000
 
 
-@pytest.mark.parametrize("check", [each for each in SPARK_CHECKS if each != "tpch"])
+@pytest.mark.parametrize("check", [name for name in SPARK_CHECKS if name != "tpch"])
 def test_a_checks_runs_have_the_same_queries_and_the_seed_decides_them(check):
     first, *others = (run.groups for run in runs_of(check).values())
     assert others
-    assert all(each == first for each in others)
+    assert all(groups == first for groups in others)
     assert runs_of(check) == runs_of(check) != runs_of(check, seed=1)
 
 
@@ -40,7 +40,7 @@ def test_the_stream_runs_in_both_modes_and_at_three_sizes():
 
 def test_the_stream_has_its_mix_of_sizes_and_its_load():
     [queries] = runs_of("stream")["stream_fifo_12"].groups
-    assert Counter(each.label.split("-")[1] for each in queries) == {"small": 36, "medium": 18, "large": 6}
+    assert Counter(query.label.split("-")[1] for query in queries) == {"small": 36, "medium": 18, "large": 6}
     assert 0.8 <= sum(map(sleep_s, queries)) / 12 / queries[-1].delay_s < 0.9
 
 

@@ -22,11 +22,11 @@ def test_schemes_meet_the_same_stream_and_the_workload_comes_from_other_arrivals
     runs = plugin_launch("plugin_stream", SparkCheckOptions()).runs
     runs = {run.name.removeprefix("plugin_stream_"): run for run in runs}
     [earlier], [fair], [learn] = (runs[name].groups for name in ("earlier", "fair_2", "learn_2"))
-    assert [each.delay_s - learn[0].delay_s for each in learn] == pytest.approx(
-        [each.delay_s for each in fair]
+    assert [query.delay_s - learn[0].delay_s for query in learn] == pytest.approx(
+        [query.delay_s for query in fair]
     )
-    assert [each.sql for each in learn] == [each.sql for each in fair] != [each.sql for each in earlier]
-    assert {each.sql for each in fair} == {each.sql for each in earlier}
+    assert [query.sql for query in learn] == [query.sql for query in fair] != [query.sql for query in earlier]
+    assert {query.sql for query in fair} == {query.sql for query in earlier}
     assert 0.85 <= sum(map(sleep_s, fair)) / 12 / fair[-1].delay_s < 0.95
     assert (runs["fair_2"].settings["spark.scheduler.mode"], runs["fair_2"].plugin) == ("FAIR", None)
     assert [runs[name].plugin.earlier_run for name in ("learn_2", "no_workload_2")] == [

@@ -3,9 +3,8 @@ import pytest
 
 from decima.studies.real_spark import record as record_module
 from decima.studies.real_spark import sleeping
-from decima.studies.real_spark.made_folders import making
 from decima.studies.real_spark.predict import recorded
-from decima.studies.real_spark.record import has_spark, record
+from decima.studies.real_spark.record import has_spark, making, record
 from decima.studies.real_spark.runs import Launch, Run, Submission, local_settings
 from spark_env.support.errors import InputError, RunError
 
@@ -13,7 +12,7 @@ FIRST, SECOND = (Run(name, {}, [[Submission("q1", "SELECT 1")]]) for name in ("f
 
 
 def sleeps_of(stage):
-    return [stage.sleeps_ms, *(sleeps for each in stage.inputs for sleeps in sleeps_of(each))]
+    return [stage.sleeps_ms, *(sleeps for source in stage.inputs for sleeps in sleeps_of(source))]
 
 
 @pytest.mark.skipif(not has_spark(), reason="needs Java and the spark extra")
@@ -29,14 +28,14 @@ def test_real_spark_runs_the_stages_that_were_drawn_and_a_failed_run_leaves_noth
     with pytest.raises(RunError, match=r"(?s)Spark failed in good, bad:.*missing_table"):
         record([Launch([good, bad])], folder)
 
-    assert [each.name for each in folder.iterdir()] == ["good"]
+    assert [path.name for path in folder.iterdir()] == ["good"]
     workload = recorded(folder / "good")
     assert (workload.cluster["exec_cap"], workload.applications[0].mode) == (6, "FAIR")
     assert len({job.spark.pool for job in workload.jobs}) == 2
     subquery, join = sorted(workload.jobs, key=lambda job: len(job.stages))
     # The subquery's max() adds a stage of one task.
     for job, stage, added in ((join, stages["q0"], []), (subquery, stages["q1"], [1])):
-        assert sorted(each.tasks for each in job.stages) == sorted([*map(len, sleeps_of(stage)), *added])
+        assert sorted(ran.tasks for ran in job.stages) == sorted([*map(len, sleeps_of(stage)), *added])
         assert job.work_ms >= stage.work_ms
 
 
