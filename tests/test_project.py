@@ -63,7 +63,7 @@ def test_the_wheel_carries_its_recipes_and_checkpoints(tmp_path):
     shutil.copytree(
         ROOT,
         tmp_path / "source",
-        ignore=shutil.ignore_patterns(".*", "build", "runs", "*.egg-info", "__pycache__"),
+        ignore=shutil.ignore_patterns(".*", "build", "*.egg-info", "__pycache__"),
     )
     build = [
         sys.executable,

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from decima.cli import main, report, trace
-from decima.evaluation import importing, run
+from decima.evaluation import evaluating, importing
 from decima.evaluation.plots import result_pictures, style
 from decima.spark.report.report import Report
 from decima.studies.benchmark import benchmarking
@@ -21,11 +21,11 @@ EVALUATE = f"evaluate {JOBS} --test_schemes fair --num_exp 1 --canvs_visualizati
 # Each command, a function in its long work, and the files that it writes.
 COMMANDS = {
     f"{EVALUATE} --result_folder out": (
-        run,
+        evaluating,
         "evaluate",
         "out/results.json out/jobs.csv out/jct_cdf.png",
     ),
-    f"{EVALUATE} --tables t.csv t.md t.tex": (run, "evaluate", "t.csv t.md t.tex"),
+    f"{EVALUATE} --tables t.csv t.md t.tex": (evaluating, "evaluate", "t.csv t.md t.tex"),
     "plot --result_folder saved --picture_formats svg": (
         result_pictures,
         "draw_results",

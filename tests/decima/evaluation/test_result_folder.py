@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from decima.cli import run_script
-from decima.evaluation import run
+from decima.evaluation import evaluating
 from decima.evaluation.evaluating import save_series
 from decima.evaluation.plots import result_pictures, style
 from decima.evaluation.series import SIZE
@@ -48,7 +48,7 @@ def files_of_series(*sizes):
 
 def refused_before_any_work(folder, monkeypatch, capsys, *flags):
     before = contents(folder)
-    monkeypatch.setattr(run, "evaluate", lambda *_: pytest.fail("the work began"))
+    monkeypatch.setattr(evaluating, "evaluate", lambda *_: pytest.fail("the work began"))
     flags = ["--result_folder", str(folder), "--test_schemes", "fair", "--tpch_num", "1", *flags]
     assert run_script("evaluate", flags) == 2
     assert contents(folder) == before
