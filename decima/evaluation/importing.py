@@ -33,12 +33,16 @@ def import_workload(paths: Sequence[str], options: ImportOptions, filters: Impor
         workload = _read_aloud(paths, str(output), options, filters)
         _check_output(output, options)  # Another program may have written it meanwhile.
         write_atomically(output, map(str.encode, workload_text(workload)))
+        _describe(workload)  # The replay is slow, and the file must still be ours when the command ends.
+    return output
+
+
+def _describe(workload: Workload) -> None:
     print(f"\n{workload_summary(workload, workload.cluster.get('exec_cap'))}")
     if workload.applications:
         scenario = recorded_scenario(workload)
         print(script_decisions(scenario.recording.scripts if scenario.recording else {}))
         print(replay_error_lines(replay(scenario)))
-    return output
 
 
 def _check_output(output: Path, options: ImportOptions) -> None:

@@ -36,6 +36,7 @@ COMMANDS = {
     "benchmark --parts episode --tpch_num 1 --output b.json": (benchmarking, "_measure", "b.json"),
     "reproduce --experiments search --result_folder .": (reproducing, "report_html", "report.html"),
     "import log --output jobs.json --overwrite": (importing, "import_paths", ""),
+    "import log --overwrite": (importing, "replay", ""),
 }
 
 
