@@ -83,8 +83,13 @@ def _difference(row: Figures, baseline: Figures, judged: Column) -> str:
     text = judged.text(round(difference, 9), "+")  # Equal means may differ by rounding.
     text += "" if interval is None else f" ± {judged.text(interval)}"
     if judged.unit == "%":
-        return f"{text.replace('%', '')} points"
+        return _in_points(text)
     return f"{text} ({difference / judged.of(baseline):+.1%})" if judged.of(baseline) > 0 else text
+
+
+def _in_points(difference: str) -> str:
+    """Word a difference between two shares, which with a % sign would read as a share itself."""
+    return f"{difference.replace('%', '')} points"
 
 
 def comparison_table(
@@ -161,7 +166,8 @@ def _lead(figures: Mapping[str, Figures], judged: Column, best: str, behind: str
             amount = "time" if judged.unit == " s" else "amount"
             return f"{lead}, by the same {amount} in every episode. That holds for these arrivals only."
         return f"{lead}, but without an interval the difference is not established."
-    lead += f" ({judged.text(margin)} ± {judged.text(interval)}{judged.unit.strip('%')})"
+    gap = f"{judged.text(margin)} ± {judged.text(interval)}"
+    lead += f" ({_in_points(gap) if judged.unit == '%' else gap + judged.unit})"
     if not row.behind_best:
         return f"{lead}, but the difference is not established: its interval includes zero."
     return f"{claim}: {lead}."

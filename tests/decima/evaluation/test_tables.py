@@ -6,7 +6,8 @@ import pytest
 from decima.evaluation.series import SIZE, Series
 from decima.evaluation.statistics import figures_by_scheme
 from decima.evaluation.tables import comparison_table, series_table
-from spark_env.objectives.outcome import Outcome
+from spark_env.objectives.outcome import JOB_ATTRIBUTES, Outcome
+from spark_env.objectives.registry import OBJECTIVES
 
 
 def figures(**jct_s):
@@ -67,6 +68,19 @@ def test_a_winner_is_named_only_if_its_interval_excludes_zero(srpt, learn, endin
     text = table(fair=[100, 300, 50][: len(srpt)], srpt=srpt, learn=learn)
     assert text.endswith(ending)
     assert ("is best" in text) == ("is best" in ending)
+
+
+def test_a_lead_in_the_share_of_late_jobs_is_given_in_points():
+    attributes = np.array([(1, 5, 1)] * 10, JOB_ATTRIBUTES)
+
+    def with_late_jobs(late):
+        completion_ms = np.where(np.arange(10) < late, 9, 1)
+        return Outcome(np.zeros(10, int), completion_ms, 9, 0, 0, 0, None, job_attributes=attributes)
+
+    late_jobs = {"edf": [1, 1, 1, 1], "learn": [4, 5, 5, 6]}
+    outcomes = {name: list(map(with_late_jobs, counts)) for name, counts in late_jobs.items()}
+    text = comparison_table(figures_by_scheme(outcomes, 1, OBJECTIVES["deadline"]()), 4, "deadline")
+    assert text.endswith("edf's share of late jobs is 80.0% below learn's (40.0 ± 13.0 points).")
 
 
 def test_learn_is_called_best_only_beside_the_tuned_heuristic():
