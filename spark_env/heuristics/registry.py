@@ -23,6 +23,7 @@ HEURISTICS: dict[str, Heuristic] = {
         "oldest_first": "oldest_first:OLDEST_FIRST",
         "edf": "by_deadline:EDF",
         "least_slack": "by_deadline:LEAST_SLACK",
+        "mwkr": "mwkr:MWKR",
     }.items()
 }
 

@@ -32,7 +32,9 @@ _TUNED = ("srpt", "just_in_time")
 _BATCH = Traffic(num_init_dags=20, num_stream_dags=0)
 _CONTENDERS = (BASELINE, "sjf_cp", "fair", "weighted_fair", "srpt")
 _HEADLINE = tuple(
-    name for name in HEURISTICS if name not in ("tetris", "graphene", "just_in_time", *Objective.baselines)
+    name
+    for name in HEURISTICS
+    if name not in ("tetris", "graphene", "just_in_time", "mwkr", *Objective.baselines)
 )
 _JOBS_A_ROW = 8000
 
