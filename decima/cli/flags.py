@@ -97,7 +97,8 @@ COMMANDS = {
         (PlotOptions, ExportOptions, JobSource),
     ),
     "import": Command(
-        "Turn Spark event logs, traces or workflows into a workload file.", (ImportOptions, ImportFilters)
+        "Turn Spark event logs, traces, workflows or a job shop into a workload file.",
+        (ImportOptions, ImportFilters),
     ),
     "summary": Command("Show a workload's sizes, shapes and load.", (SummaryOptions, JobSource)),
     "check_against_spark": Command(

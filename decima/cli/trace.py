@@ -7,16 +7,15 @@ from decima.evaluation.lineup import Lineup
 from decima.evaluation.settings import TraceOptions
 from decima.evaluation.tracing.trace import Trace, claiming_trace
 from decima.schedulers.settings import SchemeFlags
-from spark_env.scenario.reading import read_scenario
+from spark_env.scenario.reading import read_scenario, with_workloads_objective
 from spark_env.scenario.scenario import Scenario
 from spark_env.support.raw_settings import RawSettings, note_unused, section_from
 
 
 def run(flags: RawSettings) -> int:
     options, scenario = section_from(TraceOptions, flags), Scenario.of(*read_scenario(flags))
-    lineup = Lineup(
-        section_from(SchemeFlags, {**flags, "test_schemes": [options.scheduler]}), scenario.cluster
-    )
+    scheme_flags = {**with_workloads_objective(flags, scenario), "test_schemes": [options.scheduler]}
+    lineup = Lineup(section_from(SchemeFlags, scheme_flags), scenario.cluster)
     note_unused(flags, scenario.spec.unused(scenario.workload), lineup.unused())
     scenario.check_figures()
     with claiming_trace(Path(options.result_folder)):

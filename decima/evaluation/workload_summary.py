@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from decima.support.flag_text import as_words
 from decima.support.text import aligned, seconds, visible
 from spark_env.cluster.settings import Cluster
 from spark_env.scenario.arrivals import interval_at_load, offered_load, recorded_arrivals
@@ -42,9 +43,11 @@ def workload_summary(workload: Workload, executors: int | None) -> str:
         f"Largest job: {visible(largest.name)}",
     ]
     if workload.cluster:
-        lines.append(
-            "Recorded cluster: " + ", ".join(f"{name} {value}" for name, value in workload.cluster.items())
+        settings = (
+            f"{name} {as_words(value) if isinstance(value, tuple) else value}"
+            for name, value in workload.cluster.items()
         )
+        lines.append(f"Recorded cluster: {', '.join(settings)}")
     return "\n".join([*lines, *_load_lines(workload, executors)])
 
 

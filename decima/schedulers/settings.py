@@ -90,7 +90,8 @@ class SchemesToTune(Settings):
 
 
 def untuned_schemes(cluster: Cluster, objective: Objective | None = None) -> tuple[str, ...]:
-    """The default table's untuned heuristics: the usual ones, and those for the rules and the objective."""
+    """The default table's untuned heuristics: the usual ones, and those for the cluster and objective."""
     fifo, *others = _UNTUNED
     for_rules = [SPARK_FAIR] if cluster.has_spark_rules else []
-    return (fifo, *for_rules, *others, *(objective.baselines if objective else ()))
+    for_shop = ["mwkr"] if cluster.is_job_shop else []
+    return (fifo, *for_rules, *others, *for_shop, *(objective.baselines if objective else ()))

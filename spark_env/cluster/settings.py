@@ -1,6 +1,7 @@
 """The simulated cluster's settings."""
 
 from dataclasses import dataclass
+from itertools import permutations
 from typing import NamedTuple
 
 from spark_env.cluster.allocation import read_allocation
@@ -117,6 +118,14 @@ class Cluster(Settings):
         sizes = self.exec_group_num or [(self.exec_cap + rank) // count for rank in reversed(range(count))]
         memories = self.exec_mems or [1 - rank / count for rank in range(count)]
         return tuple(map(ExecutorClass, sizes, self.exec_cpus or [1.0] * count, memories))
+
+    @property
+    def is_job_shop(self) -> bool:
+        """Whether each of several executors is a class of its own, and none can stand in for another."""
+        return 1 < len(self.classes) == self.exec_cap and not any(
+            one.cpu >= other.cpu and one.memory >= other.memory
+            for one, other in permutations(self.classes, 2)
+        )
 
     def unused(self) -> Reasons:
         if self.exec_group_num:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from spark_env.importers.alibaba import is_alibaba, is_instance_table
 from spark_env.importers.findings import Findings
+from spark_env.importers.job_shop import check_job_shop, is_job_shop
 from spark_env.importers.spark.parts import LogFile, assemble_logs, has_name_of_part, log_file
 from spark_env.importers.storage.files import File, LocalFile, is_clutter, is_other_alibaba_table, zip_members
 from spark_env.importers.storage.locations import files_at, location_of
@@ -24,11 +25,17 @@ class Format(StrEnum):
     SPARK = "Spark event log"
     ALIBABA = "Alibaba batch_task.csv"
     WORKFLOW = "WfFormat workflow"
+    JOB_SHOP = "job-shop instance"
     TRACES = "decima-sim trace folder"
 
 
+_UNKNOWN_FORMAT = (
+    f"neither a {Format.SPARK} nor {Format.ALIBABA} nor a {Format.WORKFLOW} nor a {Format.JOB_SHOP}"
+)
+
+
 class Source(NamedTuple):
-    """One application's log, one table, one workflow or one trace folder."""
+    """One application's log, one table, one workflow, one job shop or one trace folder."""
 
     format: Format
     files: list[File]
@@ -100,7 +107,8 @@ class _Search:
             self.sources.append(Source(Format.ALIBABA, [file]))
         elif is_instance_table(start):
             self._left_out[_OTHER_TABLE].append(str(file))
+        elif is_job_shop(start):
+            check_job_shop(file)  # Or stray numbers beside Spark's logs would count as a second format.
+            self.sources.append(Source(Format.JOB_SHOP, [file]))
         else:
-            raise InputError(
-                f"neither a {Format.SPARK} nor {Format.ALIBABA} nor a {Format.WORKFLOW}" if start else "empty"
-            )
+            raise InputError(_UNKNOWN_FORMAT if start else "empty")

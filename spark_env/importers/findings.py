@@ -16,8 +16,10 @@ class Findings:
     notes: list[str] = field(default_factory=list)
     cluster: dict[str, Any] = field(default_factory=dict)
     """Cluster settings that the input shows."""
+    learn_obj: str | None = None
+    """The objective that the input poses."""
     executors: dict[str, list[Stay]] = field(default_factory=dict)
     """The executors of each Spark application, by its name."""
 
     def workload(self, origin: str) -> Workload:
-        return Workload(self.jobs, origin, self.cluster)
+        return Workload(self.jobs, origin, self.cluster, self.learn_obj)

@@ -10,6 +10,7 @@ from tqdm import tqdm
 from spark_env.importers.alibaba import import_alibaba
 from spark_env.importers.discovery import Format, Source, discover
 from spark_env.importers.findings import Findings
+from spark_env.importers.job_shop import import_job_shop
 from spark_env.importers.pauses import note_on_pauses
 from spark_env.importers.settings import ImportFilters
 from spark_env.importers.spark.logs import read_applications
@@ -56,6 +57,9 @@ def _add_jobs(sources: list[Source], findings: Findings, filters: ImportFilters)
     files = [file for source in sources for file in source.files]
     if Format.TRACES in formats:
         findings.jobs = [job for file in files for job in read_whole_trace_folder(Path(str(file))).jobs]
+        return
+    if Format.JOB_SHOP in formats:
+        import_job_shop(files, findings)
         return
     is_alibaba = Format.ALIBABA in formats
     total = sum(file.size() for file in files) * (2 if is_alibaba and filters.window else 1)

@@ -8,13 +8,15 @@ from typing import TYPE_CHECKING
 
 from spark_env.cluster.allocation import read_allocation, with_defaults
 from spark_env.cluster.settings import CLASS_SETTINGS, Cluster
+from spark_env.objectives.registry import OBJECTIVES
 from spark_env.scenario.settings import DRAWING_SETTINGS, Pace, Replay, ScenarioSpec, Traffic
-from spark_env.support.errors import InputError
+from spark_env.support.errors import InputError, located, shown
 from spark_env.support.limits import MAX_EXECUTORS
 from spark_env.support.raw_settings import RawSettings, section_from
 from spark_env.workload.settings import JobSource
 
 if TYPE_CHECKING:
+    from spark_env.scenario.scenario import Scenario
     from spark_env.workload.jobs import Workload
 
 
@@ -64,6 +66,18 @@ def read_scenario(given: RawSettings, *, may_replay: bool = True) -> tuple[Scena
         and all(job.spark for job in workload.jobs)
     )
     return ScenarioSpec(source, cluster, traffic, replay, replays_recording, on_recorded_executors), workload
+
+
+def with_workloads_objective(given: RawSettings, scenario: "Scenario") -> RawSettings:
+    """The settings, with the workload's `learn_obj` as a default. It does not hold for other arrivals."""
+    learn_obj = scenario.workload.learn_obj
+    if learn_obj is None or "learn_obj" in given or not scenario.spec.replays_recording:
+        return given
+    # A file of data must not name a class, which would be imported.
+    if not isinstance(learn_obj, str) or learn_obj not in OBJECTIVES:
+        with located(scenario.workload.origin):
+            raise InputError(f"learn_obj must be one of {', '.join(OBJECTIVES)}, not {shown(learn_obj)}")
+    return {**given, "learn_obj": learn_obj}
 
 
 def _cluster(workload: "Workload", given: RawSettings) -> Cluster:

@@ -11,10 +11,10 @@ from spark_env.support.errors import InputError, shown
 
 
 def read_text(path: Path) -> str:
-    return _decoded(path.read_bytes())
+    return decoded(path.read_bytes())
 
 
-def _decoded(content: bytes) -> str:
+def decoded(content: bytes) -> str:
     try:
         # Despite its name, this tells UTF-8, -16 and -32 apart for any text that starts in ASCII.
         return codecs.decode(content, json.detect_encoding(content))
@@ -29,7 +29,7 @@ def read_json(path: Path) -> Any:
 
 def parse_json(content: bytes) -> Any:
     try:
-        return json.loads(_decoded(content), object_pairs_hook=_without_repeated_keys)
+        return json.loads(decoded(content), object_pairs_hook=_without_repeated_keys)
     except json.JSONDecodeError as error:
         cause = f"not valid JSON, or cut short ({error.msg})"
         raise InputError(f"line {error.lineno}, column {error.colno}: {cause}") from None

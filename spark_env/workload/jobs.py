@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from spark_env.cluster.settings import Cluster
+from spark_env.cluster.settings import CLASS_SETTINGS, Cluster
 from spark_env.support.errors import InputError, located, shown
 from spark_env.support.limits import MAX_ARRIVAL_MS, MAX_DURATION_MS, MAX_EPISODE_STAGES, MAX_STAGE_TASKS
 from spark_env.support.settings import is_number, refuse_unknown, whole_number
@@ -206,16 +206,22 @@ class Job:
 class Workload:
     """The jobs that may arrive. `origin` says where they came from, for headings."""
 
-    CLUSTER_SETTINGS = ("rules", "reoffer", "exec_cap", "moving_delay", "warmup_delay")
+    CLUSTER_SETTINGS = ("rules", "reoffer", "exec_cap", "moving_delay", "warmup_delay", *CLASS_SETTINGS)
 
     def __init__(
-        self, jobs: Sequence[Job], origin: str = "given jobs", cluster: Mapping[str, Any] | None = None
+        self,
+        jobs: Sequence[Job],
+        origin: str = "given jobs",
+        cluster: Mapping[str, Any] | None = None,
+        learn_obj: str | None = None,
     ) -> None:
         with located("cluster"):
             refuse_unknown(cluster or {}, self.CLUSTER_SETTINGS)
             checked = Cluster(**(cluster or {}))
         self.cluster: dict[str, Any] = {name: getattr(checked, name) for name in cluster or {}}
         """Settings of the cluster that the jobs were recorded on."""
+        self.learn_obj = learn_obj
+        """The built-in objective that a replay of its arrivals is judged by, unless another is asked for."""
         self.jobs = tuple(jobs)
         self.origin = origin
         if not all(isinstance(job, Job) for job in self.jobs):

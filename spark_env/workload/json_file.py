@@ -8,6 +8,7 @@ from itertools import starmap
 from pathlib import Path
 from typing import Any
 
+from spark_env.cluster.settings import CLASS_SETTINGS
 from spark_env.support.errors import InputError, located, shown
 from spark_env.support.settings import whole_number
 from spark_env.support.text_files import check_format, read_json, with_plain_keys
@@ -16,9 +17,11 @@ from spark_env.workload.job_attributes import AttributeReader
 from spark_env.workload.jobs import JOB_TIMES, Job, Stage, Workload
 from spark_env.workload.recording import RecordedApplication, RecordedQuery, TaskSet
 
-FORMAT = 2
+FORMAT = 3
 _FIRST_FORMAT_WITH_RECORDINGS = 2
 """In an earlier file, `applications` and `spark` can only be keys of the user's."""
+_FIRST_FORMAT_WITH_CLASSES = 3
+"""The same holds for `learn_obj`, and for the cluster's executor classes."""
 
 
 def read_workload(path: str | Path) -> Workload:
@@ -41,13 +44,18 @@ class _Reader:
         self._has_recordings = head["format"] >= _FIRST_FORMAT_WITH_RECORDINGS
         if self._has_recordings:
             keys.append("applications")
+        cluster_keys = list(Workload.CLUSTER_SETTINGS)
+        if head["format"] >= _FIRST_FORMAT_WITH_CLASSES:
+            keys.append("learn_obj")
+        else:
+            cluster_keys = [key for key in cluster_keys if key not in CLASS_SETTINGS]
         members = self._members(document, "at the top level", (), keys)
         members.setdefault("applications", [])
         self._applications = list(starmap(self._application, enumerate(_list(members, "applications"))))
         jobs = list(starmap(self._job, enumerate(_list(members, "jobs"))))
         with located("cluster"):
-            cluster = self._members(members.get("cluster", {}), "in cluster", (), Workload.CLUSTER_SETTINGS)
-        workload = Workload(jobs, self._origin, cluster)
+            cluster = self._members(members.get("cluster", {}), "in cluster", (), cluster_keys)
+        workload = Workload(jobs, self._origin, cluster, members.get("learn_obj"))
         self._attributes.note()
         return workload
 
@@ -129,7 +137,9 @@ def _list(members: dict[str, Any], key: str) -> list[Any]:
 def workload_text(workload: Workload) -> Iterator[str]:
     """The file's content, a job to a line."""
     applications = {application: index for index, application in enumerate(workload.applications)}
-    yield f'{{"format": {FORMAT}, "cluster": {json.dumps(workload.cluster)}, '
+    yield f'{{"format": {_format_for(workload)}, "cluster": {json.dumps(workload.cluster)}, '
+    if workload.learn_obj is not None:
+        yield f'"learn_obj": {json.dumps(workload.learn_obj)}, '
     if applications:
         yield '"applications": [\n' + ",\n".join(map(json.dumps, map(vars, applications))) + "\n], "
     yield '"jobs": [\n'
@@ -149,6 +159,13 @@ def workload_text(workload: Workload) -> Iterator[str]:
         yield json.dumps(entry, separators=(",", ":"))
         yield ",\n" if position < len(workload.jobs) - 1 else "\n"
     yield "]}\n"
+
+
+def _format_for(workload: Workload) -> int:
+    """No newer than it must be, so that an earlier release, such as a plug-in's planner, can open it."""
+    if workload.learn_obj is not None or workload.cluster.keys() & set(CLASS_SETTINGS):
+        return _FIRST_FORMAT_WITH_CLASSES
+    return _FIRST_FORMAT_WITH_RECORDINGS
 
 
 def _task_set_entry(task_set: TaskSet) -> dict[str, Any]:

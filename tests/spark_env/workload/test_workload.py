@@ -86,7 +86,7 @@ def test_a_workload_file_is_read(tmp_path, encoding):
         (document(), "at least one stage"),
         (document(GOOD, jobs=[]), "at least one job"),
         (document(GOOD, jobs=[{"name": "a", "stages": [GOOD]}] * 2), "2 jobs are named 'a'"),
-        (document(GOOD, format=3), "format 3 is newer"),
+        (document(GOOD, format=4), "format 4 is newer"),
         (document(GOOD)[:-9], "line 1, column .* cut short"),
         (document(GOOD).replace('"tasks": 4', '"tasks": 4, "tasks": 5'), "'tasks' appears twice"),
         ("[]", "expected an object"),
