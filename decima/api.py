@@ -45,7 +45,7 @@ from spark_env.envs.graph import GraphEnv
 from spark_env.heuristics.heuristic import Range
 from spark_env.objectives.objective import Objective, SumOverJobs
 from spark_env.objectives.outcome import Outcome
-from spark_env.scenario.reading import SCENARIO_SECTIONS, read_scenario
+from spark_env.scenario.reading import SCENARIO_SECTIONS, read_scenario, with_workloads_objective
 from spark_env.scenario.scenario import Scenario
 from spark_env.scenario.settings import Pace
 from spark_env.simulator.arrivals import Arrivals
@@ -174,7 +174,8 @@ def _one_episode(
     refuse_unknown(settings, [*names_in(*SCENARIO_SECTIONS), *_SCHEME_SETTINGS])
     scenario = _scenario(workload, settings)
     arrivals = scenario.arrivals_at(whole_number("episode", episode, 0, MAX_EVALUATION_JOBS))
-    lineup = Lineup(section_from(SchemeFlags, settings), scenario.cluster, _labelled([scheduler]))
+    flags = section_from(SchemeFlags, with_workloads_objective(settings, scenario))
+    lineup = Lineup(flags, scenario.cluster, _labelled([scheduler]))
     note_unused(settings, scenario.spec.unused(scenario.workload), lineup.unused())
     return scenario, arrivals, lineup
 
@@ -192,7 +193,8 @@ def compare(
         settings,
         [*names_in(*SCENARIO_SECTIONS, AgentOptions), *_SCHEME_SETTINGS, "num_exp", "pictured_episodes"],
     )
-    scenario, flags = _scenario(workload, settings), section_from(SchemeFlags, settings)
+    scenario = _scenario(workload, settings)
+    flags = section_from(SchemeFlags, with_workloads_objective(settings, scenario))
     options, agents = section_from(EvaluateOptions, settings), section_from(AgentOptions, settings)
     with _users_own_exceptions():
         if schedulers is None:
