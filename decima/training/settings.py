@@ -45,7 +45,7 @@ class Recipe(ObjectiveChoice):
     teacher: str = setting(
         MEASURED,
         "what the warm start imitates; measured is whichever of several does best",
-        choices=(MEASURED, "srpt", "just_in_time"),
+        choices=(MEASURED, "srpt", "just_in_time", "mwkr"),
     )
     teacher_holds_back: float = setting(0.02, "share of imitated choices that decline", minimum=0, maximum=1)
     lr: float = setting(0.004, "Adam's first learning rate in RL", minimum=0, maximum=10)
@@ -179,7 +179,7 @@ class MixEntry(Variation):
         super().__post_init__()
         if (self.family or self.rules) and not self.generator_seed:
             raise InputError("a mix entry with family or rules needs a generator_seed")
-        if self.family and not self.load:
+        if self.family and not self.load and self.num_stream_dags != (0,):
             raise InputError(
                 "a mix entry with family needs a load, as each family has a time scale of its own"
             )

@@ -1,7 +1,4 @@
-"""Reads one job-shop instance, in the standard format or in Taillard's (docs/research/workloads.md).
-
-An operation becomes a stage of one task, and a machine an executor class that only its own operations fit.
-"""
+"""Reads one job-shop instance, in the standard format or in Taillard's (docs/research/workloads.md)."""
 
 import json
 import re
@@ -16,7 +13,8 @@ from spark_env.support.limits import MAX_CLASSES, MAX_DURATION_MS, MAX_EPISODE_J
 from spark_env.support.settings import whole_number
 from spark_env.support.tables import parse_number
 from spark_env.support.text_files import decoded
-from spark_env.workload.jobs import Job, Stage
+from spark_env.workload.job_shop import shop_cluster, shop_stages
+from spark_env.workload.jobs import Job
 
 _MOST_BYTES = 2**24
 _CELL, _NUMBER = re.compile(r'[^\s,;"]+'), re.compile(r"[-+]?\d+(\.\d*)?([eE][-+]?\d+)?")
@@ -66,10 +64,11 @@ def _read(file: File) -> tuple[list[Job], dict[str, Any]]:
         machines = _whole("a job shop's number of machines", header.cells[1], 1, MAX_CLASSES)
     routes = _routes(header, rows, jobs, machines)
     first_machine = 0 if any(_has_machine_zero(route) for route in routes) else 1
+    numbers = range(first_machine, first_machine + machines)
     return [
-        Job(f"job-{number}", list(_stages(route, first_machine, machines)), arrival_ms=0)
+        Job(f"job-{number}", shop_stages(_operations(route, numbers), numbers), arrival_ms=0)
         for number, route in enumerate(routes, first_machine)
-    ], _cluster(machines)
+    ], shop_cluster(numbers)
 
 
 def _rows(text: str) -> list[_Row]:
@@ -125,29 +124,14 @@ def _has_machine_zero(route: _Route) -> bool:
     return any(_NUMBER.fullmatch(cell) and float(cell) == 0 for cell in route.machines.cells)
 
 
-def _stages(route: _Route, first_machine: int, machines: int) -> Iterator[Stage]:
-    for index, (machine, duration) in enumerate(
-        zip(route.machines.cells, route.durations.cells, strict=True)
-    ):
+def _operations(route: _Route, machines: range) -> Iterator[tuple[int, int]]:
+    for machine, duration in zip(route.machines.cells, route.durations.cells, strict=True):
         with located(f"line {route.machines.line}"):
-            number = _whole("a machine", machine, first_machine, first_machine + machines - 1)
+            number = _whole("a machine", machine, machines[0], machines[-1])
         with located(f"line {route.durations.line}"):
             seconds = _whole("a duration", duration, 0, MAX_DURATION_MS // 1000)
-        cpu, memory = _resources(number - first_machine, machines)
-        parents = [index - 1] if index else []
-        yield Stage(1, 1000 * seconds, parents=parents, name=f"machine {number}", cpu=cpu, memory=memory)
+        yield number, seconds
 
 
 def _whole(name: str, text: str, minimum: int, maximum: int) -> int:
     return whole_number(name, parse_number(name, text), minimum, maximum)
-
-
-def _resources(machine: int, machines: int) -> tuple[int, int]:
-    """A machine's CPUs and memory. One rises as the other falls, so none can stand in for another."""
-    return machine + 1, machines - machine
-
-
-def _cluster(machines: int) -> dict[str, Any]:
-    cpus, memories = zip(*(_resources(machine, machines) for machine in range(machines)), strict=True)
-    classes = {"exec_group_num": (1,) * machines, "exec_cpus": cpus, "exec_mems": memories}
-    return {"reoffer": True, "moving_delay": 0, "warmup_delay": 0, **classes}

@@ -13,14 +13,15 @@ from numpy.typing import NDArray
 from spark_env.support.errors import InputError, shown
 from spark_env.support.limits import MAX_DURATION_MS
 from spark_env.support.randomness import generator
+from spark_env.workload.job_shop import generate_job_shop
 from spark_env.workload.jobs import Job, Stage, Workload
 from spark_env.workload.memory_requests import draw_memory
 from spark_env.workload.shapes import SHAPES, Node
 
-MIXED, TINY_AND_HUGE, SLOW_START = "mixed", "tiny_and_huge", "slow_start"
+MIXED, TINY_AND_HUGE, SLOW_START, JOB_SHOP = "mixed", "tiny_and_huge", "slow_start", "job_shop"
 LEFT_OUT = ("deep", "iterative", "gates")
 """No other family has these shapes, so that a policy can be tested on shapes that it has never met."""
-FAMILIES = (*SHAPES, MIXED, TINY_AND_HUGE, SLOW_START)
+FAMILIES = (*SHAPES, MIXED, TINY_AND_HUGE, SLOW_START, JOB_SHOP)
 
 _Times: TypeAlias = NDArray[np.float64]
 
@@ -59,6 +60,9 @@ class _Scale(NamedTuple):
 def generate_family(name: str, seed: int = 0) -> Workload:
     if name not in FAMILIES:
         raise InputError(f"unknown family {shown(name)}; the families are {', '.join(FAMILIES)}")
+    origin = f"the family {name}, seed {seed}"
+    if name == JOB_SHOP:
+        return generate_job_shop(seed, origin)
     random = generator(seed, "family", name)
     executors = round(_log_uniform(random, *_EXECUTORS))
     scale = _Scale(
@@ -75,7 +79,6 @@ def generate_family(name: str, seed: int = 0) -> Workload:
         scale = scale._replace(start_up=_StartUp(first_task, cold_tasks * scale.task_ms, slowdown))
     cluster = {"exec_cap": executors, "moving_delay": round(delay_ms), "warmup_delay": round(delay_ms / 2)}
     jobs = [_job(name, number, scale, generator(seed, "family", name, number)) for number in range(_JOBS)]
-    origin = f"the family {name}, seed {seed}"
     return draw_memory(Workload(jobs, origin, cluster | {"reoffer": True}), seed)
 
 

@@ -9,6 +9,7 @@ import pytest
 import decima
 from decima.policy.checkpoint import load_checkpoint
 from decima.training.runs.recipes import config_from, read_model
+from spark_env.scenario.reading import read_scenario
 from tests.helpers import ROOT
 
 RECORDED = json.loads((Path(__file__).parent / "pretrained_results.json").read_text())
@@ -33,9 +34,10 @@ def test_it_schedules_as_recorded(path):
 def test_it_is_small_and_its_card_names_the_recipe_that_made_it(path):
     assert path.stat().st_size < 10**6
     *_, model = re.findall(r"--model (\w+)", path.with_suffix(".md").read_text(encoding="utf-8"))
-    recipe = json.loads(json.dumps(config_from(read_model(model)).as_recorded()))
+    config = config_from(read_model(model), read_scenario(read_model(model))[0])
+    recipe = json.loads(json.dumps(config.as_recorded()))
     checkpoint = load_checkpoint(path)
-    assert checkpoint.policy.architecture == config_from(read_model(model)).architecture
+    assert checkpoint.policy.architecture == config.architecture
     trained = checkpoint.metadata["settings"]
     assert {name for name in trained if name != "mix" and trained[name] != recipe[name]} <= {
         "seed",
@@ -50,6 +52,13 @@ def test_the_makespan_checkpoint_finishes_batches_sooner_than_the_default():
     schedulers = {name: ROOT / "pretrained" / f"{name}.npz" for name in ("makespan", "default")}
     figures = decima.compare(schedulers, exec_cap=50, num_init_dags=20, num_stream_dags=0).figures
     assert figures["makespan"].makespan_s < 0.97 * figures["default"].makespan_s
+
+
+def test_the_job_shop_checkpoint_beats_mwkr_on_shops_that_it_never_saw():
+    shops = {"family": "job_shop", "generator_seed": 101, "num_init_dags": 10, "num_stream_dags": 0}
+    schedulers = {"mwkr": "mwkr", "policy": ROOT / "pretrained" / "job_shop.npz"}
+    figures = decima.compare(schedulers, num_exp=30, **shops).figures
+    assert figures["policy"].makespan_s < 0.98 * figures["mwkr"].makespan_s
 
 
 def test_learn_is_the_multi_resource_checkpoint_where_there_are_classes():

@@ -37,7 +37,8 @@ def teacher_for(episode: Episode, teacher: str | TunedTeacher, objective: Object
         return HEURISTICS[teacher.name].with_parameters(teacher.parameters)
     time_unit_ms, rules = episode.catalogue.time_unit_ms, episode.cluster.rules
     if teacher != MEASURED:
-        named = HEURISTICS[teacher]
+        if not (named := HEURISTICS[teacher]).parameters:
+            return named
         return under_rules(named.with_parameters(named.parameters.for_time_unit(time_unit_ms)), rules)
     caps = rough_guesses(time_unit_ms, episode.cluster.exec_cap)
     rivals = dict.fromkeys(

@@ -5,17 +5,27 @@ import decima
 from spark_env.cluster.settings import Cluster
 from spark_env.simulator.catalogue import pack
 from spark_env.support.errors import InputError
-from spark_env.workload.families import FAMILIES, LEFT_OUT, generate_family
+from spark_env.workload.families import FAMILIES, JOB_SHOP, LEFT_OUT, generate_family
 from spark_env.workload.shapes import SHAPES
 
 
-@pytest.mark.parametrize("name", FAMILIES)
+@pytest.mark.parametrize("name", [name for name in FAMILIES if name != JOB_SHOP])
 def test_a_family_follows_from_its_seed_and_runs_under_both_rule_sets(name):
     first, again, other = (pack(generate_family(name, seed), Cluster()).fingerprint() for seed in (1, 1, 2))
     assert first == again != other
     for rules in ("decima", "spark"):
         schedule = decima.simulate("srpt", family=name, generator_seed=1, rules=rules, num_stream_dags=5)
         assert np.all(schedule.completion_ms > schedule.arrival_ms)
+
+
+def test_a_random_job_shop_follows_from_its_seed_and_each_job_visits_every_machine_once():
+    first, again, other = (generate_family(JOB_SHOP, seed) for seed in (0, 0, 4))
+    cluster = Cluster(**first.cluster)
+    fingerprints = [pack(shop, cluster).fingerprint() for shop in (first, again, other)]
+    assert fingerprints[0] == fingerprints[1] != fingerprints[2]
+    assert cluster.is_job_shop
+    machines = [(cpu, memory) for _, cpu, memory in cluster.classes]
+    assert all(sorted((stage.cpu, stage.memory) for stage in job.stages) == machines for job in first.jobs)
 
 
 def test_the_seeds_span_clusters_time_scales_and_travel():
