@@ -26,7 +26,7 @@ from spark_env.simulator.spark.pools import note_unused_pools
 from spark_env.support.errors import InputError, shown
 from spark_env.support.settings import Reasons
 
-_PRETRAINED_FOR_CLASSES = "multi_resource"
+_PRETRAINED_FOR_CLASSES, _PRETRAINED_FOR_JOB_SHOPS = "multi_resource", "job_shop"
 
 
 class Lineup:
@@ -39,7 +39,10 @@ class Lineup:
             names = tuple(name for name in schedulers.values() if isinstance(name, str))
             flags = replace(flags, test_schemes=names or (BASELINE,))  # The setting cannot be empty.
         if flags.saved_model is None and len(cluster.classes) > 1:
-            flags = replace(flags, saved_model=_PRETRAINED_FOR_CLASSES)
+            is_shop = cluster.is_job_shop and flags.learn_obj == "makespan"
+            flags = replace(
+                flags, saved_model=_PRETRAINED_FOR_JOB_SHOPS if is_shop else _PRETRAINED_FOR_CLASSES
+            )
         self.options = flags
         self._schedulers = by_label(flags) if schedulers is None else schedulers
         loaded = labelled_schemes(self._schedulers, flags)

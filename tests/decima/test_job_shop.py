@@ -109,6 +109,7 @@ def test_the_default_table_judges_by_makespan_and_has_mwkr_in_its_rows_and_its_c
     assert main(["evaluate", "--workload", "shop.json", "--canvs_visualization", "0"]) == 0
     assert "makespan against dynamic_partition" in (printed := capsys.readouterr().out)
     assert "tuned_heuristic: mwkr" in printed
+    assert "learn: the pretrained checkpoint job_shop" in printed
     figures = json.loads(Path("results/results.json").read_text())["schemes"]["mwkr"]
     assert figures["cost"] == max(operations[-1][2] for operations in textbook_mwkr(routes))
 
@@ -134,8 +135,7 @@ def test_an_older_file_keeps_its_meaning_and_its_version():
     imported(random_routes(0, 2, 2, (1, 9)))
     document = json.loads(Path("shop.json").read_text())
     assert document["format"] == 3
-    cluster = document["cluster"] | {"exec_cap": 2}
-    Path("shop.json").write_text(json.dumps(document | {"format": 2, "cluster": cluster}))
+    Path("shop.json").write_text(json.dumps(document | {"format": 2}))
     older = decima.load_workload("shop.json")
     assert (older.learn_obj, Cluster(**older.cluster).classes) == (None, ())
     assert json.loads("".join(workload_text(older)))["format"] == 2
