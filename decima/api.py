@@ -18,8 +18,9 @@ from decima.evaluation.settings import EvaluateOptions
 from decima.evaluation.statistics import Figures
 from decima.evaluation.tracing.trace import Trace
 from decima.schedulers.labels import labelled_scheme
+from decima.schedulers.playing_out import costs_of_choices
 from decima.schedulers.schemes import SchedulerLike
-from decima.schedulers.settings import SchemeFlags
+from decima.schedulers.settings import SchemeFlags, SchemeOptions
 from decima.spark.plugin.settings import PluginOptions
 from decima.spark.report.report import Report, claiming_report
 from decima.spark.report.settings import ReportOptions
@@ -96,6 +97,7 @@ __all__ = [
     "compare",
     "env_agent",
     "load_workload",
+    "play_out",
     "plot",
     "report",
     "simulate",
@@ -104,6 +106,7 @@ __all__ = [
     "train",
 ]
 
+_MOST_FUTURES = 10_000
 _SCHEME_SETTINGS = [name for name in names_in(SchemeFlags) if name != "test_schemes"]
 
 
@@ -295,10 +298,19 @@ def env_agent(
         if not graph_env.is_running:
             raise gymnasium.error.ResetNeeded("no episode is running; call reset()")
         if decide is None or view is not graph_env.view:
-            view, decide = graph_env.view, scheme.decider(graph_env.view, graph_env.episode)
+            view, decide = graph_env.view, scheme.decider(graph_env.sim, graph_env.episode)
         return graph_env.action_for(decide())
 
     return act
+
+
+def play_out(
+    snapshot: Snapshot, choices: list[Choice], scheduler: str = "srpt", *, futures: int = 8, **settings: Any
+) -> NDArray[np.float64]:
+    """The cost of each choice on each of some drawn futures, if the named scheduler plays on after it."""
+    refuse_unknown(settings, ["learn_obj", "parameters", "saved_model"])
+    count = whole_number("futures", futures, 1, _MOST_FUTURES)
+    return costs_of_choices(snapshot, choices, scheduler, count, section_from(SchemeOptions, settings))
 
 
 @contextmanager

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from decima.evaluation.replay import ReplayedLog
 from decima.schedulers.python_scheme import PythonScheme
-from decima.schedulers.schemes import HeuristicScheme, PolicyScheme, Scheme
+from decima.schedulers.schemes import HeuristicScheme, LookaheadScheme, PolicyScheme, Scheme
 from decima.schedulers.shorthands import parameter_flags
 from decima.support.text import seconds, visible
 from spark_env.cluster.settings import NO_ESTIMATES
@@ -117,7 +117,12 @@ def how_to_run(scheme: HeuristicScheme) -> str:
 def _note(label: str, scheme: Scheme) -> str:
     match scheme:
         case PolicyScheme():
-            return f"the pretrained checkpoint {scheme.name}" if scheme.is_pretrained else scheme.name
+            policy = f"the pretrained checkpoint {scheme.name}" if scheme.is_pretrained else scheme.name
+            return (
+                f"budget {scheme.parameters.budget:g}, with {policy}"
+                if isinstance(scheme, LookaheadScheme)
+                else policy
+            )
         case PythonScheme() if scheme.values:
             return ", ".join(f"{name} {value:g}" for name, value in scheme.parameters._asdict().items())
         case HeuristicScheme() if label != scheme.name:

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
+from typing import cast
 
 from decima.evaluation.first_run import compile_side_by_side
 from decima.schedulers.fitting import fitted, unused_by_tuning
@@ -13,6 +14,7 @@ from decima.schedulers.settings import (
     LEARNED,
     SPARK_POOLS,
     TUNED_HEURISTIC,
+    WITH_POLICY,
     SchemeFlags,
     SchemeOptions,
     untuned_schemes,
@@ -91,11 +93,15 @@ def labelled_schemes(schedulers: Mapping[str, SchedulerLike], options: SchemeOpt
 
 
 def _schemes_under(label: str, scheduler: SchedulerLike, options: SchemeOptions) -> list[tuple[str, Scheme]]:
-    is_learned = isinstance(scheduler, str) and scheduler == LEARNED
-    folder = Path(options.saved_model) if is_learned and options.saved_model else scheduler
+    name = scheduler if isinstance(scheduler, str) and scheduler in WITH_POLICY else None
+    folder = Path(options.saved_model) if name and options.saved_model else scheduler
     if isinstance(folder, Path) and (runs := runs_by_seed(folder, finished=True)):
+        by_run = {
+            run: load_scheme(name or LEARNED, replace(options, saved_model=str(run))) for run in runs.values()
+        }
         return [
-            (f"{label}/{run.name}", replace(PolicyScheme.load(run), group=label)) for run in runs.values()
+            (f"{label}/{run.name}", replace(cast(PolicyScheme, scheme), group=label))
+            for run, scheme in by_run.items()
         ]
     if isinstance(folder, Path) and (groups := groups_in(folder)):
         names = " ".join(f"{name}={group}" for name, group in groups.items())

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from decima.evaluation.series import SIZE, Series
 from decima.evaluation.statistics import Figures, baseline_among
 from decima.schedulers.labels import HEURISTIC_NAMES
-from decima.schedulers.settings import LEARNED, TUNED_HEURISTIC
+from decima.schedulers.settings import TUNED_HEURISTIC, WITH_POLICY
 from decima.support.text import aligned, decimals, seconds, visible
 from spark_env.objectives.registry import MEAN, OBJECTIVES
 
@@ -139,19 +139,20 @@ def _missing_intervals(figures: Mapping[str, Figures], episodes: int) -> list[st
 
 
 def _verdict(figures: Mapping[str, Figures], judged: Column) -> list[str]:
-    """Where `learn` stands against the best of the other rows."""
-    others = [name for name in figures if name != LEARNED]
-    if LEARNED not in figures or not others:
+    """Where the better of `learn` and `lookahead` stands against the best of the other rows."""
+    others = [name for name in figures if name not in WITH_POLICY]
+    if len(others) in (0, len(figures)):
         return []
+    ours = min((name for name in figures if name in WITH_POLICY), key=lambda name: judged.of(figures[name]))
     rival = min(others, key=lambda name: judged.of(figures[name]))
-    if math.isclose(judged.of(figures[LEARNED]), judged.of(figures[rival]), rel_tol=1e-13):
-        return [f"{LEARNED} ties with {visible(rival)}."]
-    if judged.of(figures[rival]) < judged.of(figures[LEARNED]):
+    if math.isclose(judged.of(figures[ours]), judged.of(figures[rival]), rel_tol=1e-13):
+        return [f"{ours} ties with {visible(rival)}."]
+    if judged.of(figures[rival]) < judged.of(figures[ours]):
         kind = "A heuristic" if rival in HEURISTIC_NAMES else "Another scheduler"
-        return [_lead(figures, judged, rival, LEARNED, f"{kind} is best here")]
+        return [_lead(figures, judged, rival, ours, f"{kind} is best here")]
     if TUNED_HEURISTIC in figures:
-        return [_lead(figures, judged, LEARNED, rival, f"{LEARNED} is best here")]
-    return [_lead(figures, judged, LEARNED, rival, f"{LEARNED} leads these rows"), _STRONGEST_IS_MISSING]
+        return [_lead(figures, judged, ours, rival, f"{ours} is best here")]
+    return [_lead(figures, judged, ours, rival, f"{ours} leads these rows"), _STRONGEST_IS_MISSING]
 
 
 def _lead(figures: Mapping[str, Figures], judged: Column, best: str, behind: str, claim: str) -> str:

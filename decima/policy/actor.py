@@ -96,8 +96,9 @@ class Actor:
 
     def decider(self, view: ClusterView, seed: int) -> Callable[[], Answer]:
         """A function that answers whatever offer the view shows when it is called, over one episode."""
-        memory = self.new_memory(view, seed)
+        return self.decider_with(view, self.new_memory(view, seed))
 
+    def decider_with(self, view: ClusterView, memory: ActorMemory) -> Callable[[], Answer]:
         def answer() -> Answer:
             nonlocal memory
             while (reply := compiled(decide)(view, memory)) == TAPE_IS_FULL:

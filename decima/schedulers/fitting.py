@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from decima.schedulers.schemes import HeuristicScheme, Scheme, Tunable, UnchosenHeuristic
+from decima.schedulers.schemes import HeuristicScheme, LookaheadScheme, Scheme, Tunable, UnchosenHeuristic
 from decima.schedulers.settings import SchemeOptions
 from decima.schedulers.strongest import strongest_heuristic
 from decima.schedulers.tuning import Tuner
@@ -49,7 +49,8 @@ def unused_by_tuning(schemes: Mapping[str, Scheme], options: SchemeOptions, *, h
     if options.tune_srpt and not any(isinstance(scheme.tuning, Evolution) for scheme in to_tune):
         yield "no scheme is left for it to tune", ["tune_srpt"]
     if not (to_tune or any(isinstance(scheme, UnchosenHeuristic) for scheme in schemes.values())):
-        yield "nothing is tuned", ["tuning_jobs"] if has_table else ["tuning_jobs", "learn_obj"]
+        needs_objective = has_table or any(isinstance(scheme, LookaheadScheme) for scheme in schemes.values())
+        yield "nothing is tuned", ["tuning_jobs"] if needs_objective else ["tuning_jobs", "learn_obj"]
 
 
 def _left_to_tuning(schemes: Mapping[str, Scheme], options: SchemeOptions) -> dict[str, Tunable]:

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from decima.schedulers.settings import LEARNED, SPARK_FAIR, SPARK_POOLS, TUNED_HEURISTIC, SchemeOptions
+from decima.schedulers.settings import SPARK_FAIR, SPARK_POOLS, TUNED_HEURISTIC, WITH_POLICY, SchemeOptions
 from spark_env.heuristics.registry import HEURISTICS
 from spark_env.support.errors import InputError, shown
 
@@ -17,7 +17,7 @@ def labelled_scheme(entry: str) -> tuple[str, str | Path]:
     if not (label.strip() and scheduler):
         raise InputError(f"expected label=CHECKPOINT, not {shown(entry)}")
     is_class = ":" in scheduler and "/" not in scheduler and not Path(scheduler).exists()
-    is_name = is_class or scheduler in (*HEURISTIC_NAMES, LEARNED)
+    is_name = is_class or scheduler in (*HEURISTIC_NAMES, *WITH_POLICY)
     return label, scheduler if is_name else Path(scheduler)
 
 

@@ -4,8 +4,15 @@ import math
 
 from decima.schedulers.labels import scheme_names
 from decima.schedulers.python_scheme import PythonScheme
-from decima.schedulers.settings import LEARNED, SPARK_POOLS, SchemeOptions
-from spark_env.heuristics.heuristic import Range
+from decima.schedulers.settings import (
+    LEARNED,
+    LOOKAHEAD,
+    SPARK_POOLS,
+    WITH_POLICY,
+    LookaheadParameters,
+    SchemeOptions,
+)
+from spark_env.heuristics.heuristic import Range, declared_ranges
 from spark_env.heuristics.registry import HEURISTICS
 from spark_env.support.errors import InputError, shown
 from spark_env.support.settings import Reasons
@@ -20,7 +27,7 @@ def named_parameters(options: SchemeOptions) -> dict[str, dict[str, float]]:
         if field not in (ranges := _ranges_of(name, options)):
             tunable = [
                 other
-                for other in dict.fromkeys((*HEURISTICS, *scheme_names(options)))
+                for other in dict.fromkeys((*HEURISTICS, LOOKAHEAD, *scheme_names(options)))
                 if _ranges_of(other, options)
             ]
             known = [f"{name}.{field}" for field in ranges] or [f"{other}.NAME" for other in tunable]
@@ -35,7 +42,9 @@ def named_parameters(options: SchemeOptions) -> dict[str, dict[str, float]]:
 
 
 def _ranges_of(name: str, options: SchemeOptions) -> dict[str, Range]:
-    """The parameters that may be given to a heuristic, or to a user's class that is among the schemes."""
+    """The parameters of a built-in scheme, or of a user's class that is among the schemes."""
+    if name == LOOKAHEAD:
+        return declared_ranges(LookaheadParameters)
     if ":" in name and name in scheme_names(options):
         return PythonScheme(name).ranges
     return HEURISTICS[name].ranges if name in HEURISTICS and HEURISTICS[name].is_tunable else {}
@@ -51,7 +60,7 @@ def _number(text: str) -> float:
 def unused_by_schemes(options: SchemeOptions) -> Reasons:
     """The settings that are for schemes which are not among these."""
     names = scheme_names(options)
-    if LEARNED not in names:
+    if not set(WITH_POLICY) & set(names):
         yield f"{LEARNED} is not among the schemes", ["saved_model"]
     if SPARK_POOLS not in names:
         yield f"{SPARK_POOLS} is not among the schemes", ["pool_file"]

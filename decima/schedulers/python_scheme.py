@@ -3,21 +3,35 @@
 import dataclasses
 import inspect
 from collections.abc import Callable, Sequence
+from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, ClassVar, NamedTuple, get_type_hints
 
 from spark_env.heuristics.heuristic import Evolution, Parameters, Range, declared_ranges
 from spark_env.objectives.outcome import Outcome
-from spark_env.simulator.drivers import run_each_driver
-from spark_env.simulator.episode import Episode, start
-from spark_env.simulator.stepping import run_stepwise
+from spark_env.simulator.episode import Episode
+from spark_env.simulator.state import AnySimulation
+from spark_env.simulator.stepping import run_decider
 from spark_env.support.errors import InputError
 from spark_env.support.settings import is_number
 from spark_env.support.users_code import call_users_code, import_users_class
-from spark_env.view.layout import Answer, ClusterView
+from spark_env.view.layout import Answer, read_only
 from spark_env.view.python_scheduler import Scheduler, ask
 from spark_env.workload.job_attributes import STATED_ATTRIBUTES
+
+
+class World(NamedTuple):
+    """A simulation that a Python scheduler plays in."""
+
+    sim: AnySimulation
+    episode: Episode
+    forks: dict[Any, Any]
+    """What `play_out` keeps between decisions, by its settings."""
+
+
+asking_world: ContextVar[World | None] = ContextVar("asking_world", default=None)
+"""The world that is waiting for a scheduler's answer, which is how `play_out` finds it."""
 
 
 @dataclass(frozen=True)
@@ -34,14 +48,19 @@ class PythonScheme:
     attributes_read, is_random = STATED_ATTRIBUTES, True
 
     def __call__(self, episode: Episode, *, record_spans: bool = False) -> Outcome:
-        def run(part: Episode) -> Outcome:
-            decide = partial(ask, self.instance(), job_name=part.job_name)
-            return run_stepwise(start(part, record_spans=record_spans), decide)
+        return run_decider(episode, self.decider, record_spans=record_spans)
 
-        return run_each_driver(episode, run)
+    def decider(self, sim: AnySimulation, episode: Episode) -> Callable[[], Answer]:
+        scheduler, view, world = self.instance(), read_only(sim.visible), World(sim, episode, {})
 
-    def decider(self, view: ClusterView, episode: Episode) -> Callable[[], Answer]:
-        return partial(ask, self.instance(), view, episode.job_name)
+        def decide() -> Answer:
+            token = asking_world.set(world)
+            try:
+                return ask(scheduler, view, episode.job_name)
+            finally:
+                asking_world.reset(token)
+
+        return decide
 
     def provenance(self) -> dict[str, Any]:
         parameters = {"parameters": self.parameters._asdict()} if self.values else {}

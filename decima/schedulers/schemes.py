@@ -12,20 +12,32 @@ from decima.policy.playing import run_policy
 from decima.policy.settings import URGENCY_BLOCK
 from decima.policy.weights import Policy
 from decima.schedulers.labels import HEURISTIC_NAMES
+from decima.schedulers.lookahead.search import Lookahead
 from decima.schedulers.parameters import named_parameters
 from decima.schedulers.python_scheme import PythonScheme, checked_scheduler, import_scheduler
-from decima.schedulers.settings import LEARNED, SPARK_FAIR, SPARK_POOLS, TUNED_HEURISTIC, SchemeOptions
+from decima.schedulers.settings import (
+    LEARNED,
+    LOOKAHEAD,
+    SPARK_FAIR,
+    SPARK_POOLS,
+    TUNED_HEURISTIC,
+    WITH_POLICY,
+    LookaheadParameters,
+    SchemeOptions,
+)
 from decima.support.files import shipped_folder
 from spark_env.cluster.settings import Cluster
 from spark_env.heuristics.heuristic import Evolution, GridSearch, Heuristic, Parameters, Range
 from spark_env.heuristics.registry import HEURISTICS
 from spark_env.heuristics.srpt import SRPT, under_rules
+from spark_env.objectives.objective import Objective
 from spark_env.objectives.outcome import Outcome
 from spark_env.simulator.episode import Episode
 from spark_env.simulator.spark.pools import AS_RECORDED, SchedulingMode, read_pool_file
-from spark_env.simulator.stepping import run_heuristic, run_spark_mode
+from spark_env.simulator.state import AnySimulation
+from spark_env.simulator.stepping import run_decider, run_heuristic, run_spark_mode
 from spark_env.support.errors import InputError, shown
-from spark_env.view.layout import Answer, ClusterView
+from spark_env.view.layout import Answer, read_only
 from spark_env.view.python_scheduler import Scheduler
 from spark_env.workload.job_attributes import STATED_ATTRIBUTES
 from spark_env.workload.recording import FAIR, FIFO
@@ -49,8 +61,8 @@ class Scheme(Protocol):
 
     def __call__(self, episode: Episode, *, record_spans: bool = False) -> Outcome: ...
 
-    def decider(self, view: ClusterView, episode: Episode) -> Callable[[], Answer]:
-        """A function that answers whatever offer the view shows, in an episode that someone else steps."""
+    def decider(self, sim: AnySimulation, episode: Episode) -> Callable[[], Answer]:
+        """A function that answers whatever offer is open, in a simulation that someone else steps."""
 
     def provenance(self) -> dict[str, Any]:
         """What it is, for results.json."""
@@ -76,8 +88,10 @@ class HeuristicScheme:
     def __call__(self, episode: Episode, *, record_spans: bool = False) -> Outcome:
         return run_heuristic(episode, self.under(episode.cluster.rules).heuristic, record_spans=record_spans)
 
-    def decider(self, view: ClusterView, episode: Episode) -> Callable[[], Answer]:
-        return self.under(episode.cluster.rules).heuristic.decider(view, episode.action_seed())
+    def decider(self, sim: AnySimulation, episode: Episode) -> Callable[[], Answer]:
+        return self.under(episode.cluster.rules).heuristic.decider(
+            read_only(sim.visible), episode.action_seed()
+        )
 
     def provenance(self) -> dict[str, Any]:
         description, parameters = self.heuristic.description, self.parameters._asdict()
@@ -179,11 +193,28 @@ class PolicyScheme:
     def __call__(self, episode: Episode, *, record_spans: bool = False) -> Outcome:
         return run_policy(episode, self.policy, record_spans=record_spans)
 
-    def decider(self, view: ClusterView, episode: Episode) -> Callable[[], Answer]:
-        return Actor(self.policy).decider(view, episode.action_seed())
+    def decider(self, sim: AnySimulation, episode: Episode) -> Callable[[], Answer]:
+        return Actor(self.policy).decider(read_only(sim.visible), episode.action_seed())
 
     def provenance(self) -> dict[str, Any]:
         return {"kind": "checkpoint", "name": self.name, "fingerprint": weights_fingerprint(self.policy)}
+
+
+@dataclass(frozen=True, kw_only=True)
+class LookaheadScheme(PolicyScheme):
+    """A search that starts from a policy and from heuristics, and plays their answers out."""
+
+    objective: Objective
+    parameters: LookaheadParameters
+
+    def __call__(self, episode: Episode, *, record_spans: bool = False) -> Outcome:
+        return run_decider(episode, self.decider, record_spans=record_spans)
+
+    def decider(self, sim: AnySimulation, episode: Episode) -> Lookahead:
+        return Lookahead(sim, episode, self.policy, self.objective, self.parameters.budget)
+
+    def provenance(self) -> dict[str, Any]:
+        return super().provenance() | {"kind": LOOKAHEAD, "parameters": self.parameters._asdict()}
 
 
 def load_scheme(scheduler: SchedulerLike, options: SchemeOptions) -> Scheme:
@@ -194,6 +225,10 @@ def load_scheme(scheduler: SchedulerLike, options: SchemeOptions) -> Scheme:
         return PythonScheme(checked_scheduler(scheduler, repr(scheduler)))
     if scheduler == LEARNED:
         return PolicyScheme.load(options.saved_model or _PRETRAINED)
+    if scheduler == LOOKAHEAD:
+        parameters = LookaheadParameters(**named_parameters(options).get(LOOKAHEAD, {}))
+        learned = PolicyScheme.load(options.saved_model or _PRETRAINED)
+        return LookaheadScheme(**vars(learned), objective=options.objective, parameters=parameters)
     if ":" in scheduler:
         import_scheduler(scheduler)
         listed = replace(options, test_schemes=(*options.test_schemes, scheduler))
@@ -214,7 +249,7 @@ def load_scheme(scheduler: SchedulerLike, options: SchemeOptions) -> Scheme:
         raise InputError(
             f"{scheduler}: give a checkpoint as label={scheduler} or, in Python, as a pathlib.Path"
         )
-    known = ", ".join([*HEURISTIC_NAMES, LEARNED])
+    known = ", ".join([*HEURISTIC_NAMES, *WITH_POLICY])
     raise InputError(
         f"unknown scheme {shown(scheduler)}; the schemes are {known}, and module:Class for your own"
     )

@@ -19,6 +19,7 @@ from spark_env.scenario.reading import SCENARIO_SECTIONS, read_scenario
 from spark_env.scenario.scenario import Scenario
 from spark_env.scenario.settings import DRAWN_BY
 from spark_env.simulator.episode import Episode
+from spark_env.simulator.state import AnySimulation
 from spark_env.support.errors import InputError, shown
 from spark_env.support.limits import MAX_ARRIVAL_MS, MAX_EPISODE_JOBS
 from spark_env.support.notices import notice
@@ -161,6 +162,10 @@ class SchedulingEnv(gymnasium.Env[Observation, Any], ABC):
         copy = memo[id(self)] = object.__new__(type(self))
         copy.__setstate__(deepcopy(self.__getstate__(), memo))
         return copy
+
+    @property
+    def sim(self) -> AnySimulation:
+        return self._playthrough.sim
 
     def _attach_view(self) -> None:
         self.view = read_only(self._playthrough.sim.visible)

@@ -47,6 +47,19 @@ def new_memory(view: ClusterView, parameters: Sequence[float], seed: int) -> Mem
     )
 
 
+@kernel
+def forget_job(view: ClusterView, job_id: int, memory: Memory) -> None:
+    """Blank all that is kept of a job, so that the heuristic can take it over from someone else."""
+    job, memo = view.jobs[job_id], memory.jobs[job_id]
+    memo.is_known, memo.value = False, 0.0
+    for ranking in range(len(memory.rankings)):
+        for node in range(2 * job.first_stage, 2 * job.end_stage):
+            rank = memory.rankings[ranking, node]
+            rank.tier, rank.row, rank.score = 0, 0, 0.0
+    for row in rows_of(job):
+        memory.stage_values[row] = 0.0
+
+
 def parameters_of(memory: Memory, kind: type[_Parameters]) -> _Parameters:
     """The heuristic's parameters, as its own named tuple."""
     return kind(*memory.parameters)

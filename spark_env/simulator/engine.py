@@ -89,6 +89,7 @@ def _run_event(sim: Simulation, executor_id: int) -> None:
     else:
         if sim.fixed.options.records_tasks and sim.engine.spans < len(sim.spans):
             record_span(sim, executor_id)
+        executor.task_start_ms = sim.visible.state.now_ms
         stage.ended += 1  # The start of the next task marks the change.
         replace_event(sim, begin_task(sim, executor.stage, STEADY), executor_id)
 

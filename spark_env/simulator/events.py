@@ -6,13 +6,18 @@ from spark_env.simulator.state import AnySimulation
 
 @inlined_kernel
 def push_event(sim: AnySimulation, time_ms: int, subject: int) -> None:
+    insert_event(sim, time_ms, _next_creation(sim), subject)
+
+
+@inlined_kernel
+def insert_event(sim: AnySimulation, time_ms: int, created: int, subject: int) -> None:
+    """Add an event of any age. Events come out in the same order, whatever order they were added in."""
     slot = sim.engine.events
     sim.engine.events += 1
-    # The new event is the youngest, so it passes only those that are strictly later.
-    while slot > 0 and at(sim.events, (slot - 1) // 2).time_ms > time_ms:
+    while slot > 0 and not _is_before(at(sim.events, (slot - 1) // 2), time_ms, created):
         _copy(at(sim.events, slot), at(sim.events, (slot - 1) // 2))
         slot = (slot - 1) // 2
-    _write(at(sim.events, slot), time_ms, _next_creation(sim), subject)
+    _write(at(sim.events, slot), time_ms, created, subject)
 
 
 @inlined_kernel

@@ -79,7 +79,8 @@ def join_stage(sim: Simulation, executor_id: int, row: int) -> None:
     executor, stage = sim.executors[executor_id], sim.visible.stages[row]
     kind = COLD if executor.stage == NONE else FIRST
     _leave_stage(sim, executor_id)
-    executor.stage, executor.on_stage_since_ms = row, sim.visible.state.now_ms
+    executor.stage, executor.first_kind = row, kind
+    executor.on_stage_since_ms = executor.task_start_ms = sim.visible.state.now_ms
     stage.executors += 1
     push_event(sim, begin_task(sim, row, kind), executor_id)
 

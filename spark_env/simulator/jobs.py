@@ -1,6 +1,7 @@
 """Jobs enter and leave the system in the same way under either rule set."""
 
 from spark_env.jit import inlined_kernel, kernel
+from spark_env.jit.copying import copy_record
 from spark_env.jit.random_numbers import substream
 from spark_env.simulator.state import AnySimulation
 from spark_env.view.stages import rows_of
@@ -17,7 +18,8 @@ def admit(sim: AnySimulation, position: int) -> int:
     job.arrival_ms = sim.visible.state.now_ms  # A script's query arrives whenever the one before it lets it.
     for row in rows_of(job):
         stage_in_job = row - job.first_stage
-        sim.hidden_state[row] = fixed.hidden_templates[fixed.arrivals[position].first_stage + stage_in_job]
+        template = fixed.hidden_templates[fixed.arrivals[position].first_stage + stage_in_job]
+        copy_record(sim.hidden_state[row], template)
         sim.hidden_state[row].duration_seed = substream(job_seed, stage_in_job)
     return job_id
 

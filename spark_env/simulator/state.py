@@ -18,9 +18,12 @@ EFFORT_BETWEEN_HEARTBEATS = 300_000
 # How an episode stands.
 RUNNING, FINISHED, CUT_AT_HORIZON, ALL_OFFERS_DECLINED = range(4)
 
+MISESTIMATE_BITS = 16
+"""A `misestimate` has this many bits after the binary point."""
 HIDDEN_STAGE_STATE = record(
     level_bounds=(np.int32, 4),  # Kind k has the levels from level_bounds[k] up to level_bounds[k + 1].
     duration_seed=np.int64,
+    misestimate=np.int64,  # In a drawn future, what its tasks are believed to take longer, as a share.
     true_end_ms=np.int64,  # When its running tasks will all have ended.
     oldest_promise=np.int32,  # Of those that the executors on it have made.
 )
@@ -31,7 +34,9 @@ EXECUTOR = record(
     stage=np.int32,
     destination=np.int32,  # The stage it is travelling to.
     next_waiting=np.int32,  # Links the pool, and each job's idle executors.
+    first_kind=np.int32,  # That of its first task on its stage.
     on_stage_since_ms=np.int64,
+    task_start_ms=np.int64,
     last_span=np.int64,
 )
 

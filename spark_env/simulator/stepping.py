@@ -42,7 +42,7 @@ def run_heuristic(episode: Episode, heuristic: Heuristic, *, record_spans: bool 
     """Play a whole episode with a compiled heuristic."""
     seed = episode.action_seed()
     return run_each_driver(
-        episode, lambda part: play_out(start(part, record_spans=record_spans), heuristic, seed)
+        episode, lambda part: play_to_end(start(part, record_spans=record_spans), heuristic, seed)
     )
 
 
@@ -57,7 +57,7 @@ def run_spark_mode(episode: Episode, mode: SchedulingMode, *, record_spans: bool
     return run_each_driver(episode, run)
 
 
-def play_out(sim: AnySimulation, heuristic: Heuristic, seed: int = 0) -> Outcome:
+def play_to_end(sim: AnySimulation, heuristic: Heuristic, seed: int = 0) -> Outcome:
     """Play a simulation to its end with a compiled heuristic."""
     memory = heuristic.new_memory(sim.visible, seed)
     address = decider_address(heuristic.decide, sim.visible, memory)
@@ -70,6 +70,21 @@ def play_out(sim: AnySimulation, heuristic: Heuristic, seed: int = 0) -> Outcome
 def _play(sim: AnySimulation, address: int, memory: Memory) -> None:
     while reach_decision(sim):
         carry_out(sim, decide_at(address, sim.visible, memory))
+
+
+def run_decider(
+    episode: Episode,
+    decider: Callable[[AnySimulation, Episode], Callable[[], Answer]],
+    *,
+    record_spans: bool = False,
+) -> Outcome:
+    """Play a whole episode from Python. `decider` gives the function that answers one simulation's offers."""
+
+    def run(part: Episode) -> Outcome:
+        decide = decider(sim := start(part, record_spans=record_spans), part)
+        return run_stepwise(sim, lambda _: decide())
+
+    return run_each_driver(episode, run)
 
 
 def run_stepwise(sim: AnySimulation, decide: Callable[[ClusterView], Answer]) -> Outcome:

@@ -2,7 +2,7 @@
 
 from spark_env.jit import Record, at, inlined_kernel
 from spark_env.jit.random_numbers import substream
-from spark_env.simulator.state import AnySimulation, Simulation
+from spark_env.simulator.state import MISESTIMATE_BITS, AnySimulation, Simulation
 from spark_env.view.updates import start_tasks
 
 _HALF_BITS = 31
@@ -27,8 +27,15 @@ def draw_duration(sim: AnySimulation, row: int, kind: int, members: int) -> int:
     hidden_state = at(sim.hidden_state, row)
     # The bits depend on (job, stage, task) alone, so every scheduler meets the same noise.
     bits = substream(hidden_state.duration_seed, at(sim.visible.stages, row).started)
+    return duration_from(sim, hidden_state, kind, members, bits)
+
+
+@inlined_kernel
+def duration_from(sim: AnySimulation, hidden_state: Record, kind: int, members: int, bits: int) -> int:
+    """Turn random bits into the time of one of a stage's tasks."""
     level = at(sim.fixed.levels, _draw_level(sim, hidden_state, kind, members, bits >> (_HALF_BITS + 1)))
-    return at(sim.fixed.samples, level.first_sample + _below(level.samples, bits & _HALF_MASK))
+    sample_ms = at(sim.fixed.samples, level.first_sample + _below(level.samples, bits & _HALF_MASK))
+    return sample_ms + (sample_ms * hidden_state.misestimate >> MISESTIMATE_BITS)
 
 
 @inlined_kernel

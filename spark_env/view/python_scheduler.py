@@ -27,12 +27,21 @@ def ask(
     """Show the scheduler a snapshot of the view, and turn its choice into an answer or a clear error."""
     snapshot = take_snapshot(view, job_name, job_numbers)
     choice = call_users_code(f"at {snapshot.now_ms} ms", scheduler.schedule, snapshot)
+    return answer_for(choice, snapshot, view, type(scheduler).__name__, job_numbers)
+
+
+def answer_for(
+    choice: Choice,
+    snapshot: Snapshot,
+    view: ClusterView,
+    chooser: str,
+    job_numbers: Sequence[int] | None = None,
+) -> Answer:
+    """Turn a choice into an answer, or into an error that names the chooser."""
     if choice is None:
         return Answer(NONE, snapshot.offer)
     if fault := _fault(choice, snapshot):
-        raise InputError(
-            f"{type(scheduler).__name__}: at {snapshot.now_ms} ms: {fault}. {_legal_answers(snapshot)}"
-        )
+        raise InputError(f"{chooser}: at {snapshot.now_ms} ms: {fault}. {_legal_answers(snapshot)}")
     stage = choice[0]
     job_id = job_numbers.index(stage.job) if job_numbers else stage.job
     return Answer(int(view.jobs["first_stage"][job_id]) + stage.number, *choice[1:])

@@ -1,6 +1,7 @@
 """How a world keeps its view up to date as jobs arrive and tasks run. No scheduler imports this."""
 
 from spark_env.jit import Record, Records, at, inlined_kernel, kernel
+from spark_env.jit.copying import copy_record
 from spark_env.view.candidacy import mark_progress, update_candidacy
 from spark_env.view.classes import fits, has_classes, includes
 from spark_env.view.layout import ALL_CLASSES, ENGAGED, NONE, READY, ClusterView
@@ -22,8 +23,8 @@ from spark_env.view.stages import (
 def admit_job(view: ClusterView, arriving: Record, templates: Records) -> None:
     """Copy in a job as the catalogue describes it. Its rows in `templates` need not be those it gets."""
     state, job_id = view.state, view.state.arrived_jobs
-    view.jobs[job_id], view.active[state.active_jobs] = arriving, job_id
-    job = view.jobs[job_id]
+    job, view.active[state.active_jobs] = view.jobs[job_id], job_id
+    copy_record(job, arriving)
     job.first_stage, job.common_classes = state.arrived_stages, ALL_CLASSES
     job.end_stage = state.arrived_stages = job.first_stage + arriving.unfinished_stages
     state.arrived_jobs += 1
@@ -31,8 +32,8 @@ def admit_job(view: ClusterView, arriving: Record, templates: Records) -> None:
     state.active_stages += arriving.unfinished_stages
     state.uncovered_jobs += 1
     for row in rows_of(job):
-        view.stages[row] = templates[arriving.first_stage + row - job.first_stage]
         stage = view.stages[row]
+        copy_record(stage, templates[arriving.first_stage + row - job.first_stage])
         stage.row, stage.job, stage.fitting_classes = row, job_id, _fitting_classes(view, stage)
         job.common_classes &= stage.fitting_classes
     _measure_downstream(view, job)

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from decima.policy.actor import Actor, Probabilities
+from decima.schedulers.lookahead.search import Lookahead, Trial
 from decima.schedulers.schemes import PolicyScheme, Scheme, SparkScheme
 from spark_env.jit import Record
 from spark_env.simulator.drivers import DriverEpisode
@@ -29,6 +30,16 @@ class Option(NamedTuple):
     probability: float | None = None
 
 
+class Tried(NamedTuple):
+    """An answer that `lookahead` played out."""
+
+    option: int
+    executors: int
+    exec_class: int | None
+    futures: int
+    expected_cost: float
+
+
 class Decision(NamedTuple):
     time_ms: int
     offer: int
@@ -41,9 +52,12 @@ class Decision(NamedTuple):
     exec_class: int | None
     count_probability: float | None
     """The probability of that many executors of that class, given the stage."""
+    tried: list[Tried]
 
     def as_entry(self) -> dict[str, Any]:
-        return self._asdict() | {"options": [option._asdict() for option in self.options]}
+        entry = self._asdict() | {"options": [option._asdict() for option in self.options]}
+        del entry["tried"]
+        return entry | {"tried": [tried._asdict() for tried in self.tried]} if self.tried else entry
 
 
 def play_and_note(scheme: Scheme, driver: DriverEpisode) -> tuple[AnySimulation, list[Decision]]:
@@ -56,13 +70,17 @@ def play_and_note(scheme: Scheme, driver: DriverEpisode) -> tuple[AnySimulation,
     if isinstance(scheme, SparkScheme):
         scheme.check_rules(episode.cluster)
     sim, decisions, options = start(episode, record_tasks=True), [], 0
-    actor, view = Actor(scheme.policy) if isinstance(scheme, PolicyScheme) else None, read_only(sim.visible)
-    decide = actor.decider(view, episode.action_seed()) if actor else scheme.decider(view, episode)
+    actor, view = Actor(scheme.policy) if type(scheme) is PolicyScheme else None, read_only(sim.visible)
+    decide = actor.decider(view, episode.action_seed()) if actor else scheme.decider(sim, episode)
 
     def noting(_: ClusterView) -> Answer:
         nonlocal options
         answer = decide()
-        decisions.append(_decision(view, driver, answer, actor.latest_probabilities() if actor else None))
+        odds, trials = (
+            actor and actor.latest_probabilities(),
+            decide.trials if isinstance(decide, Lookahead) else [],
+        )
+        decisions.append(_decision(view, driver, answer, odds, trials))
         if (options := options + len(decisions[-1].options)) > _MOST_OPTIONS:
             raise InputError(f"the episode's decisions have over {_MOST_OPTIONS:,} options; trace fewer jobs")
         return answer
@@ -72,7 +90,7 @@ def play_and_note(scheme: Scheme, driver: DriverEpisode) -> tuple[AnySimulation,
 
 
 def _decision(
-    view: ClusterView, driver: DriverEpisode, answer: Answer, odds: Probabilities | None
+    view: ClusterView, driver: DriverEpisode, answer: Answer, odds: Probabilities | None, trials: list[Trial]
 ) -> Decision:
     state, first_row = view.state, int(view.jobs["first_stage"][view.active[0]])
     rows = (
@@ -84,15 +102,22 @@ def _decision(
             option._replace(probability=probability)
             for option, probability in zip(options, odds.options, strict=True)
         ]
+
+    def as_logged(given: Answer) -> tuple[int, int, int | None]:
+        option = len(rows) if given.row == NONE else rows.index(given.row)
+        return option, int(given.executors), None if given.exec_class == NONE else int(given.exec_class)
+
+    chosen, executors, exec_class = as_logged(answer)
     return Decision(
         time_ms=int(state["now_ms"]),
         offer=int(state["offer"]),
         home_job=None if state["home_job"] == NONE else _number(driver, view.jobs[state["home_job"]]),
         options=options,
-        chosen=len(rows) if answer.row == NONE else rows.index(answer.row),
-        executors=int(answer.executors),
-        exec_class=None if answer.exec_class == NONE else int(answer.exec_class),
+        chosen=chosen,
+        executors=executors,
+        exec_class=exec_class,
         count_probability=odds.of_count if odds else None,
+        tried=[Tried(*as_logged(trial.answer), trial.futures, trial.expected_cost) for trial in trials],
     )
 
 

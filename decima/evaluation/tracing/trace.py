@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import chain
 from operator import attrgetter
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -44,7 +45,14 @@ class Trace:
         if not self._decisions:
             return "Spark's own modes sort the stages themselves, so there are no decisions to log."
         shown = self._decisions[:_DECISIONS_SHOWN]
-        rows = [["chosen", "time, s", "offer", "candidates", "executors", "probability"], *map(_row, shown)]
+        header = ["chosen", "time, s", "offer", "candidates", "executors"]
+        if any(decision.tried for decision in self._decisions):
+            rows = [
+                [*header, "futures", "expected cost"],
+                *chain.from_iterable(map(_rows_with_trials, shown)),
+            ]
+        else:
+            rows = [[*header, "probability"], *map(_row_with_probability, shown)]
         return f"The first {len(shown)} of {len(self._decisions):,} decisions:\n{aligned(rows)}"
 
     def to_frame(self) -> "pd.DataFrame":
@@ -56,9 +64,13 @@ class Trace:
             for index, option in enumerate(decision.options):
                 is_chosen = index == decision.chosen
                 executors = decision.executors if is_chosen else 0
-                rows.append((number, decision.time_ms, decision.offer, *option, is_chosen, executors))
-        columns = ["decision", "time_ms", "offer", *Option._fields, "chosen", "executors"]
-        return pd.DataFrame(rows, columns=columns).convert_dtypes()
+                cost = min(
+                    (tried.expected_cost for tried in decision.tried if tried.option == index), default=None
+                )
+                rows.append((number, decision.time_ms, decision.offer, *option, is_chosen, executors, cost))
+        columns = ["decision", "time_ms", "offer", *Option._fields, "chosen", "executors", "expected_cost"]
+        frame = pd.DataFrame(rows, columns=columns).convert_dtypes()
+        return frame if frame["expected_cost"].notna().any() else frame.drop(columns="expected_cost")
 
     def save(self, folder: str | Path) -> list[Path]:
         """Write the decision log and the Chrome trace, in place of any earlier ones there."""
@@ -88,8 +100,36 @@ def claiming_trace(folder: Path) -> Iterator[OutputClaim]:
 
 
 def _row(decision: Decision) -> list[str]:
-    option = decision.options[decision.chosen]
-    chosen = "decline" if option.job is None else f"job {option.job} ({option.name}) stage {option.stage}"
     counts = (decision.offer, len(decision.options) - 1, decision.executors)
-    probability = "" if option.probability is None else f"{option.probability:.2f}"
-    return [chosen, seconds(decision.time_ms / 1000), *map("{:,}".format, counts), probability]
+    chosen = _described(decision.options[decision.chosen])
+    return [chosen, seconds(decision.time_ms / 1000), *map("{:,}".format, counts)]
+
+
+def _row_with_probability(decision: Decision) -> list[str]:
+    probability = decision.options[decision.chosen].probability
+    return [*_row(decision), "" if probability is None else f"{probability:.2f}"]
+
+
+def _rows_with_trials(decision: Decision) -> list[list[str]]:
+    """The decision, and under it the other answers that were played out."""
+    rows = [[*_row(decision), "", ""]]
+    for tried in decision.tried:
+        figures = [f"{tried.futures:,}", f"{tried.expected_cost:,.2f}"]
+        if tried[:3] == (decision.chosen, decision.executors, decision.exec_class):
+            rows[0][-2:] = figures
+        else:
+            rows.append(
+                [
+                    f"  not {_described(decision.options[tried.option])}",
+                    "",
+                    "",
+                    "",
+                    f"{tried.executors:,}",
+                    *figures,
+                ]
+            )
+    return rows
+
+
+def _described(option: Option) -> str:
+    return "decline" if option.job is None else f"job {option.job} ({option.name}) stage {option.stage}"

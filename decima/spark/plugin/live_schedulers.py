@@ -8,7 +8,14 @@ from typing import TypeAlias
 
 from decima.policy.actor import Actor
 from decima.schedulers.python_scheme import PythonScheme
-from decima.schedulers.schemes import HeuristicScheme, PolicyScheme, Scheme, SparkScheme, load_scheme
+from decima.schedulers.schemes import (
+    HeuristicScheme,
+    LookaheadScheme,
+    PolicyScheme,
+    Scheme,
+    SparkScheme,
+    load_scheme,
+)
 from decima.schedulers.settings import SchemeOptions
 from decima.spark.plugin.queries import LiveQuery
 from spark_env.cluster.settings import SPARK_RULES
@@ -38,6 +45,8 @@ def live_scheduler(scheme: Scheme) -> LiveScheduler:
     match scheme:
         case SparkScheme(name=name):
             raise InputError(f"{name} is Spark's own order, which needs no plug-in")
+        case LookaheadScheme():
+            raise InputError("lookahead runs only in the simulator; under Spark's rules, srpt is as good")
         case HeuristicScheme():
             heuristic = scheme.under(SPARK_RULES).heuristic
             return lambda view, _: heuristic.decider(view, _SEED)

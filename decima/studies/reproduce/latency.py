@@ -10,7 +10,6 @@ from decima.studies.reproduce.findings import Section, yes_or_no_claim
 from decima.studies.reproduce.lab import Lab, batch_episodes
 from spark_env.simulator.episode import Episode, start
 from spark_env.simulator.stepping import NO_ANSWER, step
-from spark_env.view.layout import read_only
 
 _LATENCY_JOBS = (1, 10, 100)
 _PAPER_LATENCY_MS = 15
@@ -44,7 +43,7 @@ def latency(lab: Lab) -> Section:
 
 def _decision_ms(scheme: PolicyScheme, episode: Episode) -> list[float]:
     sim = start(episode)
-    decide, answer, times_ms = scheme.decider(read_only(sim.visible), episode), NO_ANSWER, []
+    decide, answer, times_ms = scheme.decider(sim, episode), NO_ANSWER, []
     while step(sim, answer):
         started = time.perf_counter()
         answer = decide()

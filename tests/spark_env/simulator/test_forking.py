@@ -15,7 +15,7 @@ from spark_env.jit import map_arrays
 from spark_env.simulator.drivers import split_by_driver
 from spark_env.simulator.episode import outcome, start
 from spark_env.simulator.forking import fork
-from spark_env.simulator.stepping import NO_ANSWER, play_out, step
+from spark_env.simulator.stepping import NO_ANSWER, play_to_end, step
 from spark_env.view.layout import Answer, read_only
 from tests.helpers import candidate_rows, random_jobs_and_episode, scenario_of
 from tests.spark_env.simulator.spark.recorded import DYNAMIC, recorded_workloads
@@ -94,5 +94,5 @@ def test_a_copy_shares_only_what_never_changes_and_needs_no_compiling(rules, how
     for original, copied in zip(parts_of(sim), parts_of(twin), strict=True):
         assert (original is copied) == (how != "pickle" and not original.flags.writeable)
     assert len(pickle.dumps(sim)) < sim.spans.nbytes / 10
-    ends = [play_out(one, HEURISTICS["srpt"]).completion_ms.tolist() for one in (twin, sim)]
+    ends = [play_to_end(one, HEURISTICS["srpt"]).completion_ms.tolist() for one in (twin, sim)]
     assert ends[0] == ends[1] and min(ends[0]) > 0

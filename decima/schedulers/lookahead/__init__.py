@@ -1,0 +1,1 @@
+"""Scheduling by playing answers out on drawn futures."""

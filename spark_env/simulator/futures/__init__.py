@@ -1,0 +1,1 @@
+"""Forks of a simulation whose future is drawn from what a scheduler may know."""
