@@ -60,5 +60,5 @@ class SavedModel(Settings):
     """Checkpoint"""
 
     saved_model: str | None = setting(
-        None, "learn's file, run folder or pretrained name; else default, or multi_resource with classes"
+        None, "the policy's file, run folder or pretrained name; else default, multi_resource or job_shop"
     )

@@ -3,10 +3,12 @@
 from collections.abc import Sequence
 from functools import lru_cache
 
-from decima.schedulers.lookahead.futures import Futures
+from decima.schedulers.lookahead.futures import Base, Futures
 from decima.schedulers.python_scheme import asking_world
 from decima.schedulers.schemes import HeuristicScheme, PolicyScheme, SparkScheme, load_scheme
-from decima.schedulers.settings import LEARNED, LOOKAHEAD, SchemeOptions
+from decima.schedulers.settings import LEARNED, SchemeOptions
+from spark_env.cluster.settings import Cluster
+from spark_env.heuristics.registry import HEURISTICS
 from spark_env.objectives.objective import Costs
 from spark_env.support.errors import InputError, shown
 from spark_env.view.python_scheduler import Choice, answer_for
@@ -26,14 +28,7 @@ def costs_of_choices(
         raise InputError("play_out needs the snapshot that schedule was called with, not an earlier one")
     if not (isinstance(choices, list) and choices):
         raise InputError(f"play_out takes a list of one or more choices, not {shown(choices)}")
-    scheme = _loaded(scheduler, options) if isinstance(scheduler, str) else None
-    if scheduler == LOOKAHEAD or (isinstance(scheme, SparkScheme) and world.episode.cluster.has_spark_rules):
-        scheme = None
-    if not isinstance(scheme, HeuristicScheme | PolicyScheme):
-        raise InputError(f"play_out needs the name of a heuristic, or {LEARNED}, not {shown(scheduler)}")
-    base = (
-        scheme.under(world.episode.cluster.rules).heuristic if isinstance(scheme, HeuristicScheme) else None
-    )
+    base = _base_named(scheduler, options, world.episode.cluster)
     if options not in world.forks:
         learned = _loaded(LEARNED, options)
         assert isinstance(learned, PolicyScheme)
@@ -44,3 +39,16 @@ def costs_of_choices(
     if base is None:
         forked.answer_of(None)
     return forked.costs(base, answers, range(futures), forked.horizon_ms())
+
+
+def _base_named(name: str, options: SchemeOptions, cluster: Cluster) -> Base:
+    if name == LEARNED:
+        return None
+    scheme = _loaded(name, options) if isinstance(name, str) else None
+    if isinstance(scheme, SparkScheme) and (cluster.has_spark_rules or name not in HEURISTICS):
+        raise InputError(
+            f"play_out cannot play on under {name}, which is Spark's own order and answers no offers"
+        )
+    if not isinstance(scheme, HeuristicScheme):
+        raise InputError(f"play_out needs the name of a heuristic, or {LEARNED}, not {shown(name)}")
+    return scheme.under(cluster.rules).heuristic

@@ -76,10 +76,8 @@ def play_and_note(scheme: Scheme, driver: DriverEpisode) -> tuple[AnySimulation,
     def noting(_: ClusterView) -> Answer:
         nonlocal options
         answer = decide()
-        odds, trials = (
-            actor and actor.latest_probabilities(),
-            decide.trials if isinstance(decide, Lookahead) else [],
-        )
+        odds = actor.latest_probabilities() if actor else None
+        trials = decide.trials if isinstance(decide, Lookahead) else []
         decisions.append(_decision(view, driver, answer, odds, trials))
         if (options := options + len(decisions[-1].options)) > _MOST_OPTIONS:
             raise InputError(f"the episode's decisions have over {_MOST_OPTIONS:,} options; trace fewer jobs")

@@ -16,9 +16,11 @@ from spark_env.objectives.objective import Objective
 from spark_env.simulator.catalogue import time_unit_of
 from spark_env.simulator.stepping import NO_ANSWER
 
-_HORIZON_FACTOR, _FUTURES = 2.5, range(1000, 1002)
+_HORIZON_FACTOR = 2.5
+_FUTURES = range(1000, 1002)
+"""Those of a season's first round. They are numbered apart from any that a race uses."""
 _SEASON_GROWTH, _LONGEST_SEASON = 3, 200
-"""A new season begins when the arrivals have grown by this factor, or by this number."""
+"""The dropped entrants return for a new season when the arrivals have grown by this factor, or by this number."""
 _CAP_STEP, _OVER_CAP_SHARE = 0.8, 0.3
 _FEWEST_TO_DROP, _FEWEST_TO_LEAD, _MOST_FUTURES = 4, 6, 60
 _BEYOND_DOUBT = 2.0
@@ -34,6 +36,7 @@ class Contest:
         self._futures, self._has_caps = futures, bool(futures.view.state["sends_ahead"])
         names = (*(objective.baselines or ["srpt"]), "just_in_time")
         self._kinds = [HEURISTICS[name] for name in names]
+        self._for_makespan = [HEURISTICS["mwkr"]] if objective.needs_whole_episodes else []
         self.best_heuristic = self._kinds[0]._replace(parameters=UNCAPPED)
         # Under Spark's rules no order is much better than the plain one.
         self.leader: Base = None if self._has_caps else self.best_heuristic
@@ -51,9 +54,8 @@ class Contest:
         futures, arrivals = self._futures, self._futures.jobs.count
         if arrivals >= self._next_season:
             self._next_season = min(_SEASON_GROWTH * arrivals, arrivals + _LONGEST_SEASON)
-            self._entrants = list(
-                dict.fromkeys([self.leader, None, self.best_heuristic, *self._heuristics()])
-            )
+            entrants = [self.leader, None, self.best_heuristic, *self._heuristics()]
+            self._entrants = list(dict.fromkeys(entrants))
             self._costs = np.empty((len(self._entrants), 0))
         if None in self._entrants:
             futures.answer_of(None)
@@ -79,20 +81,21 @@ class Contest:
             self._entrants, self._costs = list(compress(self._entrants, kept)), self._costs[kept]
 
     def _heuristics(self) -> list[Heuristic]:
-        """Each kind with no caps, and with caps around the best so far or a guess from the jobs."""
+        """Each kind with no caps, and with caps around the likeliest."""
         choices = [UNCAPPED]
         if self._has_caps:
-            caps = (
-                self._guessed_caps()
-                if self.best_heuristic.parameters == UNCAPPED
-                else self.best_heuristic.parameters
-            )
+            caps = self._likeliest_caps()
             choices += [caps._replace(log_cap=caps.log_cap + steps * _CAP_STEP) for steps in (0, 1, -1)]
-        return [kind.with_parameters(parameters) for kind in self._kinds for parameters in choices]
+        return [
+            *self._for_makespan,
+            *(kind.with_parameters(caps) for kind in self._kinds for caps in choices),
+        ]
 
-    def _guessed_caps(self) -> SrptParameters:
-        view = self._futures.view
+    def _likeliest_caps(self) -> SrptParameters:
+        """Those of the best heuristic so far, or else a guess from the work of the recent jobs."""
+        best, view = self.best_heuristic.parameters, self._futures.view
+        if isinstance(best, SrptParameters) and best != UNCAPPED:
+            return best
         unit_ms = time_unit_of(view.jobs["work_ms"][: self._futures.jobs.count][-_LONGEST_SEASON:].tolist())
-        return rough_guesses(unit_ms, int(view.state["executors"]))[0]._replace(
-            over_cap_share=_OVER_CAP_SHARE
-        )
+        guess, *_ = rough_guesses(unit_ms, int(view.state["executors"]))
+        return guess._replace(over_cap_share=_OVER_CAP_SHARE)

@@ -72,7 +72,11 @@ class Lab:
         """Evaluate in one setting, with the tunable heuristics tuned for it on episodes of their own."""
         schedulers: dict[str, str | Path] = {name: name for name in (*heuristics, TUNED_HEURISTIC)}
         schedulers |= {label: self.checkpoint(name) for label, name in checkpoints.items()}
-        given = {"workload": self.workload, "exec_cap": EXECUTORS, "num_init_dags": 1} | settings
+        given: dict[str, Any] = {
+            "workload": self.workload,
+            "exec_cap": EXECUTORS,
+            "num_init_dags": 1,
+        } | settings
         return api.compare(
             schedulers,
             num_exp=episodes * self.scale,

@@ -106,7 +106,11 @@ def test_no_cost_depends_on_what_is_yet_to_happen(episode, decisions, base):
 @pytest.mark.parametrize("noise", [0.8, "none"])
 def test_task_times_are_believed_to_be_what_the_estimates_say(noise):
     episode = episode_of(
-        [chain(1, task_ms=1000), chain(1, task_ms=9000)], [0, 10**6], executors=1, duration_noise=noise
+        [chain(1, task_ms=1000), chain(1, task_ms=9000)],
+        [0, 10**6],
+        executors=1,
+        duration_noise=noise,
+        key=(1,),
     )
     sim = begun(episode)
     estimate_ms = sim.visible.stages["nominal_ms"][0]

@@ -15,7 +15,7 @@ def race_of(extra_costs, most_futures=16):
 
 
 def test_a_small_steady_gain_wins_and_the_others_are_dropped_early():
-    result = race_of([0, 5, -1, 9])
+    result = race_of([0, 5, [-0.9, -1.1], 9])
     assert result.winner == 2
     assert result.futures.tolist() == [16, 2, 16, 2]
     assert result.expected_costs == pytest.approx(LUCK[:16].mean() + np.array([0, 5, -1, 9]))
