@@ -139,7 +139,7 @@ class Job:
         return sum(stage.tasks * slots * stage.nominal_task_ms for stage, slots in widths)
 
     @property
-    def job_attributes(self) -> dict[str, float]:
+    def job_attributes(self) -> dict[str, Any]:
         """Its weight and its deadline, where it has them."""
         return {name: value for name in STATED_ATTRIBUTES if (value := getattr(self, name)) is not None}
 

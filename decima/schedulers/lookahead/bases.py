@@ -20,7 +20,7 @@ _HORIZON_FACTOR = 2.5
 _FUTURES = range(1000, 1002)
 """Those of a season's first round. They are numbered apart from any that a race uses."""
 _SEASON_GROWTH, _LONGEST_SEASON = 3, 200
-"""The dropped entrants return for a new season when the arrivals have grown by this factor, or by this number."""
+"""Dropped entrants return for a new season when the arrivals have grown by this factor or this number."""
 _CAP_STEP, _OVER_CAP_SHARE = 0.8, 0.3
 _FEWEST_TO_DROP, _FEWEST_TO_LEAD, _MOST_FUTURES = 4, 6, 60
 _BEYOND_DOUBT = 2.0

@@ -18,12 +18,12 @@ _PRIOR_DECISIONS, _PRIOR_STAGES = 20, 10
 
 
 class Budget:
-    """Work goes to the contest between bases and to savings. Each decision releases some savings for races."""
+    """Work goes to the contest between bases, and to savings that each decision releases some of."""
 
     def __init__(self, view: ClusterView, scale: float) -> None:
         self.for_contest = self.for_races = 0.0
         self._view, self._work_factor = view, scale * _WORK_FACTOR
-        self._savings = self._rollout_work = self._usual_stake = 0.0
+        self._savings = self._usual_stake = 0.0
 
     def earn(self, new_jobs: Records, *, contest_is_open: bool) -> None:
         """Earn the work for one decision, and for the tasks and stages of these jobs."""
@@ -36,17 +36,13 @@ class Budget:
         self.for_contest += to_contest
         self._savings += earned - to_contest
 
-    def affords_race(self, answer: Answer) -> bool:
-        """Release the savings for the decision that the base would answer like this, and say if they suffice."""
+    def affords_race(self, answer: Answer, rollout_work: float) -> bool:
+        """Release savings for the decision to which the base gives this answer, and say if they suffice."""
         stake = self._relative_stake(answer)
         released = self._savings * min(1.0, stake / (1 + self._decisions_left()))
         self._savings -= released
         self.for_races += released
-        return self.for_races > _ROLLOUTS_IN_A_RACE * self._rollout_work / stake
-
-    def pay_for_race(self, work: int, rollouts: int) -> None:
-        self.for_races -= work
-        self._rollout_work = work / rollouts
+        return self.for_races > _ROLLOUTS_IN_A_RACE * rollout_work / stake
 
     def _relative_stake(self, answer: Answer) -> float:
         """How much this decision should matter, against recent ones. More jobs and more work raise it."""
@@ -58,7 +54,7 @@ class Budget:
         return stake / self._usual_stake
 
     def _decisions_left(self) -> float:
-        """Those that the jobs in the system should still need, going by the decisions for each stage so far."""
+        """Those that the jobs in the system should still need, at the rate for each stage so far."""
         state, view = self._view.state, self._view
         stages_left = int(view.jobs["unfinished_stages"][view.active[: state["active_jobs"]]].sum())
         stages_done = int(state["arrived_stages"]) - stages_left

@@ -37,11 +37,9 @@ class KnownJobs:
         return self._view.jobs[first : self.count]
 
     def usual_time_ms(self) -> float:
-        """A typical time alone: the geometric mean of that of the jobs in the system, and of recent ones."""
+        """A typical time alone, halfway between the mean of the jobs in the system and of recent ones."""
         active = self._view.active[: self._view.state["active_jobs"]]
-        return math.sqrt(
-            self._usual_alone_ms * math.exp(np.log(self._attributes["time_alone_ms"][active]).mean())
-        )
+        return math.sqrt(self._usual_alone_ms * self._attributes["time_alone_ms"][active].mean())
 
     def costs_of(self, stays: Records) -> Costs:
         """The cost that training would follow, for each rollout of `stays[answer, future, job]`."""

@@ -41,6 +41,8 @@ class Futures:
         self.jobs = KnownJobs(self.view, objective)
         self.work = 0
         """All that has been simulated so far, in rough nanoseconds. No clock is read."""
+        self.rollout_work: dict[Base, float] = {}
+        """What each base's latest rollouts took, on average."""
         self._sim, self._fork = sim, new_fork(sim, episode)
         self._plays_to_the_end = objective.needs_whole_episodes
         self._fork_view, self._fork_actor = read_only(self._fork.sim.visible), Actor(policy)
@@ -62,7 +64,9 @@ class Futures:
 
     def horizon_ms(self, factor: float = 1.0) -> int:
         """The moment at which rollouts stop, and what is left is estimated. `factor` stretches them."""
-        if self._plays_to_the_end:
+        arrival_ms = self.view.jobs["arrival_ms"]
+        # With no arrivals to draw, the end is near enough to be worth the exact answer.
+        if self._plays_to_the_end or arrival_ms[0] == arrival_ms[self.jobs.count - 1]:
             return NEVER
         usual_times = factor * _HORIZON * math.sqrt(self.view.state["active_jobs"])
         ahead_ms = min(_LONGEST_HORIZON_MS, usual_times * self.jobs.usual_time_ms())
@@ -84,6 +88,7 @@ class Futures:
                 actor=self._fork_actor.rewound(self._fork_view, player.actor)
             )
         self.work += work + _CALL_WORK
+        self.rollout_work[base] = work / (len(rows) * len(futures))
         beat()
         return self.jobs.costs_of(stays)
 

@@ -18,6 +18,7 @@ from spark_env.simulator.state import AnySimulation
 from spark_env.view.layout import Answer
 
 _FEWEST_FUTURES, _MOST_FUTURES = 8, 256
+_HORIZON_GROWTH = 0.35
 
 
 class Trial(NamedTuple):
@@ -40,6 +41,8 @@ class Lookahead:
         self._view = self._futures.view
         self._contest, self._budget = Contest(self._futures, objective), Budget(self._view, budget)
         self._rounds_a_job = math.ceil(math.sqrt(budget))
+        # More futures cannot remove the error of what is estimated at the horizon. A later one can.
+        self._horizon_factor = max(1.0, budget) ** _HORIZON_GROWTH
         self._arrivals_and_departures = 0
 
     def __call__(self) -> Answer:
@@ -47,8 +50,9 @@ class Lookahead:
         new_jobs = self._futures.jobs.take_in_arrivals()
         self._budget.earn(new_jobs, contest_is_open=self._contest.is_open)
         self._review_bases()
-        answer = self._futures.answer_of(self._contest.leader)
-        return self._best_answer(answer) if self._budget.affords_race(answer) else answer
+        base = self._contest.leader
+        answer, rollout_work = self._futures.answer_of(base), self._futures.rollout_work.get(base, 0.0)
+        return self._best_answer(answer) if self._budget.affords_race(answer, rollout_work) else answer
 
     def _review_bases(self) -> None:
         """Play rounds of the contest for each job that has come or gone, as far as the budget allows."""
@@ -68,7 +72,7 @@ class Lookahead:
         answers = answers[: add_answers(self._view, answers, 2)]
         if len(answers) == 1:
             return own
-        horizon_ms, work_before = futures.horizon_ms(), futures.work
+        horizon_ms, work_before = futures.horizon_ms(self._horizon_factor), futures.work
 
         def costs_of(racing: NDArray[np.int64], numbers: range) -> Costs:
             return futures.costs(base, answers[racing], numbers, horizon_ms)
@@ -78,7 +82,7 @@ class Lookahead:
             return played < _FEWEST_FUTURES or (played < _MOST_FUTURES and is_affordable)
 
         result = race(len(answers), costs_of, may_go_on)
-        self._budget.pay_for_race(futures.work - work_before, int(result.futures.sum()))
+        self._budget.for_races -= futures.work - work_before
         columns = map(Answer._make, answers.tolist()), result.futures.tolist(), result.expected_costs.tolist()
         self.trials = list(map(Trial, *columns))
         return self.trials[result.winner].answer
