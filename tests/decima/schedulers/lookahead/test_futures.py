@@ -15,7 +15,7 @@ from spark_env.simulator.episode import outcome, start
 from spark_env.simulator.forking import fork
 from spark_env.simulator.state import NEVER
 from spark_env.simulator.stepping import NO_ANSWER, step
-from spark_env.view.layout import Answer
+from spark_env.view.layout import NONE, Answer
 from spark_env.workload.jobs import Stage
 from tests.helpers import candidate_rows, chain, episode_of, random_stages
 from tests.spark_env.simulator.test_forking import episodes
@@ -71,8 +71,10 @@ def with_another_future(sim):
     other.engine["next_arrival_ms"] = now_ms + 1
     other.hidden_state["duration_seed"] += 1
     other.hidden_state["true_end_ms"] += 12345
-    other.events[: other.engine["events"]] = other.events[: other.engine["events"]][::-1].copy()
-    other.events["time_ms"] += 777
+    events = other.events[: other.engine["events"]]
+    events[:] = events[::-1].copy()
+    is_travel = not hasattr(sim, "spark_fixed") and sim.executors["destination"][events["subject"]] != NONE
+    events["time_ms"] += np.where(is_travel, 0, 777)
     arrivals = sim.fixed.arrivals.copy()
     to_come = np.setdiff1d(
         np.arange(len(arrivals)), sim.visible.jobs["position"][: sim.visible.state["arrived_jobs"]]

@@ -25,8 +25,8 @@ LOOKAHEAD = load_scheme("lookahead", SchemeOptions())
 
 
 def test_it_improves_on_its_policy_and_is_that_policy_without_a_budget():
-    figures = decima.compare(["learn", "lookahead"], num_exp=8, **BATCH).figures
-    assert figures["lookahead"].mean_jct_s < 0.99 * figures["learn"].mean_jct_s
+    figures = decima.compare(["learn", "lookahead"], num_exp=12, **THREE_KINDS).figures
+    assert figures["lookahead"].mean_jct_s < 0.97 * figures["learn"].mean_jct_s
     without = decima.simulate("lookahead", parameters=["lookahead.budget=0"], **BATCH)
     assert without.completion_ms.tolist() == decima.simulate("learn", **BATCH).completion_ms.tolist()
 
