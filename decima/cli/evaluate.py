@@ -1,6 +1,8 @@
 """The evaluate command."""
 
+from decima.cli.dispatch import invocation
 from decima.evaluation.evaluating import run_evaluations, scenarios_over
+from decima.evaluation.fine_tuning import fine_tuning_flags, needs_fine_tuning
 from decima.evaluation.lineup import Lineup
 from decima.evaluation.series import AXES, LOAD, SIZE
 from decima.evaluation.settings import EvaluateOptions, ExportOptions
@@ -23,5 +25,9 @@ def run(flags: RawSettings) -> int:
     note_unused(
         flags, scenario.spec.unused(scenario.workload), lineup.unused(has_table=True), options.unused(agents)
     )
-    run_evaluations(axis, scenarios, lineup, options, exports, agents)
+    for value, evaluation in run_evaluations(axis, scenarios, lineup, options, exports, agents).items():
+        if needs_fine_tuning(evaluation):
+            print("\nlearn has no established lead over the heuristics. To fine-tune it for two minutes:")
+            print(invocation("train"), *fine_tuning_flags(evaluation, scenarios[value]))
+            break
     return 0

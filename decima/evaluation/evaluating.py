@@ -134,7 +134,7 @@ def run_evaluations(
     options: EvaluateOptions,
     exports: ExportOptions,
     agents: AgentOptions,
-) -> None:
+) -> dict[float, Evaluation]:
     """Evaluate the lineup in each scenario. The files are claimed first, so that no work is done in vain."""
     first_value, scenario = next(iter(scenarios.items()))
     scenario.check_figures()
@@ -168,6 +168,7 @@ def run_evaluations(
         print(f"Wrote to {folder}{', replacing the earlier results' if is_replacing else ''}: {names}")
         for path in write_table(table, exports.tables):
             print(f"Wrote {path}")
+    return evaluations
 
 
 def series_of(axis: Axis, evaluations: Mapping[float, Evaluation]) -> Series:
