@@ -12,6 +12,7 @@ from decima.schedulers.lookahead.futures import Base, Futures
 from spark_env.heuristics.heuristic import Heuristic
 from spark_env.heuristics.registry import HEURISTICS
 from spark_env.heuristics.srpt import UNCAPPED, SrptParameters, rough_guesses
+from spark_env.jit import Records
 from spark_env.objectives.objective import Objective
 from spark_env.simulator.catalogue import time_unit_of
 from spark_env.simulator.stepping import NO_ANSWER
@@ -23,6 +24,7 @@ _SEASON_GROWTH, _LONGEST_SEASON = 3, 200
 """Dropped entrants return for a new season when the arrivals have grown by this factor or this number."""
 _CAP_STEP, _OVER_CAP_SHARE = 0.8, 0.3
 _FEWEST_TO_DROP, _FEWEST_TO_LEAD, _MOST_FUTURES = 4, 6, 60
+_FEWEST_JOBS, _FAR_LARGER = 5, 3
 _BEYOND_DOUBT = 2.0
 """This is in standard errors."""
 _LEAST_LEAD = 0.01
@@ -39,7 +41,9 @@ class Contest:
         self._for_makespan = [HEURISTICS["mwkr"]] if objective.needs_whole_episodes else []
         self.best_heuristic = self._kinds[0]._replace(parameters=UNCAPPED)
         # Under Spark's rules no order is much better than the plain one.
-        self.leader: Base = None if self._has_caps else self.best_heuristic
+        self._default: Base = None if self._has_caps else self.best_heuristic
+        self.leader = self._default
+        self._largest_work_ms = 0.0
         self._entrants: list[Base] = []
         self._costs = np.empty((0, 0))
         self._next_season = 1
@@ -48,6 +52,13 @@ class Contest:
     def is_open(self) -> bool:
         is_undecided = len(self._entrants) > 1 and self._costs.shape[1] < _MOST_FUTURES
         return is_undecided or self._futures.jobs.count >= self._next_season
+
+    def meet(self, new_jobs: Records) -> None:
+        """Go back to the default base if a job is far larger than any on which the leader has won."""
+        work_ms = float(new_jobs["work_ms"].max())
+        if work_ms > _FAR_LARGER * self._largest_work_ms and self.leader != self._default:
+            self.leader, self._next_season = self._default, 1
+        self._largest_work_ms = max(self._largest_work_ms, work_ms)
 
     def play_round(self) -> None:
         """Play each entrant from the open offer."""
@@ -73,7 +84,8 @@ class Contest:
         self.best_heuristic = next(filter(None, ranked), self.best_heuristic)
         sure_leads = -means - _BEYOND_DOUBT * errors
         least_lead = _LEAST_LEAD * np.abs(self._costs[leading]).mean()
-        if played >= _FEWEST_TO_LEAD and sure_leads.max() > least_lead:
+        has_evidence = played >= _FEWEST_TO_LEAD and self._futures.jobs.count >= _FEWEST_JOBS
+        if has_evidence and sure_leads.max() > least_lead:
             self.leader = self._entrants[sure_leads.argmax()]
         elif played >= _FEWEST_TO_DROP:
             kept = means - _BEYOND_DOUBT * errors < -least_lead

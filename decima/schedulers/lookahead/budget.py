@@ -13,6 +13,8 @@ _LEAST_JOB_WORK = 40_000
 _CONTEST_SHARE = 0.3
 _ROLLOUTS_IN_A_RACE = 24
 _BUSY_JOBS = 5
+_EARLY_BONUS = 2
+"""Savings go faster than evenly, as a job's early decisions have the longer rollouts."""
 _FADING = 0.02
 _PRIOR_DECISIONS, _PRIOR_STAGES = 20, 10
 
@@ -39,7 +41,7 @@ class Budget:
     def affords_race(self, answer: Answer, rollout_work: float) -> bool:
         """Release savings for the decision to which the base gives this answer, and say if they suffice."""
         stake = self._relative_stake(answer)
-        released = self._savings * min(1.0, stake / (1 + self._decisions_left()))
+        released = self._savings * min(1.0, _EARLY_BONUS * stake / (1 + self._decisions_left()))
         self._savings -= released
         self.for_races += released
         return self.for_races > _ROLLOUTS_IN_A_RACE * rollout_work / stake

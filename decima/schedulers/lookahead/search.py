@@ -48,6 +48,8 @@ class Lookahead:
     def __call__(self) -> Answer:
         self.trials = []
         new_jobs = self._futures.jobs.take_in_arrivals()
+        if len(new_jobs):
+            self._contest.meet(new_jobs)
         self._budget.earn(new_jobs, contest_is_open=self._contest.is_open)
         self._review_bases()
         base = self._contest.leader
