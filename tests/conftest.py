@@ -14,6 +14,7 @@ SLOWEST_FILES = (
     "plugin/test_live.py",
     "workers/test_dask.py",
     "policy/test_actor.py",
+    "lookahead/test_futures.py",
     "release/test_files.py",
     "real_spark/test_record.py",
     "tests/test_manual.py",

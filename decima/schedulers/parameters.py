@@ -3,13 +3,13 @@
 import math
 
 from decima.schedulers.labels import scheme_names
+from decima.schedulers.lookahead.budget import LookaheadParameters
 from decima.schedulers.python_scheme import PythonScheme
 from decima.schedulers.settings import (
     LEARNED,
     LOOKAHEAD,
     SPARK_POOLS,
     WITH_POLICY,
-    LookaheadParameters,
     SchemeOptions,
 )
 from spark_env.heuristics.heuristic import Range, declared_ranges

@@ -12,6 +12,7 @@ from decima.policy.playing import run_policy
 from decima.policy.settings import URGENCY_BLOCK
 from decima.policy.weights import Policy
 from decima.schedulers.labels import HEURISTIC_NAMES
+from decima.schedulers.lookahead.budget import LookaheadParameters
 from decima.schedulers.lookahead.search import Lookahead
 from decima.schedulers.parameters import named_parameters
 from decima.schedulers.python_scheme import PythonScheme, checked_scheduler, import_scheduler
@@ -22,7 +23,6 @@ from decima.schedulers.settings import (
     SPARK_POOLS,
     TUNED_HEURISTIC,
     WITH_POLICY,
-    LookaheadParameters,
     SchemeOptions,
 )
 from decima.support.files import shipped_folder

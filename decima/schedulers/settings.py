@@ -1,11 +1,9 @@
 """The settings that name schedulers, and give or tune their parameters."""
 
 from dataclasses import dataclass
-from typing import Annotated, NamedTuple
 
 from decima.policy.settings import SavedModel
 from spark_env.cluster.settings import Cluster
-from spark_env.heuristics.heuristic import Range
 from spark_env.objectives.objective import Objective
 from spark_env.objectives.registry import objective_class
 from spark_env.objectives.settings import ObjectiveChoice
@@ -18,11 +16,6 @@ TUNED_HEURISTIC = "tuned_heuristic"
 """The scheme that stands for the strongest heuristic, tuned for the setting."""
 SPARK_FAIR, SPARK_POOLS = "spark_fair", "spark_pools"
 _UNTUNED = ("spark_fifo", "dynamic_partition", "fair", "srpt")
-
-
-class LookaheadParameters(NamedTuple):
-    budget: Annotated[float, Range(0, 1000)] = 1.0
-    """The simulated work that its rollouts may take, over the default."""
 
 
 @dataclass(frozen=True)

@@ -1,8 +1,11 @@
 """Shares out the work that rollouts may take. It is earned as jobs arrive, so no coming job pays for any."""
 
+from typing import Annotated, NamedTuple
+
 import numpy as np
 
 from decima.schedulers.lookahead.rollouts import DECISION_WORK, EVENT_WORK, STAGE_WORK
+from spark_env.heuristics.heuristic import Range
 from spark_env.jit import Records
 from spark_env.view.layout import NONE, Answer, ClusterView
 
@@ -17,6 +20,11 @@ _EARLY_BONUS = 2
 """Savings go faster than evenly, as a job's early decisions have the longer rollouts."""
 _FADING = 0.02
 _PRIOR_DECISIONS, _PRIOR_STAGES = 20, 10
+
+
+class LookaheadParameters(NamedTuple):
+    budget: Annotated[float, Range(0, 1000)] = 1.0
+    """The simulated work that its rollouts may take, over the default."""
 
 
 class Budget:

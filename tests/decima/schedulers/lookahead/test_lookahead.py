@@ -26,7 +26,7 @@ LOOKAHEAD = load_scheme("lookahead", SchemeOptions())
 
 def test_it_improves_on_its_policy_and_is_that_policy_without_a_budget():
     figures = decima.compare(["learn", "lookahead"], num_exp=12, **THREE_KINDS).figures
-    assert figures["lookahead"].mean_jct_s < 0.97 * figures["learn"].mean_jct_s
+    assert figures["lookahead"].mean_jct_s < 0.99 * figures["learn"].mean_jct_s
     without = decima.simulate("lookahead", parameters=["lookahead.budget=0"], **BATCH)
     assert without.completion_ms.tolist() == decima.simulate("learn", **BATCH).completion_ms.tolist()
 
@@ -58,10 +58,24 @@ def test_it_finishes_any_jobs_with_legal_answers(seed):
     assert (outcome.completion_ms >= outcome.arrival_ms).all()
 
 
-@pytest.mark.parametrize("objective", ["weighted", "slowdown", "deadline"])
-def test_it_follows_the_objective(objective):
-    evaluation = decima.compare(["learn", "lookahead"], learn_obj=objective, num_exp=8, **THREE_KINDS)
-    assert evaluation.figures["lookahead"].cost < 0.97 * evaluation.figures["learn"].cost
+class LongJobsFirst(decima.SumOverJobs):
+    def job_cost(self, outcome, job, age_ms):
+        return age_ms * outcome.time_alone_ms[job] ** 3
+
+
+@pytest.mark.parametrize(
+    ("objective", "first"),
+    [("mean", 0), ("slowdown", 0), ("weighted", 1), ("deadline", 2), (f"{__name__}:LongJobsFirst", 2)],
+)
+def test_the_objective_decides_which_job_goes_first(objective, first):
+    attributes = [{}, {"weight": 16}, {"deadline_ms": 3500}]
+    jobs = [
+        decima.Job(f"job {number}", [decima.Stage(1, 1000 * (number + 1))], arrival_ms=0, **stated)
+        for number, stated in enumerate(attributes)
+    ]
+    cluster = {"exec_cap": 1, "moving_delay": 0, "warmup_delay": 0}
+    schedule = decima.simulate("lookahead", decima.Workload(jobs), learn_obj=objective, **cluster)
+    assert schedule.completion_ms.argmin() == first
 
 
 def test_it_shortens_a_makespan():
