@@ -10,10 +10,10 @@ from decima.policy.heads import score_candidates, score_counts
 from decima.policy.tape import has_room, slots_needed
 from spark_env.jit import Records, inlined_kernel, kernel
 from spark_env.jit.random_numbers import uniform
+from spark_env.view.candidates import no_job_is_starved
 from spark_env.view.classes import best_fit
 from spark_env.view.deciding import answer_of, decide_at
-from spark_env.view.layout import FROM_JOB, NONE, Answer, ClusterView
-from spark_env.view.stages import active_jobs, held_beside_offer
+from spark_env.view.layout import NONE, Answer, ClusterView
 
 TAPE_IS_FULL = Answer(NONE, 0)
 """Given in place of an answer. The caller makes room and asks again."""
@@ -33,7 +33,7 @@ def decide(view: ClusterView, memory: ActorMemory) -> Answer:
     first_job, first_candidate, first_count = used.jobs, used.candidates, used.counts
     may_explore = _may_explore(view, memory)
     decision.time_ms, decision.value = view.state.now_ms, 0.0
-    decision.may_hold_back = memory.options.hold_back and _no_job_is_starved(view)
+    decision.may_hold_back = memory.options.hold_back and no_job_is_starved(view)
     embed(view, memory)
     answer = _choose(view, memory, memory.options.explore and may_explore)
     if not may_explore:
@@ -51,22 +51,6 @@ def _may_explore(view: ClusterView, memory: ActorMemory) -> bool:
     """Whether the decision may explore, and goes on the tape. The first does, so that no rollout is empty."""
     is_first = memory.features.history.jobs_seen == 0
     return is_first or _draw(view, memory, _EXPLORE_DRAW) < memory.options.explore_chance
-
-
-@inlined_kernel
-def _no_job_is_starved(view: ClusterView) -> bool:
-    """Whether every job with a candidate has an executor at work or on its way.
-
-    Declined executors are offered again only when their job moves on. Holding back at any other time
-    could leave the whole cluster idle until the last job has arrived.
-    """
-    for job_id in active_jobs(view):
-        job = view.jobs[job_id]
-        idle_are_offered = job_id == view.state.home_job and view.state.origin == FROM_JOB
-        working = held_beside_offer(view, job_id) - job.outgoing - (0 if idle_are_offered else job.idle)
-        if job.candidates > 0 and working <= 0:
-            return False
-    return True
 
 
 @inlined_kernel

@@ -28,6 +28,8 @@ def costs_of_choices(
         raise InputError("play_out needs the snapshot that schedule was called with, not an earlier one")
     if not (isinstance(choices, list) and choices):
         raise InputError(f"play_out takes a list of one or more choices, not {shown(choices)}")
+    if snapshot.stalled and None in choices:
+        raise InputError("play_out cannot decline while the snapshot is stalled, as nothing would run again")
     base = _base_named(scheduler, options, world.episode.cluster)
     if options not in world.forks:
         learned = _loaded(LEARNED, options)

@@ -5,8 +5,8 @@ each block counts the candidates in it.
 """
 
 from spark_env.jit import Record, inlined_kernel, kernel
-from spark_env.view.layout import NONE, READY, ClusterView
-from spark_env.view.stages import active_jobs
+from spark_env.view.layout import FROM_JOB, NONE, READY, ClusterView
+from spark_env.view.stages import active_jobs, held_beside_offer
 
 _BLOCK_BITS = 5
 
@@ -74,3 +74,19 @@ def first_ready_candidate(view: ClusterView, job: Record, classes: int) -> int:
     while row != NONE and not (view.stages[row].candidate and view.stages[row].fitting_classes & classes):
         row = view.stages[row].next[READY]
     return row
+
+
+@inlined_kernel
+def no_job_is_starved(view: ClusterView) -> bool:
+    """Whether every job with a candidate has an executor at work or on its way.
+
+    Declined executors are offered again only when their job moves on. Holding back at any other time
+    could leave the whole cluster idle until the last job has arrived.
+    """
+    for job_id in active_jobs(view):
+        job = view.jobs[job_id]
+        idle_are_offered = job_id == view.state.home_job and view.state.origin == FROM_JOB
+        working = held_beside_offer(view, job_id) - job.outgoing - (0 if idle_are_offered else job.idle)
+        if job.candidates > 0 and working <= 0:
+            return False
+    return True

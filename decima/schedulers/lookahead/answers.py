@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from spark_env.jit import Record, entry_point, inlined_kernel, kernel
+from spark_env.view.candidates import no_job_is_starved
 from spark_env.view.classes import best_fit
 from spark_env.view.layout import NONE, ClusterView
 from spark_env.view.stages import active_jobs, is_ready, path_time_ms, path_work_ms, rows_of
@@ -29,15 +30,15 @@ def add_answers(view: ClusterView, answers: NDArray[np.int64], proposed: int) ->
         count = _add(view, answers, count, row, offer, answers[0, 2])
         job = view.jobs[view.stages[row].job]
         count = _add(view, answers, count, _most_critical(view, job, row, True), executors, NONE)
-    less_work = (-math.inf, NONE)
+    previous = (-math.inf, NONE)
     for _ in range(_SMALLEST_JOBS):
-        less_work = _next_by_work(view, less_work)
-        if less_work[1] != NONE:
+        previous = _next_by_work(view, previous)
+        if previous[1] != NONE:
             count = _add(
                 view,
                 answers,
                 count,
-                _most_critical(view, view.jobs[less_work[1]], NONE, False),
+                _most_critical(view, view.jobs[previous[1]], NONE, False),
                 executors,
                 NONE,
             )
@@ -50,7 +51,8 @@ def add_answers(view: ClusterView, answers: NDArray[np.int64], proposed: int) ->
             offer,
             NONE,
         )
-    if not view.state.stalled:
+    # A future with no arrival would offer idle executors again at once, and so make any decline look free.
+    if no_job_is_starved(view):
         count = _add(view, answers, count, NONE, offer, NONE)
     return count
 
@@ -77,7 +79,7 @@ def _next_by_work(view: ClusterView, after: tuple[float, int]) -> tuple[float, i
     """Find the unstarted work and the id, or NONE, of the next smallest job that has a candidate."""
     least = (math.inf, NONE)
     for job_id in active_jobs(view):
-        work = (view.jobs[job_id].unstarted_work_ms, job_id + 0)
+        work = (view.jobs[job_id].unstarted_work_ms, job_id + 0)  # Adding 0 widens it to 64 bits.
         if view.jobs[job_id].candidates > 0 and after < work < least:
             least = work
     return least

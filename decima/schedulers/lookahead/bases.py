@@ -1,6 +1,7 @@
 """Chooses the base as an episode goes on, by a contest between the policy and heuristics in rollouts.
 
-Tuning beforehand would know of jobs that have yet to arrive.
+Tuning beforehand would know of jobs that have yet to arrive. The contest runs in *seasons*, each of which
+brings back the entrants that were dropped.
 """
 
 import math
@@ -21,9 +22,10 @@ _HORIZON_FACTOR = 2.5
 _FUTURES = range(1000, 1002)
 """Those of a season's first round. They are numbered apart from any that a race uses."""
 _SEASON_GROWTH, _LONGEST_SEASON = 3, 200
-"""Dropped entrants return for a new season when the arrivals have grown by this factor or this number."""
+"""A season ends when the arrivals have grown by this factor or this number."""
 _CAP_STEP, _OVER_CAP_SHARE = 0.8, 0.3
-_FEWEST_TO_DROP, _FEWEST_TO_LEAD, _MOST_FUTURES = 4, 6, 60
+_FUTURES_TO_DROP, _FUTURES_TO_LEAD, _MOST_FUTURES = 4, 6, 60
+_RECENT_JOBS = 200
 _FEWEST_JOBS, _FAR_LARGER = 5, 3
 _BEYOND_DOUBT = 2.0
 """This is in standard errors."""
@@ -54,7 +56,7 @@ class Contest:
         return is_undecided or self._futures.jobs.count >= self._next_season
 
     def meet(self, new_jobs: Records) -> None:
-        """Go back to the default base if a job is far larger than any on which the leader has won."""
+        """Go back to the default base if a job is far larger than any before it, so that no win covers it."""
         work_ms = float(new_jobs["work_ms"].max())
         if work_ms > _FAR_LARGER * self._largest_work_ms and self.leader != self._default:
             self.leader, self._next_season = self._default, 1
@@ -84,10 +86,10 @@ class Contest:
         self.best_heuristic = next(filter(None, ranked), self.best_heuristic)
         sure_leads = -means - _BEYOND_DOUBT * errors
         least_lead = _LEAST_LEAD * np.abs(self._costs[leading]).mean()
-        has_evidence = played >= _FEWEST_TO_LEAD and self._futures.jobs.count >= _FEWEST_JOBS
+        has_evidence = played >= _FUTURES_TO_LEAD and self._futures.jobs.count >= _FEWEST_JOBS
         if has_evidence and sure_leads.max() > least_lead:
             self.leader = self._entrants[sure_leads.argmax()]
-        elif played >= _FEWEST_TO_DROP:
+        elif played >= _FUTURES_TO_DROP:
             kept = means - _BEYOND_DOUBT * errors < -least_lead
             kept[leading] = True
             self._entrants, self._costs = list(compress(self._entrants, kept)), self._costs[kept]
@@ -108,6 +110,6 @@ class Contest:
         best, view = self.best_heuristic.parameters, self._futures.view
         if isinstance(best, SrptParameters) and best != UNCAPPED:
             return best
-        unit_ms = time_unit_of(view.jobs["work_ms"][: self._futures.jobs.count][-_LONGEST_SEASON:].tolist())
+        unit_ms = time_unit_of(view.jobs["work_ms"][: self._futures.jobs.count][-_RECENT_JOBS:].tolist())
         guess, *_ = rough_guesses(unit_ms, int(view.state["executors"]))
         return guess._replace(over_cap_share=_OVER_CAP_SHARE)

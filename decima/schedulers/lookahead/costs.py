@@ -45,7 +45,10 @@ class KnownJobs:
         """The cost that training would follow, for each rollout of `stays[answer, future, job]`."""
         if isinstance(self._objective, SumOverJobs):
             jobs, ages_ms = self._view.jobs[: self.count], stays["completion_ms"] - stays["arrival_ms"]
-            outcome = _outcome(jobs["arrival_ms"], jobs["completion_ms"], 0, self._attributes[: self.count])
+            now_ms = int(self._view.state["now_ms"])
+            outcome = _outcome(
+                jobs["arrival_ms"], jobs["completion_ms"], now_ms, self._attributes[: self.count]
+            )
             by_job = self._objective.job_cost(outcome, stays["model"].ravel(), ages_ms.ravel())
             costs = np.reshape(by_job, stays.shape).sum(axis=2)
         else:

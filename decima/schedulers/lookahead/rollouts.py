@@ -70,14 +70,14 @@ def play_out(
     for future in range(stays.shape[1]):
         seed = substream(substream(_SEED, view.state.decisions), first_future + future)
         for index in range(len(answers)):
-            drawn_jobs = draw_future(real, fork, seed, horizon_ms)
+            draw_future(real, fork, seed, horizon_ms)
             _take_over(sim.visible, player, seed)
             played = _play(sim, player, answer_of(answers[index, 0], answers[index, 1], answers[index, 2]))
             if played == NEEDS_LARGER_TAPE:
                 return NEEDS_LARGER_TAPE
             work += played + _ROLLOUT_WORK + STAGE_WORK * (view.state.active_stages + _new_stages(real, sim))
             estimate_completions(fork)
-            _write_stays(view, fork, drawn_jobs, stays[index, future])
+            _write_stays(view, fork, stays[index, future])
     return work
 
 
@@ -151,9 +151,10 @@ def _empty_tape(view: ClusterView, actor: ActorMemory) -> None:
 
 
 @inlined_kernel
-def _write_stays(view: ClusterView, fork: Fork, drawn_jobs: int, stays: Records) -> None:
+def _write_stays(view: ClusterView, fork: Fork, stays: Records) -> None:
     """Write those of the jobs in the system, and then those of the drawn ones."""
     live_jobs, played = view.state.active_jobs, fork.sim.visible
+    drawn_jobs = played.state.arrived_jobs - view.state.arrived_jobs
     for place in range(len(stays)):
         stay, drawn = stays[place], place - live_jobs
         if drawn < drawn_jobs:

@@ -20,8 +20,8 @@ _RECENT_JOBS = 200
 
 
 @kernel
-def draw_future(real: AnySimulation, fork: Fork, seed: int, horizon_ms: int) -> int:
-    """Fork at the open offer, and return how many jobs are to arrive by the horizon, where the fork stops.
+def draw_future(real: AnySimulation, fork: Fork, seed: int, horizon_ms: int) -> None:
+    """Fork at the open offer. The fork stops at the horizon.
 
     The future depends on the seed and on what has happened, and on nothing that is still to happen.
     """
@@ -38,14 +38,12 @@ def draw_future(real: AnySimulation, fork: Fork, seed: int, horizon_ms: int) -> 
     for place, job_id in enumerate(active_jobs(view)):
         sim.visible.active[place] = job_id
         copy_job(real, sim, job_id)
-    drawn_jobs = _draw_arrivals(real, fork, seed, horizon_ms)
-    _fork_the_rest(real, sim, drawn_jobs)
-    return drawn_jobs
+    _fork_the_rest(real, sim, _draw_arrivals(real, fork, seed, horizon_ms))
 
 
 @inlined_kernel
 def _draw_arrivals(real: AnySimulation, fork: Fork, seed: int, horizon_ms: int) -> int:
-    """Let recent jobs come again at random, at the rate so far."""
+    """Let recent jobs come again at random, at the rate so far. Return how many come."""
     view, drawn_jobs = real.visible, 0
     arrived, gap_ms, time_ms = view.state.arrived_jobs, _mean_gap_ms(view), float(view.state.now_ms)
     while drawn_jobs < MOST_DRAWN_JOBS:

@@ -6,7 +6,7 @@ from spark_env.simulator.events import insert_event
 from spark_env.simulator.futures.jobs import draw_task_end
 from spark_env.simulator.spark.state import KIND_BITS, SUBMISSION, TASK_END, SparkSimulation
 from spark_env.simulator.state import NEVER
-from spark_env.view.layout import NONE, STEADY
+from spark_env.view.layout import FIRST, NONE, STEADY
 from spark_env.view.stages import active_jobs, rows_of
 
 
@@ -53,5 +53,6 @@ def _draw_events(real: SparkSimulation, sim: SparkSimulation) -> None:
         elif kind == TASK_END:
             slot = sim.executors[slot_id]
             busy_slots = sim.queries[sim.task_sets[slot.stage].job].busy_slots
-            end_ms = draw_task_end(sim, slot_id, STEADY, busy_slots, min(slot.on_stage_since_ms, now_ms))
+            wave = FIRST if sim.visible.stages[slot.stage].ended == 0 else STEADY
+            end_ms = draw_task_end(sim, slot_id, wave, busy_slots, min(slot.on_stage_since_ms, now_ms))
             insert_event(sim, end_ms, event.created, event.subject)

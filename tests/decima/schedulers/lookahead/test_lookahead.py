@@ -31,6 +31,13 @@ def test_it_improves_on_its_policy_and_is_that_policy_without_a_budget():
     assert without.completion_ms.tolist() == decima.simulate("learn", **BATCH).completion_ms.tolist()
 
 
+@pytest.mark.parametrize("seed", [0, 1, 8])
+def test_it_never_leaves_a_job_to_wait_for_the_next_arrival(seed):
+    sparse = {"exec_cap": 10, "num_init_dags": 1, "num_stream_dags": 5, "stream_interval": 5e6, "seed": seed}
+    ours, policys = (decima.simulate(name, **sparse) for name in ("lookahead", "learn"))
+    assert (ours.completion_ms - ours.arrival_ms < 1.5 * (policys.completion_ms - policys.arrival_ms)).all()
+
+
 def answers_until(episode, time_ms):
     sim, answers = start(episode), [NO_ANSWER]
     decide = LOOKAHEAD.decider(sim, episode)
@@ -141,6 +148,7 @@ def test_play_out_gives_each_choice_its_cost_in_seconds(scheduler):
         (lambda snapshot: decima.play_out(snapshot._replace(now_ms=5), [None]), "not an earlier one"),
         (lambda snapshot: decima.play_out(snapshot, [None], "lookahead"), "name of a heuristic"),
         (lambda snapshot: decima.play_out(snapshot, [None], "tuned_heuristic"), "no jobs to be tuned for"),
+        (lambda snapshot: decima.play_out(snapshot._replace(stalled=True), [None]), "cannot decline"),
         (lambda snapshot: decima.play_out(snapshot, [None], futures=0), "futures must be"),
     ],
 )
