@@ -83,7 +83,7 @@ def textbook_mwkr(routes):
     return table
 
 
-@pytest.mark.parametrize("scheduler", ["dynamic_partition", "srpt", "learn"])
+@pytest.mark.parametrize("scheduler", ["dynamic_partition", "srpt", "learn", "lookahead"])
 @pytest.mark.parametrize("seed", range(3))
 def test_schedules_are_feasible(scheduler, seed):
     routes = random_routes(seed, 6, 4, (0, 9))
