@@ -1,5 +1,7 @@
 """The view seam: every scheme decides on a view built by hand, and a view shows no hidden state."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 
@@ -27,7 +29,8 @@ def contents(view):
 
 def first_answer(scheme, view):
     names_and_seed = episode_of(JOBS, executors=1)
-    return load_scheme(scheme, SchemeOptions()).decider(read_only(view), names_and_seed)()
+    only_the_view = SimpleNamespace(visible=view)
+    return load_scheme(scheme, SchemeOptions()).decider(only_the_view, names_and_seed)()
 
 
 @pytest.mark.parametrize("classes", [{}, {"exec_mems": (1, 0.5)}], ids=["alike", "classes"])

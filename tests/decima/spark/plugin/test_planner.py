@@ -16,7 +16,7 @@ from decima.spark.plugin.messages import PROTOCOL, DriverUpdate, TaskSetStatus
 from decima.spark.plugin.plan_maker import PlanMaker
 from spark_env.simulator.episode import start
 from spark_env.simulator.stepping import NO_ANSWER, step
-from spark_env.view.layout import NONE, read_only
+from spark_env.view.layout import NONE
 from spark_env.workload.fingerprints import fingerprint_of
 from spark_env.workload.recording import TaskSet
 from tests.decima.spark.plugin.live import decisions
@@ -123,7 +123,7 @@ def test_it_makes_the_simulators_plans(scheduler):
     episode = scenario_of(workload=workload).episode(0, seed=0)
     sim, planner, statuses, plans = start(episode), PlanMaker(load_scheme(twins[0], OPTIONS), workload), {}, 0
     decide, is_running = (
-        load_scheme(twins[1], OPTIONS).decider(read_only(sim.visible), episode),
+        load_scheme(twins[1], OPTIONS).decider(sim, episode),
         step(sim, NO_ANSWER),
     )
     while is_running:
