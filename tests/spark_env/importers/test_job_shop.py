@@ -47,7 +47,7 @@ def routes_in(findings):
         f" instance abz5\n +++++\n1988\n Adams 2x3 instance (Table 1, instance 5)\n\n{STANDARD}+++\nEOF",
         STANDARD.replace(" ", "\t").replace("\n", "\r\n").encode("utf-16"),
         STANDARD.replace(" ", ";").replace("2;3\n", "2;3;;;;\n").encode("utf-8-sig"),
-        gzip.compress(STANDARD.encode()),
+        gzip.compress(STANDARD.encode(), mtime=0),
         "2 3\n1 5 3 7 2 4\n3 6 2 0 1 9",
         TAILLARD,
         "2 3\n5 7 4\n6 0 9\n1 3 2\n3 2 1",
