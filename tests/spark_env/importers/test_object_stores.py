@@ -86,7 +86,7 @@ def test_credentials_in_the_url_are_used_and_never_shown(s3, run_import, monkeyp
     assert "s3://bucket/logs: Unable to locate credentials" in run_import("s3://bucket/logs")[1]
     jobs, printed = run_import(f"s3://key:{secret}@bucket/logs")
     assert jobs == A + B + C
-    assert "): s3://bucket/logs/notes.txt\n" in printed
+    assert "workflow nor a job-shop instance): s3://bucket/logs/notes.txt\n" in printed
     for place in ("bucket/nothing", "no-bucket/logs", "bucket/nothing*"):
         assert f"s3://{place}: No such file or directory" in run_import(f"s3://key:{secret}@{place}")[1]
 
