@@ -116,13 +116,10 @@ def how_to_run(scheme: HeuristicScheme) -> str:
 
 def _note(label: str, scheme: Scheme) -> str:
     match scheme:
+        case LookaheadScheme():
+            return f"budget {scheme.parameters.budget:g}, with {_checkpoint_of(scheme)}"
         case PolicyScheme():
-            policy = f"the pretrained checkpoint {scheme.name}" if scheme.is_pretrained else scheme.name
-            return (
-                f"budget {scheme.parameters.budget:g}, with {policy}"
-                if isinstance(scheme, LookaheadScheme)
-                else policy
-            )
+            return _checkpoint_of(scheme)
         case PythonScheme() if scheme.values:
             return ", ".join(f"{name} {value:g}" for name, value in scheme.parameters._asdict().items())
         case HeuristicScheme() if label != scheme.name:
@@ -132,3 +129,7 @@ def _note(label: str, scheme: Scheme) -> str:
         case HeuristicScheme(parameters=values) if scheme.chosen:
             return f"{values._fields[0] if len(values) == 1 else 'numbers'} {' '.join(map(str, values))}"
     return ""
+
+
+def _checkpoint_of(scheme: PolicyScheme) -> str:
+    return f"the pretrained checkpoint {scheme.name}" if scheme.is_pretrained else scheme.name

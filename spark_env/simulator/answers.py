@@ -22,4 +22,10 @@ def take_answer(view: ClusterView, answer: Answer) -> Answer:
     if not (0 <= exec_class < len(view.classes) and includes(open_classes(view, stage), exec_class)):
         raise ValueError("a scheduler must answer with a class that fits and is on offer")
     set_chosen_classes(view, stage, stage.chosen_classes | 1 << exec_class)
-    return answer_of(row, min(executors, stage.uncovered, view.classes[exec_class].offered), exec_class)
+    return answer_of(row, min(executors, most_executors(view, row, exec_class)), exec_class)
+
+
+@inlined_kernel
+def most_executors(view: ClusterView, row: int, exec_class: int) -> int:
+    """The count to which an answer for this stage and class is cut down."""
+    return min(view.stages[row].uncovered, view.classes[exec_class].offered)

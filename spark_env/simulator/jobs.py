@@ -1,6 +1,6 @@
 """Jobs enter and leave the system in the same way under either rule set."""
 
-from spark_env.jit import inlined_kernel, kernel
+from spark_env.jit import Record, inlined_kernel, kernel
 from spark_env.jit.copying import copy_record
 from spark_env.jit.random_numbers import substream
 from spark_env.simulator.state import AnySimulation
@@ -14,14 +14,20 @@ def admit(sim: AnySimulation, position: int) -> int:
     settle_job_time(sim)
     fixed, job_id = sim.fixed, sim.visible.state.arrived_jobs
     admit_job(sim.visible, fixed.arrivals[position], fixed.stage_templates)
-    job, job_seed = sim.visible.jobs[job_id], substream(sim.engine.duration_seed, position)
+    job = sim.visible.jobs[job_id]
     job.arrival_ms = sim.visible.state.now_ms  # A script's query arrives whenever the one before it lets it.
+    seed_stages(sim, job, fixed.arrivals[position].first_stage, position)
+    return job_id
+
+
+@inlined_kernel
+def seed_stages(sim: AnySimulation, job: Record, first_template: int, job_number: int) -> None:
+    """Make the hidden state of the job's stages anew, each with its own seed for task times."""
+    job_seed = substream(sim.engine.duration_seed, job_number)
     for row in rows_of(job):
         stage_in_job = row - job.first_stage
-        template = fixed.hidden_templates[fixed.arrivals[position].first_stage + stage_in_job]
-        copy_record(sim.hidden_state[row], template)
+        copy_record(sim.hidden_state[row], sim.fixed.hidden_templates[first_template + stage_in_job])
         sim.hidden_state[row].duration_seed = substream(job_seed, stage_in_job)
-    return job_id
 
 
 @inlined_kernel

@@ -118,16 +118,8 @@ def _rows_with_trials(decision: Decision) -> list[list[str]]:
         if tried[:3] == (decision.chosen, decision.executors, decision.exec_class):
             rows[0][-2:] = figures
         else:
-            rows.append(
-                [
-                    f"  not {_described(decision.options[tried.option])}",
-                    "",
-                    "",
-                    "",
-                    f"{tried.executors:,}",
-                    *figures,
-                ]
-            )
+            option = _described(decision.options[tried.option])
+            rows.append([f"  not {option}", "", "", "", f"{tried.executors:,}", *figures])
     return rows
 
 

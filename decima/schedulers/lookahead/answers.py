@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from spark_env.jit import Record, entry_point, inlined_kernel, kernel
+from spark_env.simulator.answers import most_executors
 from spark_env.view.candidates import no_job_is_starved
 from spark_env.view.classes import best_fit
 from spark_env.view.layout import NONE, ClusterView
@@ -34,23 +35,11 @@ def add_answers(view: ClusterView, answers: NDArray[np.int64], proposed: int) ->
     for _ in range(_SMALLEST_JOBS):
         previous = _next_by_work(view, previous)
         if previous[1] != NONE:
-            count = _add(
-                view,
-                answers,
-                count,
-                _most_critical(view, view.jobs[previous[1]], NONE, False),
-                executors,
-                NONE,
-            )
+            critical = _most_critical(view, view.jobs[previous[1]], NONE, False)
+            count = _add(view, answers, count, critical, executors, NONE)
     if view.state.home_job != NONE and view.jobs[view.state.home_job].candidates > 0:
-        count = _add(
-            view,
-            answers,
-            count,
-            _most_critical(view, view.jobs[view.state.home_job], NONE, False),
-            offer,
-            NONE,
-        )
+        critical = _most_critical(view, view.jobs[view.state.home_job], NONE, False)
+        count = _add(view, answers, count, critical, offer, NONE)
     # A future with no arrival would offer idle executors again at once, and so make any decline look free.
     if no_job_is_starved(view):
         count = _add(view, answers, count, NONE, offer, NONE)
@@ -64,7 +53,7 @@ def _add(
     """Add an answer as the simulator would cut it down, unless it is there already. Return the new count."""
     if row != NONE:
         exec_class = best_fit(view, row) if exec_class == NONE else exec_class
-        executors = min(executors, view.stages[row].uncovered, view.classes[exec_class].offered)
+        executors = min(executors, most_executors(view, row, exec_class))
     else:
         executors, exec_class = view.state.offer, NONE
     for index in range(count):

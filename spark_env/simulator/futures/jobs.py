@@ -3,6 +3,7 @@
 from spark_env.jit import inlined_kernel, kernel
 from spark_env.jit.copying import copy_record, copy_records
 from spark_env.jit.random_numbers import substream
+from spark_env.simulator.jobs import seed_stages
 from spark_env.simulator.state import AnySimulation
 from spark_env.simulator.tasks import duration_from
 from spark_env.view.stages import rows_of
@@ -15,15 +16,12 @@ _OVERRUN = 4
 @kernel
 def copy_job(real: AnySimulation, sim: AnySimulation, job_id: int) -> None:
     """Copy the job as the view shows it. Its hidden state is made anew, from the fork's beliefs."""
-    job, job_seed = real.visible.jobs[job_id], substream(sim.engine.duration_seed, job_id)
+    job = real.visible.jobs[job_id]
     copy_record(sim.visible.jobs[job_id], job)
     copy_records(sim.visible.stages, real.visible.stages, job.first_stage, job.end_stage)
-    first_template = real.fixed.arrivals[job.position].first_stage
+    seed_stages(sim, job, real.fixed.arrivals[job.position].first_stage, job_id)
     for row in rows_of(job):
-        stage_in_job, hidden_state = row - job.first_stage, sim.hidden_state[row]
-        copy_record(hidden_state, sim.fixed.hidden_templates[first_template + stage_in_job])
-        hidden_state.duration_seed = substream(job_seed, stage_in_job)
-        hidden_state.oldest_promise = real.hidden_state[row].oldest_promise
+        sim.hidden_state[row].oldest_promise = real.hidden_state[row].oldest_promise
 
 
 @inlined_kernel
