@@ -111,6 +111,25 @@ def _gates(random: np.random.Generator) -> list[Node]:
     return nodes
 
 
+def series_parallel(random: np.random.Generator) -> list[Node]:
+    """Parts that follow each other or run side by side, and are made of such parts in turn."""
+    nodes: list[Node] = []
+
+    def add_part(parents: list[int], stages: int) -> list[int]:
+        """Add about this many stages below the parents, and return their sinks."""
+        if stages == 1:
+            nodes.append(_node(random, *parents))
+            return [len(nodes) - 1]
+        if random.random() < 0.55:
+            first = _between(random, 1, stages - 1)
+            return add_part(add_part(parents, first), stages - first)
+        branches = _between(random, 2, stages)
+        return [sink for _ in range(branches) for sink in add_part(parents, stages // branches)]
+
+    add_part([], round(2 ** random.uniform(1, 6)))
+    return nodes
+
+
 SHAPES: dict[str, Shape] = {
     "chain": _chain,
     "fan": _fan,
@@ -123,3 +142,6 @@ SHAPES: dict[str, Shape] = {
     "critical_path": _critical_path,
     "gates": _gates,
 }
+LEFT_OUT = ("deep", "iterative", "gates")
+"""No other family has these shapes, so that a policy can be tested on shapes that it has never met."""
+SEEN_SHAPES = [shape for shape in SHAPES if shape not in LEFT_OUT]

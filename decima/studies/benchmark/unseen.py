@@ -13,8 +13,8 @@ from decima.studies.benchmark.figure import MeasuredTable, baselines, best_heuri
 from spark_env.objectives.outcome import Outcome
 from spark_env.scenario.reading import read_scenario
 from spark_env.scenario.scenario import Scenario
-from spark_env.workload.families import LEFT_OUT
 from spark_env.workload.jobs import Job, Stage, Workload
+from spark_env.workload.shapes import LEFT_OUT
 
 _STREAM = {"num_init_dags": 1, "num_stream_dags": 100, "load": 0.7}
 _TUNED = ("weighted_fair", "srpt", "just_in_time")

@@ -5,8 +5,8 @@ import decima
 from spark_env.cluster.settings import Cluster
 from spark_env.simulator.catalogue import pack
 from spark_env.support.errors import InputError
-from spark_env.workload.families import FAMILIES, JOB_SHOP, LEFT_OUT, generate_family
-from spark_env.workload.shapes import SHAPES
+from spark_env.workload.families import FAMILIES, JOB_SHOP, generate_family
+from spark_env.workload.shapes import LEFT_OUT, SHAPES
 
 
 @pytest.mark.parametrize("name", [name for name in FAMILIES if name != JOB_SHOP])

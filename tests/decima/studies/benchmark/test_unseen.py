@@ -5,7 +5,7 @@ from decima.schedulers.schemes import load_scheme
 from decima.schedulers.settings import SchemeOptions
 from decima.studies.benchmark import figure, unseen
 from decima.training.runs.recipes import read_model
-from spark_env.workload.families import LEFT_OUT
+from spark_env.workload.shapes import LEFT_OUT
 
 
 def test_the_shipped_recipe_trains_on_no_family_that_is_reported_as_unseen():
