@@ -2,7 +2,10 @@
 
 from setuptools import find_packages, setup
 
-SHIPPED = {f"decima.shipped.{folder}": folder for folder in ("models", "pretrained", "benchmark")}
+SHIPPED = {
+    f"decima.shipped.{folder.replace('/', '.')}": folder
+    for folder in ("models", "pretrained", "pretrained/reproduce", "benchmark")
+}
 
 setup(
     packages=[*find_packages(include=["decima*", "spark_env*"]), *SHIPPED],

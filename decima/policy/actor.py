@@ -39,8 +39,8 @@ class ActingMode(NamedTuple):
 class Probabilities(NamedTuple):
     """The probabilities that the policy gave to its options in one decision."""
 
-    options: list[float]
-    """That of each candidate, in the order of their rows, and then that of declining."""
+    by_row: dict[int, float]
+    """That of each candidate that it weighed, and under NONE that of declining."""
     of_count: float | None
     """That of the chosen class and count, given the stage. None if the offer was declined."""
 
@@ -73,7 +73,7 @@ class Actor:
         jobs = np.zeros(len(view.jobs), EMBEDDED_JOB)
         jobs["dag"] = NONE
         blocks = self.architecture.feature_blocks
-        features = new_feature_memory(view, blocks, needs_time_unit(blocks))
+        features = new_feature_memory(view, blocks, needs_time_unit(blocks), self.architecture.shortlist)
         stage_slots = np.zeros(len(view.stages), np.int32)
         return ActorMemory(
             options, self._layers, self.tape, self.activations, features, jobs, stage_slots, teacher_memory
@@ -111,10 +111,8 @@ class Actor:
         """The last decision's probabilities. The actor must not record, so that its tape holds only that."""
         decision, candidates = self.tape.decisions[0], int(self.tape.used["candidates"])
         by_stage, by_count = self.activations.stage_probabilities, self.activations.count_probabilities
+        rows = self.tape.candidates["row"][:candidates].tolist() + [NONE] * bool(decision["may_hold_back"])
         return Probabilities(
-            [
-                *by_stage[:candidates].tolist(),
-                float(by_stage[candidates]) if decision["may_hold_back"] else 0.0,
-            ],
+            dict(zip(rows, by_stage[: len(rows)].tolist(), strict=True)),
             None if decision["count"] == NONE else float(by_count[decision["count"]]),
         )

@@ -27,6 +27,8 @@ class Batch(NamedTuple):
     member_stage: Any
     member_dag: Any
     members_by_stage: Any
+    dag_members: Any
+    """How many members each DAG has, which may be none."""
 
     job_features: Any
     job_hindsight: Any
@@ -96,6 +98,7 @@ def to_batch(tape: Tape) -> Batch:
         member_stage=member_stage,
         member_dag=members["dag"],
         members_by_stage=_order(member_stage),
+        dag_members=np.bincount(members["dag"], minlength=used["dags"]),
         job_features=tape.job_features[: len(jobs)],
         job_hindsight=tape.job_hindsight[: len(jobs)],
         job_dag=jobs["dag"],

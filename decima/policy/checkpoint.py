@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from decima.policy.settings import Architecture
 from decima.policy.weights import Policy, as_layers, layer_shapes
-from decima.policy.without_feature_blocks import with_implied_blocks
+from decima.policy.without_later_settings import with_implied_architecture
 from decima.support.arrays import read_arrays, write_arrays
 from decima.support.files import shipped_folder
 from spark_env.support.errors import InputError, located, shown
@@ -58,7 +58,7 @@ def load_checkpoint(path: Path) -> Checkpoint:
                 f"trained on features of version {found}, not {FEATURES_VERSION}; upgrade Decima"
             )
         try:
-            architecture = Architecture(**with_implied_blocks(metadata["architecture"]))
+            architecture = Architecture(**with_implied_architecture(metadata["architecture"]))
         except (KeyError, TypeError):
             raise InputError(f"unknown architecture {shown(metadata.get('architecture'))}") from None
         layers = [
@@ -80,17 +80,23 @@ def _pop_layer(arrays: dict[str, NDArray[Any]], name: str, shape: tuple[int, int
     return layer
 
 
+def pretrained_checkpoints() -> dict[str, Path]:
+    return {path.stem: path for path in shipped_folder("pretrained").rglob("*.npz")}
+
+
 def find_checkpoint(file_or_name: str) -> Path:
     """Find a checkpoint from its path, with or without .npz, its run folder, or a pretrained name."""
-    path, pretrained = Path(file_or_name), shipped_folder("pretrained")
-    for found in (path, Path(f"{path}.npz"), path / "best.npz", pretrained / f"{file_or_name}.npz"):
+    path, pretrained = Path(file_or_name), pretrained_checkpoints()
+    for found in (path, Path(f"{path}.npz"), path / "best.npz"):
         if found.is_file():
             return found
+    if file_or_name in pretrained:
+        return pretrained[file_or_name]
     if (final := _final_policy_for(path.absolute())) is not None:
         return final
     folder = path if path.is_dir() else path.parent
     nearby = ", ".join(file.name for file in sorted(folder.glob("*.npz"))) or "none"
-    names = ", ".join(sorted(file.stem for file in pretrained.glob("*.npz")))
+    names = ", ".join(sorted(pretrained))
     raise InputError(f"{file_or_name}: no such checkpoint. In {folder}/: {nearby}. Pretrained: {names}")
 
 

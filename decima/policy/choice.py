@@ -40,8 +40,7 @@ def decide(view: ClusterView, memory: ActorMemory) -> Answer:
         used.jobs, used.candidates, used.counts = first_job, first_candidate, first_count
         return answer
     if memory.options.teacher:
-        used.counts = first_count
-        _record_teacher(view, memory)
+        _record_teacher(view, memory, first_candidate, first_count)
     used.decisions += 1
     return answer
 
@@ -59,9 +58,11 @@ def _choose(view: ClusterView, memory: ActorMemory, explores: bool) -> Answer:
     tape, probabilities = memory.tape, memory.activations.stage_probabilities
     decision = tape.decisions[tape.used.decisions]
     first_candidate, first_count = tape.used.candidates, tape.used.counts
-    option = _choose_stage(view, memory, probabilities[: score_candidates(view, memory)], explores)
+    options = score_candidates(view, memory)
+    candidates = tape.used.candidates - first_candidate
+    option = _choose_stage(view, memory, probabilities[:options], candidates, explores)
     decision.probability, decision.candidate, decision.count = probabilities[option], NONE, NONE
-    if option == view.state.candidates:
+    if option == candidates:
         return Answer(NONE, view.state.offer, NONE)
     decision.candidate = first_candidate + option
     counts = score_counts(view, memory, decision.candidate)
@@ -78,10 +79,13 @@ def _choose(view: ClusterView, memory: ActorMemory, explores: bool) -> Answer:
 
 @inlined_kernel
 def _choose_stage(
-    view: ClusterView, memory: ActorMemory, probabilities: NDArray[np.float64], explores: bool
+    view: ClusterView,
+    memory: ActorMemory,
+    probabilities: NDArray[np.float64],
+    candidates: int,
+    explores: bool,
 ) -> int:
     """The chosen candidate's position. One beyond the last stands for holding back."""
-    candidates = view.state.candidates
     if explores:
         return quantile(probabilities, _draw(view, memory, _STAGE_DRAW))
     # Similar candidates split their probability, so holding back has to beat all of them together.
@@ -104,26 +108,32 @@ def _median_of_likeliest_class(counts: Records, probabilities: NDArray[np.float6
 
 
 @inlined_kernel
-def _record_teacher(view: ClusterView, memory: ActorMemory) -> None:
-    """Put the teacher's stage on the tape in place of the policy's, with the nearest count on offer."""
+def _record_teacher(view: ClusterView, memory: ActorMemory, first_candidate: int, first_count: int) -> None:
+    """Put the teacher's answer on the tape in place of the policy's, or the nearest that the policy has."""
     tape, used = memory.tape, memory.tape.used
     decision = tape.decisions[used.decisions]
-    decision.candidate = decision.count = NONE
-    # By default the teacher never holds back, and a pupil that never does would not discover its use.
-    if decision.may_hold_back and _draw(view, memory, _TEACHER_DRAW) < memory.options.teacher_holds_back:
-        return
     memory.teacher.options.may_decline = decision.may_hold_back
-    row, executors, _ = decide_at(memory.options.teacher, view, memory.teacher)
-    if row == NONE:
+    row, executors, exec_class = decide_at(memory.options.teacher, view, memory.teacher)
+    if row == NONE and not decision.may_hold_back:
+        return  # The policy's own choice stays, from which it learns nothing on average.
+    used.counts, decision.candidate, decision.count = first_count, NONE, NONE
+    # Most teachers never hold back, and a pupil that never does would not discover its use.
+    tries_holding_back = _draw(view, memory, _TEACHER_DRAW) < memory.options.teacher_holds_back
+    if row == NONE or (decision.may_hold_back and tries_holding_back):
         return
-    decision.candidate, decision.count = used.candidates - 1, used.counts
-    while tape.candidates[decision.candidate].row != row:
-        decision.candidate -= 1
+    # The best of the job's shortlist stands in for a stage that is not on it.
+    for slot in range(first_candidate, used.candidates):
+        listed = view.stages[tape.candidates[slot].row]
+        if listed.row == row or (listed.job == view.stages[row].job and decision.candidate == NONE):
+            decision.candidate = slot
+    listed_row = tape.candidates[decision.candidate].row
+    if exec_class == NONE or listed_row != row or not memory.options.class_choice:
+        exec_class = best_fit(view, listed_row)
     score_counts(view, memory, decision.candidate)
     least_gap = view.state.executors
-    for slot in range(decision.count, used.counts):
-        gap = abs(tape.counts[slot].executors - executors)
-        if tape.counts[slot].exec_class == best_fit(view, row) and gap <= least_gap:
+    for slot in range(first_count, used.counts):
+        gap = abs(tape.counts[slot].executors - min(executors, view.state.offer))
+        if tape.counts[slot].exec_class == exec_class and gap <= least_gap:
             decision.count, least_gap = slot, gap
 
 

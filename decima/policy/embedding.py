@@ -1,15 +1,20 @@
 """The actor's three levels of embedding: stages, jobs and the cluster. `network.py` is its twin."""
 
+import numpy as np
+from numpy.typing import NDArray
+
 from decima.policy.actor_memory import ActorMemory
 from decima.policy.dense import add_scaled, clear, dense
 from decima.policy.features.arrivals import take_in_arrivals
-from decima.policy.features.memory import add_to_summary, clear_summary
+from decima.policy.features.memory import shortlist_of
 from decima.policy.features.queue import rank_by_work
 from decima.policy.features.registry import write_cluster_features, write_job_features, write_stage_features
+from decima.policy.features.summaries import summarise
 from decima.policy.tape import HIDDEN, HOME_JOB, MEAN_CHILD, MEAN_JOB, SUMMARY
 from spark_env.jit import Record, inlined_kernel
 from spark_env.view.layout import NONE, ClusterView
-from spark_env.view.stages import active_jobs, children_of, is_finished, rows_of
+from spark_env.view.stage_lists import has_changed_since
+from spark_env.view.stages import active_jobs, children_of, is_ready
 
 
 @inlined_kernel
@@ -44,35 +49,57 @@ def embed(view: ClusterView, memory: ActorMemory) -> None:
 
 @inlined_kernel
 def _update_dag(view: ClusterView, memory: ActorMemory, job_id: int) -> None:
-    """From the sinks up, embed the stages that have changed and those above them. Then pool them all."""
+    """From the sinks up, embed the stages that have changed and those above them. Then pool the job's."""
     job, embedded, summary = view.jobs[job_id], memory.jobs[job_id], memory.features.jobs[job_id]
-    is_new, time_has_passed = embedded.dag == NONE, embedded.embedded_at_ms != view.state.now_ms
+    seen_at = NONE if embedded.dag == NONE else embedded.decisions
+    time_has_passed = embedded.embedded_at_ms != view.state.now_ms
     summary.has_changed = (
-        is_new or job.progressed_at > embedded.decisions or (summary.has_running_tasks and time_has_passed)
+        seen_at == NONE
+        or has_changed_since(view, job, seen_at)
+        or (summary.has_running_tasks and time_has_passed)
     )
     if not summary.has_changed:
         return
+    rows = memory.features.rows[: summarise(view, memory.features, job_id, seen_at)]
+    for row in rows[::-1]:
+        if seen_at == NONE or _needs_embedding(view, memory, view.stages[row], seen_at, time_has_passed):
+            _embed_stage(view, memory, view.stages[row])
+    embedded.dag, embedded.decisions = memory.tape.used.dags, view.state.decisions
+    embedded.embedded_at_ms = view.state.now_ms
+    if memory.features.shortlist:
+        _pool(memory, shortlist_of(view, memory.features, job_id))
+    else:
+        _pool(memory, rows[::-1])
+
+
+@inlined_kernel
+def _needs_embedding(
+    view: ClusterView, memory: ActorMemory, stage: Record, seen_at: int, time_has_passed: bool
+) -> bool:
+    if memory.features.shortlist and is_ready(stage) and not stage.candidate:
+        return False  # Nothing reads it, unless it changes back into a candidate.
+    if stage.changed_at > seen_at or (time_has_passed and stage.started > stage.ended):
+        return True
+    for stage_in_job in children_of(view, stage):
+        if (
+            memory.stage_slots[view.jobs[stage.job].first_stage + stage_in_job]
+            > memory.stage_slots[stage.row]
+        ):
+            return True
+    return False
+
+
+@inlined_kernel
+def _pool(memory: ActorMemory, rows: NDArray[np.int32]) -> None:
+    """Make a DAG of these stages, whose embedding is the mean of theirs."""
     used = memory.tape.used
-    dag, first_new_slot = memory.activations.dags[used.dags], used.stages
+    dag = memory.activations.dags[used.dags]
     clear(dag)
-    clear_summary(summary)
-    for position in rows_of(job):
-        stage = view.stages[job.first_stage + view.stages[position].sinks_first]
-        if is_finished(stage):
-            continue
-        is_stale = is_new or stage.progressed_at > embedded.decisions
-        is_stale |= time_has_passed and stage.started > stage.ended
-        for stage_in_job in children_of(view, stage):
-            is_stale |= memory.stage_slots[job.first_stage + stage_in_job] >= first_new_slot
-        if is_stale:
-            _embed_stage(view, memory, stage)
+    for row in rows:
         member = memory.tape.members[used.members]
         used.members += 1
-        member.dag, member.stage = used.dags, memory.stage_slots[stage.row]
-        add_scaled(dag, memory.activations.stages[member.stage], 1.0 / job.unfinished_stages)
-        add_to_summary(summary, stage)
-    embedded.dag, embedded.decisions = used.dags, view.state.decisions
-    embedded.embedded_at_ms = view.state.now_ms
+        member.dag, member.stage = used.dags, memory.stage_slots[row]
+        add_scaled(dag, memory.activations.stages[member.stage], 1.0 / len(rows))
     used.dags += 1
 
 

@@ -6,12 +6,13 @@ Only legal options get a slot, so there is nothing to mask.
 from decima.policy.actor_memory import ActorMemory
 from decima.policy.dense import dense, output, softmax_in_place
 from decima.policy.features.block import Count
+from decima.policy.features.memory import shortlist_of
 from decima.policy.features.registry import write_candidate_features, write_count_features
 from decima.policy.tape import COUNT_CONTEXT, HIDDEN, SECOND_HIDDEN, SUMMARY
 from spark_env.jit import inlined_kernel
 from spark_env.view.classes import best_fit, includes, open_classes
 from spark_env.view.layout import ClusterView
-from spark_env.view.stages import active_jobs, rows_of
+from spark_env.view.stages import active_jobs
 
 
 @inlined_kernel
@@ -22,18 +23,17 @@ def score_candidates(view: ClusterView, memory: ActorMemory) -> int:
     first, second, summary = scratch[HIDDEN], scratch[SECOND_HIDDEN], scratch[SUMMARY]
     job_slot, options = tape.used.jobs - view.state.active_jobs, 0
     for job_id in active_jobs(view):
-        for row in rows_of(view.jobs[job_id]):
-            if view.stages[row].candidate:
-                slot = tape.used.candidates
-                tape.used.candidates += 1
-                candidate, features = tape.candidates[slot], tape.candidate_features[slot]
-                candidate.row, candidate.stage, candidate.job = row, memory.stage_slots[row], job_slot
-                write_candidate_features(features, view, memory.features, view.stages[row])
-                inputs = (activations.stages[candidate.stage], activations.jobs[job_slot], summary, features)
-                dense(layers.candidate_input, inputs, first)
-                dense(layers.candidate_hidden, (first,), second)
-                activations.stage_probabilities[options] = output(layers.candidate_logit, second)
-                options += 1
+        for row in shortlist_of(view, memory.features, job_id):
+            slot = tape.used.candidates
+            tape.used.candidates += 1
+            candidate, features = tape.candidates[slot], tape.candidate_features[slot]
+            candidate.row, candidate.stage, candidate.job = row, memory.stage_slots[row], job_slot
+            write_candidate_features(features, view, memory.features, view.stages[row])
+            inputs = (activations.stages[candidate.stage], activations.jobs[job_slot], summary, features)
+            dense(layers.candidate_input, inputs, first)
+            dense(layers.candidate_hidden, (first,), second)
+            activations.stage_probabilities[options] = output(layers.candidate_logit, second)
+            options += 1
         job_slot += 1
     if tape.decisions[tape.used.decisions].may_hold_back:
         activations.stage_probabilities[options] = output(layers.hold_back_logit, summary)

@@ -8,8 +8,7 @@ from typing import NamedTuple
 
 from decima.policy.features.scales import scaled_count, scaled_units_of_time, scaled_units_of_work
 from spark_env.jit import Record, Records, inlined_kernel
-from spark_env.view.layout import ClusterView
-from spark_env.view.stages import rows_of
+from spark_env.view.layout import ENGAGED, NONE, ClusterView
 
 _LOOKAHEAD_JOBS = 16
 _LONGEST_WAIT = 500.0
@@ -39,11 +38,13 @@ class ComingArrivals(NamedTuple):
 @inlined_kernel
 def job_hindsight(view: ClusterView, hidden_state: Records, job: Record, unit_ms: float) -> JobHindsight:
     longest_ms = work_ms = 0.0
-    for row in rows_of(job):
+    row = job.first[ENGAGED]
+    while row != NONE:
         stage = view.stages[row]
         tail_ms = max(0.0, hidden_state[row].true_end_ms - view.state.now_ms)
         longest_ms = max(longest_ms, tail_ms)
         work_ms += tail_ms * (stage.started - stage.ended)
+        row = stage.next[ENGAGED]
     return JobHindsight(
         scaled_units_of_time(longest_ms / unit_ms), scaled_units_of_work(work_ms / unit_ms) + 1.0
     )

@@ -39,7 +39,9 @@ def split_layers(architecture: Architecture, weights: tf.Tensor) -> Layers:
 
 def embed(layers: Layers, batch: Batch) -> Embeddings:
     stages = _embed_stages(layers, batch)
-    dags = mean_of(Rows(stages, batch.member_stage, batch.members_by_stage), batch.member_dag)
+    dags = mean_of(
+        Rows(stages, batch.member_stage, batch.members_by_stage), batch.member_dag, batch.dag_members
+    )
     features = tf.concat([batch.job_features, tf.gather(batch.cluster_features, batch.job_decision)], 1)
     hidden = _dense(layers.job_input, Rows(dags, batch.job_dag, batch.jobs_by_dag), features)
     jobs = _dense(layers.job_summary, hidden)
@@ -64,7 +66,8 @@ def _embed_stages(layers: Layers, batch: Batch) -> tf.Tensor:
     def add_level(level: tf.Tensor, lower: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
         edges = slice(edge_ends[level - 1], edge_ends[level])
         children = Rows(lower, batch.edge_child[edges], batch.level_edges_by_child[edges])
-        mean_child = mean_of(children, batch.edge_parent_in_level[edges])
+        parents = batch.edge_parent_in_level[edges]
+        mean_child = mean_of(children, parents, tf.math.bincount(parents))
         return level + 1, tf.concat(
             [lower, tf.nn.relu6(stage_part.read(level) + mean_child @ child_weights)], 0
         )

@@ -1,6 +1,6 @@
 """Plays whole episodes of the simulator with the actor, in compiled code."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
@@ -11,15 +11,17 @@ from decima.policy.critic import estimate_value
 from decima.policy.settings import Architecture
 from decima.policy.tape import Slots, Tape, check_tape_fits
 from decima.policy.weights import Policy
-from spark_env.jit import entry_point
+from spark_env.heuristics.heuristic import Heuristic
+from spark_env.heuristics.memory import Memory
+from spark_env.jit import entry_point, kernel
 from spark_env.objectives.outcome import Outcome
 from spark_env.simulator.drivers import run_each_driver
 from spark_env.simulator.episode import Episode, outcome, start
 from spark_env.simulator.rule_sets import carry_out
 from spark_env.simulator.state import AnySimulation
-from spark_env.simulator.stepping import goes_on, reach_decision
-from spark_env.view.deciding import decide_at, decider_address
-from spark_env.view.layout import read_only
+from spark_env.simulator.stepping import NO_ANSWER, goes_on, reach_decision, step
+from spark_env.view.deciding import answer_of, decide_at, decider_address
+from spark_env.view.layout import Answer, ClusterView, read_only
 
 
 def run_policy(episode: Episode, policy: Policy, *, record_spans: bool = False) -> Outcome:
@@ -35,12 +37,21 @@ def run_policy(episode: Episode, policy: Policy, *, record_spans: bool = False) 
     return run_each_driver(episode, run)
 
 
-def play(actor: Actor, sim: AnySimulation, seed: int = 0) -> Iterator[Tape]:
-    """Run to the end of the episode, yielding the tape each time it is full and about to be reused."""
+def play(
+    actor: Actor, sim: AnySimulation, seed: int = 0, ask_teacher: Callable[[], Answer] | None = None
+) -> Iterator[Tape]:
+    """Run to the end of the episode, yielding the tape each time it is full and about to be reused.
+
+    With `ask_teacher`, the actor's own teacher must be RELAY, through which its answers reach the tape.
+    """
     memory = actor.new_memory(sim.visible, seed)
     address = decider_address(decide, sim.visible, memory)
     while goes_on(sim):
-        if _play_until_tape_is_full(sim, address, memory, actor.mode.estimate_values):
+        if ask_teacher:
+            if not step(sim, NO_ANSWER):
+                return
+            memory.teacher.parameters[:] = ask_teacher()
+        while _play_until_tape_is_full(sim, address, memory, actor.mode.estimate_values, bool(ask_teacher)):
             if actor.tape.used["decisions"]:
                 yield actor.tape
             memory = actor.rewound(read_only(sim.visible), memory)
@@ -48,7 +59,7 @@ def play(actor: Actor, sim: AnySimulation, seed: int = 0) -> Iterator[Tape]:
 
 @entry_point
 def _play_until_tape_is_full(
-    sim: AnySimulation, address: int, memory: ActorMemory, with_values: bool
+    sim: AnySimulation, address: int, memory: ActorMemory, with_values: bool, only_once: bool
 ) -> bool:
     """Play on, and say whether it was a full tape that stopped it, and not a heartbeat or the end."""
     while reach_decision(sim):
@@ -60,7 +71,17 @@ def _play_until_tape_is_full(
             estimate_value(sim.visible, memory, sim.fixed.arrivals, sim.hidden_state)
         sim.engine.effort += sim.visible.state.active_stages
         carry_out(sim, answer)
+        if only_once:
+            break
     return False
+
+
+@kernel
+def _relay(view: ClusterView, memory: Memory) -> Answer:
+    return answer_of(memory.parameters[0], memory.parameters[1], memory.parameters[2])
+
+
+RELAY = Heuristic("the answer in its parameters, from a teacher that is not compiled", _relay, NO_ANSWER)
 
 
 def check_policy_fits(architecture: Architecture, episode: Episode) -> None:

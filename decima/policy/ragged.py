@@ -33,26 +33,22 @@ def gathered(rows: Rows) -> tf.Tensor:
     return gather(rows.source)
 
 
-def mean_of(members: Rows, group: tf.Tensor) -> tf.Tensor:
-    """Each group's mean of its members. `group` is sorted, and leaves none out."""
+def mean_of(members: Rows, group: tf.Tensor, sizes: tf.Tensor) -> tf.Tensor:
+    """Each group's mean of its members, or 0 if it has none. `group` is sorted."""
 
     @tf.custom_gradient  # type: ignore[untyped-decorator]
     def sums(source: tf.Tensor) -> tf.Tensor:
         def gradient(upstream: tf.Tensor) -> tf.Tensor:
             return _sums_by_source(members, upstream, tf.gather(group, members.order))
 
-        return tf.sparse.segment_sum(source, members.index, group), gradient
+        return tf.sparse.segment_sum(source, members.index, group, num_segments=tf.size(sizes)), gradient
 
-    return sums(members.source) / _sizes(group)
+    return sums(members.source) / tf.cast(tf.maximum(sizes, 1), tf.float32)[:, None]
 
 
 def mean_by(rows: tf.Tensor, group: tf.Tensor) -> tf.Tensor:
     """Each group's mean of its rows. `group` is sorted, and leaves none out."""
-    return tf.math.segment_sum(rows, group) / _sizes(group)
-
-
-def _sizes(group: tf.Tensor) -> tf.Tensor:
-    return tf.math.bincount(group, dtype=tf.float32)[:, None]
+    return tf.math.segment_sum(rows, group) / tf.math.bincount(group, dtype=tf.float32)[:, None]
 
 
 def _sums_by_source(rows: Rows, upstream: tf.Tensor, upstream_rows: tf.Tensor) -> tf.Tensor:

@@ -20,6 +20,12 @@ class Architecture(Settings):
     critic_width: int = setting(
         16, "size of the critic's layers; a multiple of 16", minimum=LANES, maximum=512
     )
+    shortlist: int = setting(
+        6,
+        "candidates of each job that the policy weighs; at 0 it weighs all, and is slow on large jobs",
+        minimum=0,
+        maximum=1_000_000,
+    )
     hold_back: bool = setting(True, "the policy may decline an offer")
     parallelism_control: bool = setting(True, "the policy chooses how many; at 0 it gives all that it can")
     class_choice: bool = setting(
@@ -27,7 +33,7 @@ class Architecture(Settings):
     )
     stage_timing: bool = setting(False, "adds to the base features when stages will be ready; for long tasks")
     feature_blocks: tuple[str, ...] = setting(
-        ("relative", "start_up"),
+        ("relative", "start_up", "blocking"),
         "the blocks of features that the policy sees; the two flags above each add one",
     )
 
@@ -43,7 +49,7 @@ class Architecture(Settings):
             raise InputError(f"widths must be multiples of {LANES}, not {self.width} and {self.critic_width}")
 
     def extends(self, other: "Architecture") -> bool:
-        """Whether it is the same network, with at most some more blocks of features."""
+        """Whether it is the same network, with at most another shortlist and more blocks of features."""
         shape = operator.attrgetter("width", "critic_width", "hold_back", "parallelism_control")
         keeps_blocks = self.feature_blocks[: len(other.feature_blocks)] == other.feature_blocks
         return shape(self) == shape(other) and keeps_blocks and self.class_choice >= other.class_choice

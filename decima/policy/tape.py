@@ -1,8 +1,8 @@
 """The actor's working memory, which is also the record from which gradients are computed.
 
 A *slot* is a row of one of the tape's arrays. A stage keeps its slot, and its embedding, until it or a stage
-below it changes. A *DAG* is one job's unfinished stages at one moment, and its *members* are their slots.
-Decisions share a DAG until its job changes.
+below it changes. A *DAG* is one job at one moment. Its *members* are the slots of its shortlist or, with no
+shortlist, of all its unfinished stages. Decisions share a DAG until its job changes.
 """
 
 from typing import NamedTuple

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from decima.policy.tape import USED, Tape
-from spark_env.jit import Records, new_record
+from spark_env.jit import Records, entry_point, new_record
 from spark_env.view.layout import NONE
 
 
@@ -16,8 +16,8 @@ def thinned(tape: Tape, is_kept: NDArray[np.bool_]) -> Tape:
     job_is_kept = is_kept[jobs["decision"]]
     dag_is_kept = _marked(used["dags"], jobs["dag"][job_is_kept])
     member_is_kept = dag_is_kept[members["dag"]]
-    # A DAG's members include each member's children, so no edge leads to a stage that is left out.
     stage_is_kept = _marked(used["stages"], members["stage"][member_is_kept])
+    _mark_descendants(edges, stage_is_kept)
     candidate_is_kept = job_is_kept[tape.candidates["job"][: used["candidates"]]]
     count_is_kept = is_kept[tape.counts["decision"][: used["counts"]]]
     decision, job, dag, stage, candidate, count = map(
@@ -43,6 +43,13 @@ def thinned(tape: Tape, is_kept: NDArray[np.bool_]) -> Tape:
         candidate_features=_kept(tape.candidate_features, candidate_is_kept),
         count_features=_kept(tape.count_features, count_is_kept),
     )
+
+
+@entry_point
+def _mark_descendants(edges: Records, is_marked: NDArray[np.bool_]) -> None:
+    """One pass is enough, as a stage's edges come after those of its children."""
+    for edge in range(len(edges) - 1, -1, -1):
+        is_marked[edges[edge].child] |= is_marked[edges[edge].parent]
 
 
 def _marked(slots: int, kept: NDArray[np.int32]) -> NDArray[np.bool_]:

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, NoReturn, Protocol, Self, TypeAlias
 
 from decima.policy.actor import Actor
-from decima.policy.checkpoint import find_checkpoint, load_checkpoint
+from decima.policy.checkpoint import find_checkpoint, load_checkpoint, pretrained_checkpoints
 from decima.policy.playing import run_policy
 from decima.policy.settings import URGENCY_BLOCK
 from decima.policy.weights import Policy
@@ -25,7 +25,6 @@ from decima.schedulers.settings import (
     WITH_POLICY,
     SchemeOptions,
 )
-from decima.support.files import shipped_folder
 from spark_env.cluster.settings import Cluster
 from spark_env.heuristics.heuristic import Evolution, GridSearch, Heuristic, Parameters, Range
 from spark_env.heuristics.registry import HEURISTICS
@@ -178,7 +177,7 @@ class PolicyScheme:
     @classmethod
     def load(cls, file_or_name: str | Path) -> "PolicyScheme":
         path = find_checkpoint(str(file_or_name))
-        is_pretrained = path.parent == shipped_folder("pretrained")
+        is_pretrained = path in pretrained_checkpoints().values()
         return cls(path.stem if is_pretrained else str(path), is_pretrained, load_checkpoint(path).policy)
 
     @property

@@ -18,6 +18,12 @@ from spark_env.workload.settings import JobSource
 MEASURED = "measured"
 """The teacher that is picked afresh for each episode."""
 
+_FOR_EXPLORING_CHOICES = (
+    *("critic_lr", "critic_width", "entropy_weight_init", "entropy_weight_min", "entropy_weight_decay"),
+    *("lambda_horizon", "lambda_time", "discount_horizon", "discount_rate", "gamma", "diff_reward_enabled"),
+    *("explore_chance", "least_keep_chance", "input_baseline"),
+)
+
 
 class Horizons(NamedTuple):
     """How far returns look ahead, in the workload's time unit."""
@@ -44,10 +50,15 @@ class Recipe(ObjectiveChoice):
     warm_start_lr: float = setting(0.01, "learning rate of the warm start", minimum=0, maximum=10)
     teacher: str = setting(
         MEASURED,
-        "what the warm start imitates; measured is whichever of several does best",
-        choices=(MEASURED, "srpt", "just_in_time", "mwkr"),
+        "the scheme, checkpoint or module:Class that the warm start imitates; measured is the best heuristic",
     )
     teacher_holds_back: float = setting(0.02, "share of imitated choices that decline", minimum=0, maximum=1)
+    weight_noise: float = setting(
+        0.0,
+        "above 0, RL explores with this much noise in the weights, and needs no critic",
+        minimum=0,
+        maximum=10,
+    )
     lr: float = setting(0.004, "Adam's first learning rate in RL", minimum=0, maximum=10)
     critic_lr: float = setting(0.006, "the same for the critic; 0 trains without one", minimum=0, maximum=10)
     lr_decay_iterations: int = setting(350, "RL iterations over which both rates fall", minimum=0)
@@ -101,7 +112,7 @@ class Recipe(ObjectiveChoice):
 
     @property
     def has_critic(self) -> bool:
-        return self.critic_lr > 0
+        return self.critic_lr > 0 and not self.weight_noise
 
     @property
     def is_differential(self) -> bool:
@@ -133,7 +144,9 @@ class Recipe(ObjectiveChoice):
             yield "there is no warm start", ("warm_start_lr", "teacher", "teacher_holds_back")
         if self.piece_jobs == 0:
             yield "it trains on whole episodes", ["piece_decisions"]
-        if not self.has_critic:
+        if self.weight_noise:
+            yield "--weight_noise is above 0", _FOR_EXPLORING_CHOICES
+        elif not self.has_critic:
             yield "there is no critic", ("lambda_time", "lambda_horizon", "critic_width")
         if self.lambda_time is not None:
             yield "--lambda_time takes its place", ["lambda_horizon"]
@@ -169,6 +182,7 @@ class MixEntry(Variation):
     generator_seed: tuple[int, ...] = borrowed(
         JobSource, "generator_seed", (), "synthetic jobs in place of the run's own"
     )
+    generator_seeds: int = setting(0, "as a generator_seed of 1 to this number", minimum=0, maximum=10_000)
     uses_mix_workload: bool = setting(False, "the jobs of mix_workload in place of the run's own")
     family: tuple[str, ...] = borrowed(
         JobSource, "family", (), "families, each with every generator_seed and its own cluster"
@@ -177,12 +191,16 @@ class MixEntry(Variation):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if (self.family or self.rules) and not self.generator_seed:
+        if (self.family or self.rules) and not self.seeds:
             raise InputError("a mix entry with family or rules needs a generator_seed")
         if self.family and not self.load and self.num_stream_dags != (0,):
             raise InputError(
                 "a mix entry with family needs a load, as each family has a time scale of its own"
             )
+
+    @property
+    def seeds(self) -> tuple[int, ...]:
+        return (*self.generator_seed, *range(1, self.generator_seeds + 1))
 
 
 @dataclass(frozen=True)

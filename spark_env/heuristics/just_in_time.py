@@ -9,6 +9,7 @@ from spark_env.jit import inlined_kernel, kernel
 from spark_env.view.candidates import first_candidate
 from spark_env.view.classes import has_classes
 from spark_env.view.layout import ALL_CLASSES, ENGAGED, NONE, Answer, ClusterView
+from spark_env.view.stage_lists import list_engaged
 from spark_env.view.stages import active_jobs, children_of, is_exhausted, is_ready, path_time_ms
 from spark_env.view.timing import early_ms, forecast, list_unfinished, slack_ms
 
@@ -65,7 +66,7 @@ def _forecast_job(view: ClusterView, job_id: int, memory: Memory) -> tuple[int, 
 @kernel
 def _list_near_stages(view: ClusterView, job_id: int, memory: Memory) -> int:
     """List the engaged stages, their children, and the ready candidate with the least slack."""
-    job, rows, marks, count = view.jobs[job_id], memory.rows, memory.stage_values, 0
+    job, rows, marks = view.jobs[job_id], memory.rows, memory.stage_values
     for row in changed_rows(view, job_id, memory):
         stage = view.stages[row]
         can_start = is_ready(stage) and not is_exhausted(stage)
@@ -73,12 +74,10 @@ def _list_near_stages(view: ClusterView, job_id: int, memory: Memory) -> int:
         rank(view, memory, _UNSTARTED, stage, ready_first(stage, can_start), time_ms)
         rank(view, memory, _CANDIDATES, stage, ready_first(stage, can_start and stage.candidate), time_ms)
 
-    row = job.first[ENGAGED]
-    while row != NONE:
-        rows[count], count = row, count + 1
-        for stage_in_job in children_of(view, view.stages[row]):
+    count = list_engaged(view, job, rows)
+    for parent in rows[:count]:
+        for stage_in_job in children_of(view, view.stages[parent]):
             marks[job.first_stage + stage_in_job] = _NOT_LISTED
-        row = view.stages[row].next[ENGAGED]
     for parent in rows[:count]:
         for stage_in_job in children_of(view, view.stages[parent]):
             child = job.first_stage + stage_in_job

@@ -5,7 +5,7 @@ from spark_env.simulator.events import push_event
 from spark_env.simulator.spans import record_span
 from spark_env.simulator.state import Simulation
 from spark_env.simulator.tasks import begin_task
-from spark_env.view.candidacy import mark_progress
+from spark_env.view.candidacy import mark_change
 from spark_env.view.candidates import first_candidate, first_ready_candidate
 from spark_env.view.classes import has_classes
 from spark_env.view.layout import COLD, FIRST, NONE
@@ -115,7 +115,7 @@ def _leave_stage(sim: Simulation, executor_id: int) -> None:
     stage.executors -= 1
     sim.engine.held_memory_ms += stay_ms * sim.visible.classes[executor.exec_class].memory
     sim.engine.used_memory_ms += stay_ms * stage.memory
-    mark_progress(sim.visible, stage)
+    mark_change(sim.visible, stage)
     if sim.engine.spans < len(sim.spans):
         record_span(sim, executor_id)
     executor.stage = NONE

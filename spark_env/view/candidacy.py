@@ -9,18 +9,11 @@ from spark_env.view.stages import active_jobs, children_of, is_covered, is_ready
 
 
 @inlined_kernel
-def _mark_change(view: ClusterView, stage: Record) -> None:
+def mark_change(view: ClusterView, stage: Record) -> None:
+    """Note a change in its tasks, executors or candidacy, or in whether its parents are covered or done."""
     if stage.changed_at != view.state.decisions:
         stage.changed_at = view.state.decisions
         move_to_end(view, stage, CHANGED)
-
-
-@inlined_kernel
-def mark_progress(view: ClusterView, stage: Record) -> None:
-    """Note that its tasks or executors have changed, or whether its parents are all covered or finished."""
-    if stage.progressed_at != view.state.decisions:
-        stage.progressed_at = view.jobs[stage.job].progressed_at = view.state.decisions
-        _mark_change(view, stage)
 
 
 @inlined_kernel
@@ -31,14 +24,14 @@ def update_candidacy(view: ClusterView, stage: Record) -> None:
     if stage.candidate != (parents_allow and not is_covered(stage) and open_classes(view, stage) != 0):
         stage.candidate = not stage.candidate
         count_candidate(view, stage, 1 if stage.candidate else -1)
-        _mark_change(view, stage)
+        mark_change(view, stage)
 
 
 @inlined_kernel
 def set_chosen_classes(view: ClusterView, stage: Record, classes: int) -> None:
     """Note which classes the stage has been promised in the open round."""
     stage.chosen_classes = classes
-    _mark_change(view, stage)
+    mark_change(view, stage)
     update_candidacy(view, stage)
 
 

@@ -60,7 +60,6 @@ STAGE = record(
     next=(np.int32, LISTS),
     block_candidates=(np.int32, 4),  # Of the blocks that start at this row; see `candidates`.
     changed_at=np.int64,  # The state's `decisions` when this record last changed.
-    progressed_at=np.int64,  # The same, leaving out changes of candidacy alone.
 )
 
 JOB = record(
@@ -84,7 +83,6 @@ JOB = record(
     common_classes=np.int64,  # Those that fit all of its stages.
     first=(np.int32, LISTS),
     last=(np.int32, LISTS),
-    progressed_at=np.int64,  # The latest of its stages'.
 )
 
 EXECUTOR_CLASS = record(

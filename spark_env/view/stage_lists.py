@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from spark_env.jit import Record, inlined_kernel, kernel
-from spark_env.view.layout import CHANGED, NONE, ClusterView
+from spark_env.view.layout import CHANGED, ENGAGED, NONE, ClusterView
 
 
 @kernel
@@ -39,6 +39,22 @@ def unlist(view: ClusterView, stage: Record, which: int) -> None:
         job.last[which] = before
     else:
         view.stages[after].previous[which] = before
+
+
+@inlined_kernel
+def list_engaged(view: ClusterView, job: Record, out: NDArray[np.int32]) -> int:
+    """Write the rows of the job's engaged stages, and return how many."""
+    row, count = job.first[ENGAGED], 0
+    while row != NONE:
+        out[count] = row
+        row, count = view.stages[row].next[ENGAGED], count + 1
+    return count
+
+
+@inlined_kernel
+def has_changed_since(view: ClusterView, job: Record, decisions: int) -> bool:
+    """Whether any of the job's stages has changed since the state's `decisions` had this value."""
+    return job.last[CHANGED] != NONE and view.stages[job.last[CHANGED]].changed_at > decisions
 
 
 @kernel

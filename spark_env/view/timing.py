@@ -17,6 +17,12 @@ def expected_tail_ms(view: ClusterView, stage: Record) -> float:
 
 
 @inlined_kernel
+def stage_left_ms(view: ClusterView, stage: Record) -> float:
+    """How long an unfinished stage should take once it is ready, if it has an executor for each task."""
+    return expected_tail_ms(view, stage) if is_exhausted(stage) else stage.nominal_ms
+
+
+@inlined_kernel
 def offer_wait_ms(view: ClusterView) -> float:
     """How long the last of the offered executors should still be busy."""
     from_stage = view.state.origin == FROM_STAGE
@@ -50,8 +56,7 @@ def forecast(view: ClusterView, rows: NDArray[np.int32], ready_in_ms: NDArray[np
     all_done_in_ms = 0.0
     for row in rows:
         stage = view.stages[row]
-        left_ms = expected_tail_ms(view, stage) if is_exhausted(stage) else stage.nominal_ms
-        done_in_ms = ready_in_ms[row] + left_ms
+        done_in_ms = ready_in_ms[row] + stage_left_ms(view, stage)
         all_done_in_ms = max(all_done_in_ms, done_in_ms)
         for stage_in_job in children_of(view, stage):
             child = view.jobs[stage.job].first_stage + stage_in_job

@@ -2,7 +2,7 @@
 
 from spark_env.jit import Record, Records, at, inlined_kernel, kernel
 from spark_env.jit.copying import copy_record
-from spark_env.view.candidacy import mark_progress, update_candidacy
+from spark_env.view.candidacy import mark_change, update_candidacy
 from spark_env.view.classes import fits, has_classes, includes
 from spark_env.view.layout import ALL_CLASSES, ENGAGED, NONE, READY, ClusterView
 from spark_env.view.stage_lists import move_to_end, unlist
@@ -68,7 +68,7 @@ def cover(view: ClusterView, stage: Record, tasks: int) -> None:
     """Count more of the stage's tasks as spoken for, or fewer if `tasks` is negative."""
     was_covered = is_covered(stage)
     stage.uncovered -= tasks
-    mark_progress(view, stage)
+    mark_change(view, stage)
     if not stage.is_listed[ENGAGED] and not is_finished(stage):
         move_to_end(view, stage, ENGAGED)
     if is_covered(stage) != was_covered:
@@ -88,7 +88,7 @@ def _spread_coverage(view: ClusterView, stage: Record) -> None:
         parents_were_covered = child.uncovered_parents == 0
         child.uncovered_parents += change
         if parents_were_covered or child.uncovered_parents == 0:
-            mark_progress(view, child)
+            mark_change(view, child)
             update_candidacy(view, child)
         if child.uncovered_parents == 0 and not child.has_come_up:
             child.has_come_up = True
@@ -100,7 +100,7 @@ def submit_stage(view: ClusterView, stage: Record) -> None:
     """Make a stage ready that waited only for the driver to submit it."""
     stage.unfinished_parents = 0
     move_to_end(view, stage, READY)
-    mark_progress(view, stage)
+    mark_change(view, stage)
     update_candidacy(view, stage)
 
 
@@ -127,7 +127,7 @@ def start_tasks(view: ClusterView, stage: Record, kind: int, count: int) -> None
 def end_tasks(view: ClusterView, stage: Record, count: int) -> bool:
     """Count tasks of the stage as ended, and return whether a child of it has become ready."""
     stage.ended += count
-    mark_progress(view, stage)
+    mark_change(view, stage)
     return is_finished(stage) and _finish_stage(view, stage)
 
 
@@ -142,7 +142,7 @@ def _finish_stage(view: ClusterView, stage: Record) -> bool:
         child.unfinished_parents -= 1
         if is_ready(child):
             move_to_end(view, child, READY)
-            mark_progress(view, child)
+            mark_change(view, child)
             _wake_classes(view, child)
             child_became_ready = True
     return child_became_ready

@@ -137,7 +137,7 @@ def _list(members: dict[str, Any], key: str) -> list[Any]:
 def workload_text(workload: Workload) -> Iterator[str]:
     """The file's content, a job to a line."""
     applications = {application: index for index, application in enumerate(workload.applications)}
-    yield f'{{"format": {_format_for(workload)}, "cluster": {json.dumps(workload.cluster)}, '
+    yield f'{{"format": {FORMAT}, "cluster": {json.dumps(workload.cluster)}, '
     if workload.learn_obj is not None:
         yield f'"learn_obj": {json.dumps(workload.learn_obj)}, '
     if applications:
@@ -159,13 +159,6 @@ def workload_text(workload: Workload) -> Iterator[str]:
         yield json.dumps(entry, separators=(",", ":"))
         yield ",\n" if position < len(workload.jobs) - 1 else "\n"
     yield "]}\n"
-
-
-def _format_for(workload: Workload) -> int:
-    """No newer than it must be, so that an earlier release, such as a plug-in's planner, can open it."""
-    if workload.learn_obj is not None or workload.cluster.keys() & set(CLASS_SETTINGS):
-        return _FIRST_FORMAT_WITH_CLASSES
-    return _FIRST_FORMAT_WITH_RECORDINGS
 
 
 def _task_set_entry(task_set: TaskSet) -> dict[str, Any]:

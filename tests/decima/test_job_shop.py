@@ -11,7 +11,6 @@ import pytest
 import decima
 from decima.cli import main
 from spark_env.cluster.settings import Cluster
-from spark_env.workload.json_file import workload_text
 
 
 @pytest.fixture(autouse=True)
@@ -131,14 +130,13 @@ def test_a_file_can_name_only_a_built_in_objective(learn_obj):
         decima.compare(["mwkr"], decima.load_workload("shop.json"))
 
 
-def test_an_older_file_keeps_its_meaning_and_its_version():
+def test_an_older_file_keeps_its_meaning():
     imported(random_routes(0, 2, 2, (1, 9)))
     document = json.loads(Path("shop.json").read_text())
     assert document["format"] == 3
     Path("shop.json").write_text(json.dumps(document | {"format": 2}))
     older = decima.load_workload("shop.json")
     assert (older.learn_obj, Cluster(**older.cluster).classes) == (None, ())
-    assert json.loads("".join(workload_text(older)))["format"] == 2
 
 
 @pytest.mark.parametrize(

@@ -13,7 +13,7 @@ from spark_env.scenario.reading import read_scenario
 from tests.helpers import ROOT
 
 RECORDED = json.loads((Path(__file__).parent / "pretrained_results.json").read_text())
-CHECKPOINTS = sorted((ROOT / "pretrained").glob("*.npz"))
+CHECKPOINTS = sorted((ROOT / "pretrained").rglob("*.npz"))
 WITHOUT_STAGE_TIMING = Path(__file__).parent / "classes_without_stage_timing.npz"
 each_checkpoint = pytest.mark.parametrize("path", CHECKPOINTS, ids=lambda path: path.stem)
 
@@ -28,6 +28,12 @@ def replay(path):
 @pytest.mark.parametrize("path", [*CHECKPOINTS, WITHOUT_STAGE_TIMING], ids=lambda path: path.stem)
 def test_it_schedules_as_recorded(path):
     assert replay(path) == pytest.approx(RECORDED[path.stem], rel=1e-3)
+
+
+def test_a_copy_of_the_default_of_release_0_2_keeps_its_decisions():
+    assert replay(ROOT / "tests/release/v0_2/default.npz") == pytest.approx(
+        RECORDED["default of 0.2"], abs=6e-4
+    )
 
 
 @each_checkpoint

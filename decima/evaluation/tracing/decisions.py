@@ -97,8 +97,8 @@ def _decision(
     options = [*(_option(view, driver, row) for row in rows), Option()]
     if odds:
         options = [
-            option._replace(probability=probability)
-            for option, probability in zip(options, odds.options, strict=True)
+            option._replace(probability=odds.by_row.get(row, 0.0))
+            for option, row in zip(options, [*rows, NONE], strict=True)
         ]
 
     def as_logged(given: Answer) -> tuple[int, int, int | None]:

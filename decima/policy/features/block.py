@@ -22,18 +22,23 @@ class Count(NamedTuple):
 
 
 @inlined_kernel
+def executors_for(stage: Record) -> int:
+    """Those that run its tasks, or are promised or on their way to it."""
+    return stage.tasks - stage.ended - stage.uncovered
+
+
+@inlined_kernel
 def executors_after(view: ClusterView, count: Count) -> tuple[int, int]:
     """The executors that the stage and its job would have if this count were granted."""
     stage, _, executors, _ = count
-    on_stage = stage.tasks - stage.ended - stage.uncovered
-    return on_stage + executors, max(0, held_beside_offer(view, stage.job)) + executors
+    return executors_for(stage) + executors, max(0, held_beside_offer(view, stage.job)) + executors
 
 
 class FeatureBlock(NamedTuple):
     """A kernel for each level of the network that it adds to. They run in this order in a decision."""
 
     stage: FeatureKernel | None = None
-    """Its subject is an unfinished stage. It runs again only if that has progressed or has running tasks."""
+    """Its subject is an unfinished stage. It runs again only if that has changed or has running tasks."""
     cluster: FeatureKernel | None = None
     """Its subject is None."""
     job: FeatureKernel | None = None

@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from spark_env.jit import Record, Records, inlined_kernel, new_record, record
-from spark_env.view.layout import FIRST, STEADY, ClusterView
-from spark_env.view.stages import is_ready, path_time_ms
+from spark_env.heuristics.memory import Memory, new_memory
+from spark_env.jit import Record, Records, array_view, new_record, record
+from spark_env.view.layout import ClusterView
 
 HISTORY = record(jobs_seen=np.int64, recent_arrivals=np.float64, recent_as_of_ms=np.int64)
 # Sums and means over the jobs so far, in which the latest count for most.
@@ -16,6 +16,8 @@ USUAL = record(
     jobs=np.float64,
     weight=np.float64,
     mean_work_ms=np.float64,
+    wide_work_ms=np.float64,  # What a job really takes on the whole cluster, with every slow first task.
+    narrow_work_ms=np.float64,  # The same on one executor.
     work_ms=np.float64,  # This and the next are geometric means.
     time_alone_ms=np.float64,
     stream_jobs=np.float64,  # Those that came after the opening batch.
@@ -33,6 +35,7 @@ QUEUE = record(
     work_ms=np.float64,
     least_work_ms=np.float64,  # This and the next are among the contenders.
     least_time_ms=np.float64,
+    free_soon=np.float64,  # Executors, which the block `blocking` counts.
 )
 # The extremes among the jobs in the system, which the block `urgency` measures each against.
 URGENCY = record(
@@ -43,16 +46,21 @@ URGENCY = record(
     earliest_due_ms=np.float64,
     least_slack_ms=np.float64,
 )
+# What one stage adds to its job's totals.
+_TALLY = {
+    "runnable_tasks": np.int64,
+    "runnable_work_ms": np.float64,
+    "first_waves_ms": np.float64,  # What an executor would lose on its first task, if none has started.
+    "slowed_work_ms": np.float64,  # The unstarted work, times the slowdown.
+}
 JOB_SUMMARY = record(
+    **_TALLY,
     has_changed=np.bool_,  # Since the decision before this one.
     has_running_tasks=np.bool_,
     executors_on_arrival=np.int64,
     time_alone_ms=np.float64,  # A rough guess, made on arrival.
-    runnable_tasks=np.int64,
-    runnable_work_ms=np.float64,
     critical_time_ms=np.float64,
-    first_waves_ms=np.float64,  # What an executor would lose on its first task of each stage still to start.
-    slowed_work_ms=np.float64,  # The unstarted work, each stage's times its slowdown.
+    shortlisted=np.int64,
     jobs_ahead=np.int64,  # Those with less unstarted work.
     contenders_ahead=np.int64,
     tasks_ahead=np.int64,  # Runnable ones.
@@ -69,6 +77,8 @@ class FeatureMemory(NamedTuple):
     """Its fields are named after the policy's blocks. They are part of its type, so only those compile."""
     has_time_unit: bool
     """Whether any of those blocks needs the workload's time unit."""
+    shortlist: int
+    """The most candidates of one job that the policy weighs, or 0 for all."""
     history: Record
     usual: Record
     queue: Record
@@ -77,42 +87,40 @@ class FeatureMemory(NamedTuple):
     """A JOB_SUMMARY for each job of the view."""
     by_work: NDArray[np.int32]
     """The jobs in the system, least unstarted work first."""
+    tallies: Records
+    rankings: Memory
+    shortlists: NDArray[np.int32]
+    """Each job's starts at the row of its first stage."""
     class_backlog_ms: NDArray[np.float64]
     ready_in_ms: NDArray[np.float64]
     rows: NDArray[np.int32]
     """Room to list one job's stages."""
 
 
-def new_feature_memory(view: ClusterView, blocks: Sequence[str], has_time_unit: bool) -> FeatureMemory:
+def new_feature_memory(
+    view: ClusterView, blocks: Sequence[str], has_time_unit: bool, shortlist: int
+) -> FeatureMemory:
     return FeatureMemory(
         blocks=new_record(record(**dict.fromkeys(blocks, np.bool_))),
         has_time_unit=has_time_unit,
+        shortlist=shortlist,
         history=new_record(HISTORY),
         usual=new_record(USUAL),
         queue=new_record(QUEUE),
         urgency=new_record(URGENCY),
         jobs=np.zeros(len(view.jobs), JOB_SUMMARY),
         by_work=np.empty(len(view.jobs), np.int32),
+        tallies=np.empty(len(view.stages), record(**_TALLY)),
+        rankings=new_memory(view, (), seed=0),
+        shortlists=np.empty(len(view.stages), np.int32),
         class_backlog_ms=np.zeros(len(view.classes)),
         ready_in_ms=np.zeros(len(view.stages)),
         rows=np.empty(len(view.stages), np.int32),
     )
 
 
-@inlined_kernel
-def clear_summary(summary: Record) -> None:
-    summary.has_running_tasks, summary.runnable_tasks = False, 0
-    summary.runnable_work_ms = summary.critical_time_ms = 0.0
-    summary.first_waves_ms = summary.slowed_work_ms = 0.0
-
-
-@inlined_kernel
-def add_to_summary(summary: Record, stage: Record) -> None:
-    summary.has_running_tasks |= stage.started > stage.ended
-    summary.critical_time_ms = max(summary.critical_time_ms, path_time_ms(stage))
-    summary.slowed_work_ms += (stage.tasks - stage.started) * stage.nominal_ms * stage.slowdown
-    if stage.started == 0 and stage.tasks > 1:
-        summary.first_waves_ms += max(0.0, stage.mean_ms[FIRST] - stage.mean_ms[STEADY])
-    if is_ready(stage) and stage.uncovered > 0:
-        summary.runnable_tasks += stage.uncovered
-        summary.runnable_work_ms += stage.uncovered * stage.nominal_ms
+@array_view
+def shortlist_of(view: ClusterView, memory: FeatureMemory, job_id: int) -> NDArray[np.int32]:
+    """The rows of the job's candidates that the policy weighs."""
+    first = view.jobs[job_id].first_stage
+    return memory.shortlists[first : first + memory.jobs[job_id].shortlisted]

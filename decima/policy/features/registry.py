@@ -17,6 +17,7 @@ _NAMES = (
     "classes",
     "relative",
     "start_up",
+    "blocking",
     "urgency",
 )
 # Holding the modules here also tells the compiler's cache that the actor depends on their sources.

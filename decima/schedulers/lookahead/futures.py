@@ -28,7 +28,7 @@ Base: TypeAlias = Heuristic | None
 
 _HORIZON = 0.9
 """The typical times alone that a rollout lasts, for one job. It grows with the root of their number."""
-_POLICY_DECISION_WORK, _POLICY_STAGE_WORK, _FORECAST_STAGE_WORK = 4000, 100, 10
+_POLICY_DECISION_WORK, _POLICY_STAGE_WORK, _SHORTLISTED_JOB_WORK, _FORECAST_STAGE_WORK = 4000, 100, 1000, 10
 _CALL_WORK = 150_000
 _LONGEST_HORIZON_MS = 2**50
 
@@ -53,7 +53,7 @@ class Futures:
             new_memory(self._fork_view, (), seed=0),
             self._fork_actor.new_memory(self._fork_view, seed=0),
         )
-        self._blank_player = Player(0, False, DECISION_WORK, 0, *memories, seen.features)
+        self._blank_player = Player(0, False, DECISION_WORK, 0, 0, *memories, seen.features)
         self._players: dict[Base, Player] = {}
 
     def answer_of(self, base: Base) -> Answer:
@@ -98,11 +98,13 @@ class Futures:
         return self._players[base]
 
     def _policy_player(self) -> Player:
+        has_shortlist = self._fork_actor.architecture.shortlist > 0
         return self._blank_player._replace(
             address=decider_address(decide, self.view, self._blank_player.actor),
             is_policy=True,
             decision_work=_POLICY_DECISION_WORK,
-            stage_work=_POLICY_STAGE_WORK,
+            stage_work=0 if has_shortlist else _POLICY_STAGE_WORK,
+            job_work=_SHORTLISTED_JOB_WORK if has_shortlist else 0,
         )
 
     def _heuristic_player(self, heuristic: Heuristic) -> Player:

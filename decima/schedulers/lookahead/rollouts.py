@@ -44,7 +44,8 @@ class Player(NamedTuple):
     is_policy: bool
     decision_work: int
     stage_work: int
-    """What each of its decisions costs besides, for each stage in the system."""
+    job_work: int
+    """What each of its decisions costs besides, for each stage and for each job in the system."""
     heuristic: Memory
     actor: ActorMemory
     """This and `heuristic` are memories for the fork. Both are here so that one compiled loop serves all."""
@@ -103,6 +104,7 @@ def _play(sim: AnySimulation, player: Player, answer: Answer) -> int:
             if answer.executors == TAPE_IS_FULL.executors:
                 return NEEDS_LARGER_TAPE
             work += player.decision_work + player.stage_work * state.active_stages
+            work += player.job_work * state.active_jobs
     return work
 
 

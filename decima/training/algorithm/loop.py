@@ -54,11 +54,14 @@ def train(
                 # Collect rollouts and their gradients, and update the weights.
                 results = agents.map(run_unit, units, size=partial(expected_work, setup))
                 updated, report = update(config, state, schedule, results)
-                report = report.with_kl(measure_kl(agents, units[0], updated.weights))
+                if not schedule.explores_weights:
+                    report = report.with_kl(measure_kl(agents, units[0], updated.weights))
 
             if is_validation_due(config, updated.iteration):
                 with waiting_for("validation"):
                     updated = validate(updated)
+                if schedule.imitate:
+                    updated = updated.after_warm_start()
 
             # Report, and check for convergence and the other reasons to stop.
             reason = _tell(callbacks, IterationDone(updated, schedule, report))

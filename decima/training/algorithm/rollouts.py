@@ -9,10 +9,12 @@ from numpy.typing import NDArray
 
 from decima.policy.actor import ActingMode, Actor
 from decima.policy.batch import Batch, to_batch
-from decima.policy.playing import play
+from decima.policy.playing import RELAY, play
 from decima.policy.tape import TAPE_SLOTS, Tape
 from decima.policy.weights import Policy
+from decima.schedulers.schemes import Scheme
 from decima.training.algorithm.sampling import Sample, sample
+from spark_env.heuristics.heuristic import Heuristic
 from spark_env.jit import Records
 from spark_env.objectives.outcome import Outcome
 from spark_env.simulator.episode import Episode, outcome, start
@@ -20,6 +22,7 @@ from spark_env.support.randomness import generator
 
 KEPT_BATCH_BYTES = 256 * 2**20
 """Beyond this, no batches are kept, and the rollouts are played again when they are needed."""
+_ENTROPY_SAMPLE_SLOTS = 1024
 
 JOB_VALUE = np.dtype([("job", np.int32), ("decision", np.int32), ("value", np.float32)])
 
@@ -42,14 +45,17 @@ def play_rollouts(
     *,
     keep_job_slots: bool,
     least_keep_chance: float = 1.0,
+    teacher: Heuristic | Scheme | None = None,
 ) -> tuple[list[Rollout], Iterable[Sample]]:
     """Play the rollouts, and sample their decisions in order, one sample for each full tape."""
+    scheme = None if isinstance(teacher, Heuristic) else teacher
+    mode = mode._replace(teacher=RELAY if scheme else teacher)
 
     def sampled(number: int, tape: Tape) -> Sample:
         return sample(tape, least_keep_chance, generator(*episode.key, "sample", number))
 
     def numbered_tapes(endings: list[_Ending]) -> Iterator[tuple[int, Tape]]:
-        return enumerate(_tapes(episode, Actor(policy, mode, TAPE_SLOTS), count, endings))
+        return enumerate(_tapes(episode, Actor(policy, mode, TAPE_SLOTS), count, endings, scheme))
 
     endings: list[_Ending] = []
     times_ms, values, job_slots = [], [], [np.empty(0, JOB_VALUE)]
@@ -74,9 +80,17 @@ def play_rollouts(
 
 def opening_batch(episode: Episode, policy: Policy, tape_slots: int) -> Batch:
     """The first decisions of the episode's first rollout: as many as fill a tape of this size."""
-    return to_batch(
-        next(_tapes(episode, Actor(policy, ActingMode(explore=True, record=True), tape_slots), 1, []))
-    )
+    return to_batch(_opening(episode, policy, tape_slots))
+
+
+def opening_entropy(episode: Episode, policy: Policy) -> float:
+    """The policy's entropy, estimated from the probabilities of the first choices that it samples."""
+    tape = _opening(episode, policy, _ENTROPY_SAMPLE_SLOTS)
+    return -float(np.mean(np.log(tape.decisions["probability"][: tape.used["decisions"]])))
+
+
+def _opening(episode: Episode, policy: Policy, tape_slots: int) -> Tape:
+    return next(_tapes(episode, Actor(policy, ActingMode(explore=True, record=True), tape_slots), 1, []))
 
 
 class _Ending(NamedTuple):
@@ -85,12 +99,15 @@ class _Ending(NamedTuple):
     """The decisions of this rollout and all before it."""
 
 
-def _tapes(episode: Episode, actor: Actor, count: int, endings: list[_Ending]) -> Iterator[Tape]:
+def _tapes(
+    episode: Episode, actor: Actor, count: int, endings: list[_Ending], teacher: Scheme | None = None
+) -> Iterator[Tape]:
     """Yield the actor's tape whenever it is full, and at the end. Each rollout adds its ending."""
     earlier_decisions = 0
     for rollout in range(count):
         sim = start(episode)
-        for tape in play(actor, sim, episode.action_seed(rollout)):
+        ask_teacher = teacher.decider(sim, episode) if teacher else None
+        for tape in play(actor, sim, episode.action_seed(rollout), ask_teacher):
             earlier_decisions += tape.used["decisions"]
             yield tape
         endings.append(_Ending(outcome(sim), int(earlier_decisions + actor.tape.used["decisions"])))

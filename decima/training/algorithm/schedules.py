@@ -11,6 +11,7 @@ class Hyperparameters(NamedTuple):
     critic_lr: float
     entropy_weight: float
     reset_prob: float
+    explores_weights: bool = False
 
 
 def hyperparameters_at(recipe: Recipe, iterations_done: int) -> Hyperparameters:
@@ -28,6 +29,7 @@ def hyperparameters_at(recipe: Recipe, iterations_done: int) -> Hyperparameters:
             recipe.entropy_weight_init, recipe.entropy_weight_min, recipe.entropy_weight_decay, rl_done
         ),
         reset_prob=_decayed(recipe.reset_prob, recipe.reset_prob_min, recipe.reset_prob_decay, rl_done),
+        explores_weights=recipe.weight_noise > 0,
     )
 
 

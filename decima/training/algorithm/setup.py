@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from decima.schedulers.schemes import Scheme
 from decima.training.algorithm.calibration import calibrated
-from decima.training.algorithm.teachers import TunedTeacher
 from decima.training.settings import MixEntry, TrainConfig
 from spark_env.heuristics.registry import BASELINE, HEURISTICS
 from spark_env.objectives.objective import Objective
@@ -42,11 +42,8 @@ class WorkerSetup(NamedTuple):
     generated: dict[_Generated, PackedScenario]
     objectives: tuple[Objective, ...] = ()
     """The objective of each entry of the mix, fitted to its costs. Mean and makespan need no fitting."""
-    tuned_teacher: TunedTeacher | None = None
-
-    @property
-    def teacher(self) -> str | TunedTeacher:
-        return self.tuned_teacher or self.config.recipe.teacher
+    teacher: Scheme | None = None
+    """What the warm start imitates, or None for the best of several heuristics on each episode."""
 
     @property
     def mix(self) -> tuple[MixEntry, ...]:
@@ -85,7 +82,7 @@ def build_setup(config: TrainConfig, workload: Workload, mix_workload: Workload 
 
 
 def _generated_kinds(entry: MixEntry) -> list[_Generated]:
-    kinds = product(entry.family or [None], entry.generator_seed, entry.rules or [None])
+    kinds = product(entry.family or [None], entry.seeds, entry.rules or [None])
     return list(map(_Generated._make, kinds))
 
 

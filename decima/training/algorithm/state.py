@@ -86,6 +86,19 @@ class TrainingState:
         state = replace(self, validations=(*self.validations, validation))
         return replace(state, best_weights=self.averaged_weights) if state.best is validation else state
 
+    def after_warm_start(self) -> "TrainingState":
+        """The state that RL starts from. A warm start that has made validation worse is dropped."""
+        start, latest = self.validations[0], self.validations[-1]
+        if latest.relative_cost <= start.relative_cost:
+            return self
+        validations = (*self.validations[:-1], start._replace(iteration=latest.iteration))
+        weights = self.best_weights
+        return replace(self, weights=weights, averaged_weights=weights, validations=validations)
+
+    @property
+    def is_back_at_start(self) -> bool:
+        return self.best.iteration == 0 and np.array_equal(self.weights, self.best_weights)
+
 
 def random_start(architecture: Architecture, seed: int) -> Floats:
     """The weights with which a run of this seed begins, unless it is given a checkpoint."""

@@ -1,7 +1,11 @@
-"""Picks the heuristic that a warm start imitates: one tuned for the run, or the best for each episode."""
+"""Picks what a warm start imitates: one scheduler for the run, or the best heuristic for each episode."""
 
-from typing import NamedTuple
+from pathlib import Path
 
+from decima.schedulers.fitting import fitted
+from decima.schedulers.labels import HEURISTIC_NAMES
+from decima.schedulers.schemes import HeuristicScheme, Scheme, load_scheme
+from decima.schedulers.settings import WITH_POLICY, SchemeOptions
 from decima.schedulers.strongest import strongest_heuristic
 from decima.schedulers.tuning import affordable_jobs
 from decima.schedulers.tuning_episodes import tuning_episodes
@@ -14,6 +18,7 @@ from spark_env.objectives.objective import Objective
 from spark_env.scenario.scenario import Scenario
 from spark_env.simulator.episode import Episode
 from spark_env.simulator.stepping import run_heuristic
+from spark_env.support.errors import located
 from spark_env.workload.jobs import Workload
 
 _EPISODE_JOBS, _FEWEST_EPISODE_JOBS = 300, 100
@@ -24,22 +29,18 @@ _CLEAR_LEAD = 0.98
 """Short of this, a pupil is better off with several teachers, who show it more ways to schedule."""
 
 
-class TunedTeacher(NamedTuple):
-    """A heuristic with the parameters that tuning found for a run's jobs."""
+def teacher_for(episode: Episode, teacher: Scheme | None, objective: Objective) -> Heuristic | Scheme:
+    """What to imitate on this episode. No heuristic suits all jobs, so by default several are tried."""
+    if isinstance(teacher, HeuristicScheme):
+        if isinstance(caps := teacher.parameters, SrptParameters) and not teacher.chosen:
+            scaled = teacher.heuristic.with_parameters(caps.for_time_unit(episode.catalogue.time_unit_ms))
+            return under_rules(scaled, episode.cluster.rules)
+        return teacher.heuristic
+    return teacher or _best_untuned(episode, objective)
 
-    name: str
-    parameters: tuple[float, ...]
 
-
-def teacher_for(episode: Episode, teacher: str | TunedTeacher, objective: Objective) -> Heuristic:
-    """The heuristic to imitate. None suits all jobs, so by default the best of several here teaches."""
-    if isinstance(teacher, TunedTeacher):
-        return HEURISTICS[teacher.name].with_parameters(teacher.parameters)
+def _best_untuned(episode: Episode, objective: Objective) -> Heuristic:
     time_unit_ms, rules = episode.catalogue.time_unit_ms, episode.cluster.rules
-    if teacher != MEASURED:
-        if not (named := HEURISTICS[teacher]).parameters:
-            return named
-        return under_rules(named.with_parameters(named.parameters.for_time_unit(time_unit_ms)), rules)
     caps = rough_guesses(time_unit_ms, episode.cluster.exec_cap)
     rivals = dict.fromkeys(
         under_rules(heuristic.with_parameters(guess), rules)
@@ -53,10 +54,21 @@ def _guesses(heuristic: Heuristic, caps: list[SrptParameters]) -> list[Parameter
     return list(caps) if isinstance(heuristic.parameters, SrptParameters) else [heuristic.parameters]
 
 
-def tuned_teacher(config: TrainConfig, workload: Workload) -> TunedTeacher | None:
+def run_teacher(config: TrainConfig, workload: Workload, saved_model: str | None) -> Scheme | None:
+    """The one teacher of a whole run, if it has one. `learn` and `lookahead` use its `saved_model`."""
+    if (name := config.recipe.teacher) == MEASURED:
+        return _tuned_teacher(config, workload)
+    is_checkpoint = name not in (*HEURISTIC_NAMES, *WITH_POLICY) and Path(name).exists()
+    with located("teacher"):
+        options = SchemeOptions(learn_obj=config.recipe.learn_obj, saved_model=saved_model)
+        scheme = load_scheme(Path(name) if is_checkpoint else name, options)
+    return fitted({name: scheme}, options, Scenario.of(config.scenario, workload))[name]
+
+
+def _tuned_teacher(config: TrainConfig, workload: Workload) -> Scheme | None:
     """The strongest heuristic, or None where the untuned teachers are about as good or the jobs are large."""
     recipe, traffic = config.recipe, config.scenario.traffic
-    if recipe.teacher != MEASURED or recipe.warm_start_iterations < _SHORTEST_WARM_START or config.mix:
+    if recipe.warm_start_iterations < _SHORTEST_WARM_START or config.mix:
         return None
     longest = affordable_jobs(workload, _EPISODE_JOBS)
     if (
@@ -71,7 +83,5 @@ def tuned_teacher(config: TrainConfig, workload: Workload) -> TunedTeacher | Non
 
     episodes = tuning_episodes(scenario, "teacher", _CONTEST_EPISODES * min(traffic.jobs, longest), longest)
     tuned = [run_heuristic(episode, strongest.heuristic) for episode in episodes]
-    untuned = [run_heuristic(episode, teacher_for(episode, MEASURED, objective)) for episode in episodes]
-    if objective.figure_of(tuned) < _CLEAR_LEAD * objective.figure_of(untuned):
-        return TunedTeacher(strongest.name, tuple(strongest.parameters))
-    return None
+    untuned = [run_heuristic(episode, _best_untuned(episode, objective)) for episode in episodes]
+    return strongest if objective.figure_of(tuned) < _CLEAR_LEAD * objective.figure_of(untuned) else None

@@ -8,15 +8,16 @@ import numpy as np
 from decima.policy.actor import ActingMode
 from decima.policy.features.registry import needs_time_unit
 from decima.policy.weights import Floats, Policy
-from decima.training.algorithm.rollouts import play_rollouts
+from decima.training.algorithm.rollouts import opening_entropy, play_rollouts
 from decima.training.algorithm.schedules import Hyperparameters
 from decima.training.algorithm.setup import WorkerSetup, training_entry, training_episode
 from decima.training.algorithm.targets import learns_job_values, rollout_returns, unit_targets
 from decima.training.algorithm.teachers import teacher_for
+from decima.training.algorithm.weight_noise import play_with_noise
 from decima.training.settings import Recipe
 from spark_env.heuristics.registry import BASELINE, HEURISTICS
 from spark_env.jit.heartbeat import beat
-from spark_env.objectives.objective import stays_ms
+from spark_env.objectives.objective import Objective, stays_ms
 from spark_env.objectives.outcome import UNFINISHED, Outcome
 from spark_env.simulator.episode import Episode
 from spark_env.simulator.stepping import run_heuristic
@@ -47,11 +48,11 @@ class UnitStatistics(NamedTuple):
     """The cost that the rewards follow. It differs from `cost` only if it is a surrogate."""
     duration: float
     entropy: float
-    policy_loss: float
-    squared_residuals: float
-    residual_variation: float
+    policy_loss: float = 0.0
+    squared_residuals: float = 0.0
+    residual_variation: float = 0.0
     """Squared deviations of the residuals from their mean in this unit."""
-    return_variation: float
+    return_variation: float = 0.0
 
 
 class UnitResult(NamedTuple):
@@ -65,16 +66,48 @@ def expected_work(setup: WorkerSetup, unit: Unit) -> float:
     return stages * episode.cluster.exec_cap**0.5
 
 
+class _Piece(NamedTuple):
+    """The episode that a unit plays, and what it is judged by."""
+
+    episode: Episode
+    objective: Objective
+    reference: Outcome
+
+    def statistics(self, outcomes: list[Outcome], decisions: int, entropy: float) -> UnitStatistics:
+        objective = self.objective
+        return UnitStatistics(
+            jobs=sum(int(np.count_nonzero(outcome.completion_ms != UNFINISHED)) for outcome in outcomes),
+            decisions=decisions,
+            cost=sum(map(objective.cost, outcomes)),
+            reference_cost=len(outcomes) * objective.cost(self.reference),
+            accrued_cost=objective.reward_scale * sum(map(objective.accrued_by_end, outcomes)),
+            duration=sum(outcome.end_ms for outcome in outcomes) / objective.time_unit_ms,
+            entropy=entropy,
+        )
+
+
 def run_unit(setup: WorkerSetup, unit: Unit) -> UnitResult:
+    recipe, policy = setup.config.recipe, Policy(setup.config.architecture, unit.weights)
+    episode, reference = _affordable_piece(setup.with_attributes(unit.episode(setup)), recipe)
+    objective = setup.objective(training_entry(setup, unit.iteration, unit.number), episode)
+    piece = _Piece(episode, objective, reference)
+    if not unit.schedule.explores_weights:
+        return _explore_choices(setup, unit, policy, piece)
+    gradient, outcomes = play_with_noise(episode, policy, objective, recipe)
+    decisions = sum(outcome.decisions for outcome in outcomes)
+    return UnitResult(
+        gradient, piece.statistics(outcomes, decisions, decisions * opening_entropy(episode, policy))
+    )
+
+
+def _explore_choices(setup: WorkerSetup, unit: Unit, policy: Policy, piece: _Piece) -> UnitResult:
+    """Play rollouts that sample their choices, and let TensorFlow differentiate the loss on those."""
     from decima.training.algorithm.gradient import loss_gradient
 
-    recipe, schedule = setup.config.recipe, unit.schedule
+    recipe, schedule, (episode, objective, reference) = setup.config.recipe, unit.schedule, piece
     explore_chance = 1.0 if schedule.imitate else recipe.explore_chance
     # Returns step from one explored decision to the next, and gamma counts those in between too.
     recipe = replace(recipe, gamma=recipe.gamma ** (1 / explore_chance))
-    episode, reference = _affordable_piece(setup.with_attributes(unit.episode(setup)), recipe)
-    policy = Policy(setup.config.architecture, unit.weights)
-    objective = setup.objective(training_entry(setup, unit.iteration, unit.number), episode)
     completion_ms = _typical_completion_ms(reference)
     horizons = recipe.horizons(completion_ms / objective.time_unit_ms)
     keeps_time_unit = needs_time_unit(policy.architecture.feature_blocks)
@@ -83,7 +116,6 @@ def run_unit(setup: WorkerSetup, unit: Unit) -> UnitResult:
         record=True,
         estimate_values=recipe.has_critic,
         critic_unit_ms=None if keeps_time_unit else completion_ms / _CRITIC_UNITS_IN_COMPLETION,
-        teacher=teacher_for(episode, setup.teacher, objective) if schedule.imitate else None,
         teacher_holds_back=recipe.teacher_holds_back,
         explore_chance=explore_chance,
     )
@@ -95,6 +127,7 @@ def run_unit(setup: WorkerSetup, unit: Unit) -> UnitResult:
         keep_job_slots=learns_job_values(objective, recipe),
         # A pupil learns most where it is sure and wrong.
         least_keep_chance=1.0 if schedule.imitate else recipe.least_keep_chance,
+        teacher=teacher_for(episode, setup.teacher, objective) if schedule.imitate else None,
     )
     returns = [
         rollout_returns(recipe, horizons, objective, rollout, unit.average_cost_rate) for rollout in rollouts
@@ -116,14 +149,7 @@ def run_unit(setup: WorkerSetup, unit: Unit) -> UnitResult:
 
     outcomes, all_returns = [rollout.outcome for rollout in rollouts], np.concatenate(returns)
     residuals = all_returns - np.concatenate([rollout.values for rollout in rollouts])
-    statistics = UnitStatistics(
-        jobs=sum(int(np.count_nonzero(outcome.completion_ms != UNFINISHED)) for outcome in outcomes),
-        decisions=len(residuals),
-        cost=sum(map(objective.cost, outcomes)),
-        reference_cost=len(outcomes) * objective.cost(reference),
-        accrued_cost=objective.reward_scale * sum(map(objective.accrued_by_end, outcomes)),
-        duration=sum(outcome.end_ms for outcome in outcomes) / objective.time_unit_ms,
-        entropy=entropy,
+    statistics = piece.statistics(outcomes, len(residuals), entropy)._replace(
         policy_loss=policy_loss,
         squared_residuals=float(np.sum(residuals**2)),
         residual_variation=len(residuals) * float(np.var(residuals)),

@@ -38,11 +38,13 @@ def update(
     ]
     used, diagnostics = _totals(usable), Diagnostics()
     if usable:
-        gradient = _mean_gradient(usable)
+        gradient = _mean_gradient(usable, schedule)
         if not config.recipe.graph_embedding:
             gradient[is_graph_weight(config.architecture)] = 0
         of_critic = is_critic_weight(config.architecture)
         diagnostics = diagnose(used, gradient, of_critic, has_critic=config.recipe.has_critic)
+        if schedule.explores_weights:
+            diagnostics = Diagnostics(gradient_norm=diagnostics.gradient_norm)
         state = _step(config, state, schedule, gradient)
 
     costs = [relative_cost(unit.statistics.cost, unit.statistics.reference_cost) for unit in results]
@@ -70,13 +72,16 @@ def update(
     return state, report
 
 
-def _mean_gradient(results: Sequence[UnitResult]) -> Vector:
+def _mean_gradient(results: Sequence[UnitResult], schedule: Hyperparameters) -> Vector:
     """The mean gradient of one decision, over all units.
 
         g = sum(gradient[u] / sqrt(decisions[u])) / sum(sqrt(decisions[u]))
 
     Each unit brings the same noise, so that one with many decisions cannot drown the others.
+    Gradients from noise in the weights already do.
     """
+    if schedule.explores_weights:
+        return np.mean([unit.gradient for unit in results], axis=0, dtype=np.float64)
     roots = np.sqrt([max(1, unit.statistics.decisions) for unit in results])
     return sum(unit.gradient / root for unit, root in zip(results, roots, strict=True)) / roots.sum()
 

@@ -53,10 +53,11 @@ def resolve_quietly(flags: RawSettings) -> RunSpec:
     options = section_from(RunOptions, flags)
     config, options, workload, pretrained = (_resumed if options.resume else _fresh)(options, flags)
     learn_obj, mix_file = config.recipe.learn_obj, config.recipe.mix_workload
-    if learn_obj.startswith("__main__:") and options.num_agents != 0:
-        raise InputError(
-            "agents cannot import an objective from __main__; move it to a module, or give num_agents 0"
-        )
+    for role, name in (("an objective", learn_obj), ("a teacher", config.recipe.teacher)):
+        if name.startswith("__main__:") and options.num_agents != 0:
+            raise InputError(
+                f"agents cannot import {role} from __main__; move it to a module, or give num_agents 0"
+            )
     mix_workload = None if mix_file is None else load_workload(JobSource(workload=mix_file))
     for jobs in filter(None, (workload, mix_workload)):
         refuse_malformed(jobs.attribute_faults, attributes_read_by(learn_obj), f"learn_obj {learn_obj}")
@@ -82,9 +83,7 @@ def _fresh(options: RunOptions, flags: RawSettings) -> _Resolved:
     )
     model, policy = read_model(str(options.model)), _pretrained(options)
     if policy:
-        wanted = section_from(Architecture, model)
-        adds_blocks = "feature_blocks" in model and wanted.extends(policy.architecture)
-        model |= vars(wanted if adds_blocks else policy.architecture) | {"warm_start_iterations": 0}
+        model |= vars(_with_blocks_of(model, policy.architecture)) | {"warm_start_iterations": 0}
     elif len(section_from(Cluster, {**model, **flags}).classes) > 1:
         model = {"class_choice": True} | model
     if "load" in flags:
@@ -95,8 +94,12 @@ def _fresh(options: RunOptions, flags: RawSettings) -> _Resolved:
             f"{options.model} also trains on a --mix_workload; without one, that part of its mix is left out"
         )
         values["mix"] = [entry for entry in values["mix"] if not entry.get("uses_mix_workload")]
-    objective = objective_class(section_from(Recipe, values).learn_obj)
-    if "feature_blocks" not in flags and objective.reads_job_attributes:
+    recipe = section_from(Recipe, values)
+    if policy and _can_add_blocks(flags, policy.architecture):
+        values["feature_blocks"] = _with_blocks_of(flags, policy.architecture).feature_blocks
+    if not recipe.graph_embedding and "shortlist" not in flags:
+        values["shortlist"] = 0  # A shortlist is ranked by the paths through the graph.
+    if "feature_blocks" not in flags and objective_class(recipe.learn_obj).reads_job_attributes:
         values["feature_blocks"] = (*section_from(Architecture, values).feature_blocks, URGENCY_BLOCK)
     scenario, workload = read_scenario(values, may_replay=False)
     config = config_from(values, scenario)
@@ -106,6 +109,23 @@ def _fresh(options: RunOptions, flags: RawSettings) -> _Resolved:
             f"To add features, give --feature_blocks {' '.join(policy.architecture.feature_blocks)} NAME"
         )
     return config, options, workload, policy
+
+
+def _can_add_blocks(asked: RawSettings, trained: Architecture) -> bool:
+    """Whether the settings list blocks of features that begin as the checkpoint's do."""
+    first_block = section_from(Architecture, asked).feature_blocks[:1]
+    return "feature_blocks" in asked and first_block == trained.feature_blocks[:1]
+
+
+def _with_blocks_of(asked: RawSettings, trained: Architecture) -> Architecture:
+    """The checkpoint's network, followed by any blocks that the settings can add."""
+    if not _can_add_blocks(asked, trained):
+        return trained
+    wanted = section_from(Architecture, asked)
+    blocks = (*trained.feature_blocks, *wanted.feature_blocks)
+    return dataclasses.replace(
+        trained, feature_blocks=blocks, class_choice=trained.class_choice or wanted.class_choice
+    )
 
 
 def _resumed(options: RunOptions, flags: RawSettings) -> _Resolved:

@@ -17,7 +17,7 @@ from decima.training.algorithm.loop import train
 from decima.training.algorithm.setup import WorkerSetup, build_setup, validation_episodes
 from decima.training.algorithm.state import TrainingState
 from decima.training.algorithm.stopping import Limits
-from decima.training.algorithm.teachers import tuned_teacher
+from decima.training.algorithm.teachers import run_teacher
 from decima.training.algorithm.validation import Validator
 from decima.training.runs.folder import LAST, RunFolder, holds_run, new_folder_under, resuming_in_python
 from decima.training.runs.progress import ProgressBar
@@ -56,7 +56,7 @@ def run_training(
             check_policy_fits(config.architecture, episode)
     if _will_imitate(spec):
         with suppress(BudgetSpent), listening(budget.check):  # The run then ends before it needs a teacher.
-            setup = setup._replace(tuned_teacher=tuned_teacher(config, spec.workload))
+            setup = setup._replace(teacher=run_teacher(config, spec.workload, options.saved_model))
     limits = Limits(options.num_ep, budget, when_flat=options.num_ep is None or options.early_stop)
     with _stop_event(budget) as stop, _open_pool(spec, setup, stop) as agents:
         path = new_folder_under(Path("runs")) if options.model_folder is None else Path(options.model_folder)
@@ -82,6 +82,8 @@ def run_training(
 
 def _will_imitate(spec: RunSpec) -> bool:
     """Whether a warm start is to come: not if the folder will be refused, or the run is past it."""
+    if not spec.config.recipe.warm_start_iterations:
+        return False
     if spec.options.model_folder is None or not holds_run(folder := Path(spec.options.model_folder)):
         return True
     if not spec.options.resume or not (folder / LAST).exists():

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from decima.policy.without_feature_blocks import with_implied_blocks
+from decima.policy.without_later_settings import with_implied_architecture
 from spark_env.support.raw_settings import RawSettings
 
 
@@ -18,7 +18,7 @@ def with_implied_settings(stored: RawSettings) -> dict[str, Any]:
         "rules": "decima",
         "reoffer": False,
     }
-    return with_implied_blocks(implied | settings)
+    return with_implied_architecture(implied | settings)
 
 
 def with_implied_progress(metadata: dict[str, Any]) -> dict[str, Any]:

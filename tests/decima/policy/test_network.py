@@ -19,6 +19,7 @@ from spark_env.workload.jobs import Stage
 from tests.helpers import chain, episode_of, random_jobs_and_episode, random_stages
 
 EXPLORING = ActingMode(explore=True, record=True, estimate_values=True)
+WHOLE = Architecture(shortlist=0)
 TIMED = Architecture(class_choice=True, stage_timing=True, feature_blocks=("base",))
 
 
@@ -51,6 +52,8 @@ def forward(policy, batch):
     "architecture",
     [
         Architecture(),
+        Architecture(shortlist=1),
+        WHOLE,
         Architecture(48, 16, hold_back=False),
         Architecture(class_choice=True),
         Architecture(feature_blocks=("base",)),
@@ -71,7 +74,7 @@ def test_the_actor_agrees_with_tensorflow(architecture, seed):
     "stages", [random_stages(np.random.default_rng(3), 30), chain(*[1] * 200)], ids=["tangled", "deep"]
 )
 def test_embeddings_equal_a_plain_recursion(stages):
-    policy, episode = opinionated(), episode_of([stages], executors=1)._replace(horizon_ms=0)
+    policy, episode = opinionated(WHOLE), episode_of([stages], executors=1)._replace(horizon_ms=0)
     layers, actor = as_layers(policy), play(episode, policy)
     # The first view lists the job's stages, sinks first.
     order = episode.catalogue.stages["sinks_first"]
@@ -143,7 +146,7 @@ def gradient_on(policy, batch, with_critic=True):
 
 
 def test_every_parameter_gets_a_gradient():
-    policy = opinionated()
+    policy = opinionated(WHOLE)
     # A unit that is off has no gradient, so take weights that keep every unit on.
     for layer in as_layers(policy):
         if layer.shape[1] > 1:
@@ -228,5 +231,5 @@ def test_a_thinned_tape_gives_its_decisions_what_the_whole_tape_did(seed):
     thin = thinned(tape, is_kept)
     expected = np.array(forward(policy, to_batch(tape)))[:, is_kept]
     assert np.array(forward(policy, to_batch(thin))) == pytest.approx(expected, rel=1e-4, abs=2e-4)
-    assert set(thin.members["stage"]) == set(range(thin.used["stages"]))
+    assert {*thin.members["stage"], *thin.edges["child"]} == set(range(thin.used["stages"]))
     assert set(thin.jobs["dag"]) == set(range(thin.used["dags"]))

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from decima.policy.actor import ActingMode, Actor
-from decima.policy.features import relative, start_up
+from decima.policy.features import blocking, relative, start_up
 from decima.policy.features.scales import compared
 from decima.policy.playing import play
 from decima.policy.settings import Architecture
@@ -13,6 +13,7 @@ from spark_env.simulator.episode import start
 from spark_env.workload.jobs import Job, Stage
 from tests.helpers import chain, episode_of, random_jobs_and_episode
 
+RELATIVE_COLUMNS = len(relative.RelativeCluster._fields)
 LEVELS = {
     "stage": "stages",
     "cluster": "decisions",
@@ -55,7 +56,7 @@ def test_they_are_the_same_for_jobs_a_thousand_times_as_long():
 
 def test_two_jobs_worked_by_hand():
     seen = features_of(episode_of([chain(16, task_ms=1000), chain(4, task_ms=1000)], executors=4))
-    cluster = relative.RelativeCluster(*seen["cluster"][0])
+    cluster = relative.RelativeCluster(*seen["cluster"][0, :RELATIVE_COLUMNS])
     large, small = (
         relative.RelativeJob(*row) for row in seen["job"][:2, : len(relative.RelativeJob._fields)]
     )
@@ -77,7 +78,8 @@ def test_what_starting_up_costs_worked_by_hand():
     seen = features_of(episode_of([job] * 2, executors=4, moving_delay=1000))
 
     def columns(level, kind, row=0):
-        return kind(*seen[level][row, -len(kind._fields) :])
+        first = len(relative.BLOCK.columns(level.replace("count", "counts")))
+        return kind(*seen[level][row, first : first + len(kind._fields)])
 
     work_ms = Job("job", job).work_ms
     assert columns("job", start_up.JobStartUp) == pytest.approx((compared(4 * 700, work_ms) + 1, 0), abs=1e-6)
@@ -91,9 +93,21 @@ def test_what_starting_up_costs_worked_by_hand():
     )
 
 
+def test_what_a_grant_blocks_worked_by_hand():
+    # Alone, the job would take 1 + 12 / 4 seconds.
+    seen = features_of(episode_of([chain(12, task_ms=1000)], executors=4))
+    cluster = blocking.ClusterBlocking(*seen["cluster"][0, -len(blocking.ClusterBlocking._fields) :])
+    assert (cluster.share_free_soon, cluster.blocked_time) == pytest.approx((1.5, -2.5))
+    assert cluster.usual_parallelism == pytest.approx(compared(3, 4) + 1)
+    # Two executors would stay for 6 seconds, so each counts as 6 / (6 + 4) blocked.
+    two = blocking.CountBlocking(*seen["count"][1, -len(blocking.CountBlocking._fields) :])
+    assert two.stay_to_usual == pytest.approx(compared(6**0.5, 4**0.5))
+    assert (two.share_left, two.left_to_usual) == pytest.approx((compared(2.8, 1), compared(2.8, 3)))
+
+
 def test_the_recent_load_is_the_streams():
     episode = episode_of([chain(2, task_ms=1000)] * 200, range(0, 200_000, 1000), executors=4)
-    last = relative.RelativeCluster(*features_of(episode)["cluster"][-1])
+    last = relative.RelativeCluster(*features_of(episode)["cluster"][-1, :RELATIVE_COLUMNS])
     assert last.recent_load - 1 == pytest.approx(compared(0.5, 1), abs=0.08)
 
 

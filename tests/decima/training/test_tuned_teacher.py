@@ -1,8 +1,10 @@
 import pytest
 
-from decima.training.algorithm.teachers import TunedTeacher, tuned_teacher
+from decima.schedulers.schemes import HeuristicScheme
+from decima.training.algorithm.teachers import run_teacher
 from decima.training.runs.resolving import resolve_quietly
 from decima.training.runs.run import run_training
+from spark_env.heuristics.srpt import SRPT
 from spark_env.workload.jobs import Job, Stage, Workload
 from tests.helpers import chain
 
@@ -18,7 +20,7 @@ FLAGS = {"workload": TINY_BESIDE_LARGE, "exec_cap": 10, "load": 0.5}
 
 def teacher_with(**changes):
     spec = resolve_quietly(FLAGS | changes)
-    return tuned_teacher(spec.config, spec.workload)
+    return run_teacher(spec.config, spec.workload, None)
 
 
 def test_it_teaches_only_where_tuning_clearly_helps(monkeypatch):
@@ -30,12 +32,11 @@ def test_it_teaches_only_where_tuning_clearly_helps(monkeypatch):
 @pytest.mark.parametrize(
     "changes",
     [
-        {"teacher": "srpt"},
         {"warm_start_iterations": 19},
         {"learn_obj": "p95"},
         {"num_init_dags": 301},
         {"workload": Workload([Job("deep", chain(*[1] * 100))])},
-        {"model": "general"},
+        {"model": "general", "teacher": "measured"},
     ],
     ids=lambda changes: next(iter(changes)),
 )
@@ -53,11 +54,11 @@ def test_a_run_imitates_it_and_looks_for_it_only_while_it_has_a_warm_start_to_do
     def weights(folder, teacher, **changes):
         spec = resolve_quietly(FLAGS | short | {"model_folder": str(tmp_path / folder), **changes})
         monkeypatch.setattr(
-            "decima.training.runs.run.tuned_teacher", lambda *_: asked.append(folder) or teacher
+            "decima.training.runs.run.run_teacher", lambda *_: asked.append(folder) or teacher
         )
         return run_training(spec, progress=False)[1].state.weights.tobytes()
 
-    narrow = TunedTeacher("srpt", (-5, 0, 0, 0, 0, 7, 0))
+    narrow = HeuristicScheme("srpt", SRPT).with_parameters((-5, 0, 0, 0, 0, 7, 0))
     assert weights("tuned", narrow) != weights("untuned", None)
     weights("tuned", narrow, resume=True, num_ep=1)
     assert asked == ["tuned", "untuned"]

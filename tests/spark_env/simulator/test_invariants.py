@@ -141,7 +141,6 @@ def check_changes_are_listed(view, earlier_stages):
     has_progressed = known[progress] != earlier_stages[progress]
     for count in ("unfinished_parents", "uncovered_parents"):
         has_progressed |= (known[count] == 0) != (earlier_stages[count] == 0)
-    assert (known["progressed_at"][has_progressed] == latest).all()
     choice = ["candidate", "chosen_classes"]
     for row in np.flatnonzero(has_progressed | (known[choice] != earlier_stages[choice])):
         changes = listed(view, known["job"][row], CHANGED)
