@@ -61,7 +61,8 @@ def run(flags: RawSettings) -> int:
 
 def _recipe_line(config: TrainConfig, options: RunOptions) -> str:
     recipe = config.recipe
-    line = f"Model: {options.model}, {recipe.units} sequences x {recipe.rollouts} rollouts an update"
+    plays = f"{recipe.rollouts} pairs of rollouts" if recipe.weight_noise else f"{recipe.rollouts} rollouts"
+    line = f"Model: {options.model}, {recipe.units} sequences x {plays} an update"
     if config.mix:
         return f"{line}, drawn from its own mix of settings"
     if 0 < recipe.piece_jobs < config.scenario.traffic.num_stream_dags:

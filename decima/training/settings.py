@@ -41,12 +41,14 @@ class Recipe(ObjectiveChoice):
         0.0, "a job's cost per unit of time grows by this per unit of age", minimum=0, maximum=1000
     )
     units: int = setting(8, "arrival sequences per update", minimum=1, maximum=100_000)
-    rollouts: int = setting(3, "rollouts of each sequence", minimum=2, maximum=1000)
+    rollouts: int = setting(
+        3, "rollouts of each sequence, or pairs of them with weight_noise", minimum=2, maximum=1000
+    )
     piece_jobs: int = setting(16, "train on pieces of the stream this long; 0 for all of it", minimum=0)
     piece_decisions: int = setting(
         2500, "halve a piece while dynamic_partition needs more decisions for it; 0 for no limit", minimum=0
     )
-    warm_start_iterations: int = setting(80, "iterations that imitate a heuristic before RL", minimum=0)
+    warm_start_iterations: int = setting(80, "iterations that imitate a teacher before RL", minimum=0)
     warm_start_lr: float = setting(0.01, "learning rate of the warm start", minimum=0, maximum=10)
     teacher: str = setting(
         MEASURED,

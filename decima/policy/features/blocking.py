@@ -10,6 +10,7 @@ from decima.policy.features.block import Count, FeatureBlock, executors_after, e
 from decima.policy.features.memory import FeatureMemory
 from decima.policy.features.queue import time_left_ms
 from decima.policy.features.scales import compared
+from decima.policy.features.timing import forecast_job
 from spark_env.jit import Record, inlined_kernel
 from spark_env.view.layout import FROM_POOL, ClusterView
 from spark_env.view.stage_lists import list_engaged
@@ -91,6 +92,7 @@ def _cluster_blocking(view: ClusterView, memory: FeatureMemory, _: None) -> Clus
 
 @inlined_kernel
 def _job_blocking(view: ClusterView, memory: FeatureMemory, job_id: int) -> JobBlocking:
+    forecast_job(view, memory, job_id)
     job, usual = view.jobs[job_id], memory.usual
     return JobBlocking(
         work_to_usual=_widely_compared(job.unstarted_work_ms, usual.work_ms),

@@ -55,7 +55,7 @@ _TALLY = {
 }
 JOB_SUMMARY = record(
     **_TALLY,
-    has_changed=np.bool_,  # Since the decision before this one.
+    has_changed=np.bool_,  # Since the decision before this one, and has yet to be forecast again.
     has_running_tasks=np.bool_,
     executors_on_arrival=np.int64,
     time_alone_ms=np.float64,  # A rough guess, made on arrival.

@@ -34,6 +34,7 @@ def forecast_job(view: ClusterView, memory: FeatureMemory, job_id: int) -> None:
     summary = memory.jobs[job_id]
     if not summary.has_changed:
         return
+    summary.has_changed = False
     rows = memory.rows[: _list_forecast_stages(view, memory, job_id)]
     summary.done_in_ms = forecast(view, rows, memory.ready_in_ms)
     if memory.shortlist:  # The paths through the stages that are not listed count too.

@@ -47,7 +47,10 @@ def play_rollouts(
     least_keep_chance: float = 1.0,
     teacher: Heuristic | Scheme | None = None,
 ) -> tuple[list[Rollout], Iterable[Sample]]:
-    """Play the rollouts, and sample their decisions in order, one sample for each full tape."""
+    """Play the rollouts, and sample their decisions in order, one sample for each full tape.
+
+    `teacher` takes the place of the mode's, which can only be a compiled one.
+    """
     scheme = None if isinstance(teacher, Heuristic) else teacher
     mode = mode._replace(teacher=RELAY if scheme else teacher)
 

@@ -97,7 +97,9 @@ class TrainingState:
 
     @property
     def is_back_at_start(self) -> bool:
-        return self.best.iteration == 0 and np.array_equal(self.weights, self.best_weights)
+        return (
+            self.is_validated and self.best.iteration == 0 and np.array_equal(self.weights, self.best_weights)
+        )
 
 
 def random_start(architecture: Architecture, seed: int) -> Floats:

@@ -2,15 +2,16 @@
 
 from pathlib import Path
 
+from decima.policy.checkpoint import find_checkpoint
 from decima.schedulers.fitting import fitted
 from decima.schedulers.labels import HEURISTIC_NAMES
-from decima.schedulers.schemes import HeuristicScheme, Scheme, load_scheme
-from decima.schedulers.settings import WITH_POLICY, SchemeOptions
+from decima.schedulers.schemes import HeuristicScheme, Scheme, SparkScheme, load_scheme
+from decima.schedulers.settings import TUNED_HEURISTIC, WITH_POLICY, SchemeOptions
 from decima.schedulers.strongest import strongest_heuristic
 from decima.schedulers.tuning import affordable_jobs
 from decima.schedulers.tuning_episodes import tuning_episodes
 from decima.training.settings import MEASURED, TrainConfig
-from spark_env.heuristics.heuristic import Heuristic, Parameters
+from spark_env.heuristics.heuristic import GridSearch, Heuristic, Parameters
 from spark_env.heuristics.just_in_time import JUST_IN_TIME
 from spark_env.heuristics.registry import HEURISTICS
 from spark_env.heuristics.srpt import SRPT, SrptParameters, rough_guesses, under_rules
@@ -18,7 +19,7 @@ from spark_env.objectives.objective import Objective
 from spark_env.scenario.scenario import Scenario
 from spark_env.simulator.episode import Episode
 from spark_env.simulator.stepping import run_heuristic
-from spark_env.support.errors import located
+from spark_env.support.errors import InputError, located
 from spark_env.workload.jobs import Workload
 
 _EPISODE_JOBS, _FEWEST_EPISODE_JOBS = 300, 100
@@ -58,11 +59,26 @@ def run_teacher(config: TrainConfig, workload: Workload, saved_model: str | None
     """The one teacher of a whole run, if it has one. `learn` and `lookahead` use its `saved_model`."""
     if (name := config.recipe.teacher) == MEASURED:
         return _tuned_teacher(config, workload)
-    is_checkpoint = name not in (*HEURISTIC_NAMES, *WITH_POLICY) and Path(name).exists()
+    options = SchemeOptions(learn_obj=config.recipe.learn_obj, saved_model=saved_model)
     with located("teacher"):
-        options = SchemeOptions(learn_obj=config.recipe.learn_obj, saved_model=saved_model)
-        scheme = load_scheme(Path(name) if is_checkpoint else name, options)
+        scheme = load_scheme(teaching_checkpoint(name) or name, options)
+        if name == TUNED_HEURISTIC and config.mix:
+            raise InputError(f"{name} is tuned for one kind of jobs, so with a mix, use {MEASURED}")
+        if isinstance(scheme, SparkScheme):
+            scheme.check_rules(config.scenario.cluster)
+    if name in HEURISTICS and not isinstance(HEURISTICS[name].tuning, GridSearch):
+        return scheme  # Its caps are scaled for each episode.
     return fitted({name: scheme}, options, Scenario.of(config.scenario, workload))[name]
+
+
+def teaching_checkpoint(teacher: str) -> Path | None:
+    """The file that a teacher's name stands for, if it is not a scheme's name."""
+    if teacher in (MEASURED, *HEURISTIC_NAMES, *WITH_POLICY):
+        return None
+    try:
+        return find_checkpoint(teacher)
+    except InputError:
+        return None
 
 
 def _tuned_teacher(config: TrainConfig, workload: Workload) -> Scheme | None:

@@ -27,6 +27,6 @@ def kept_weights(path: Path) -> KeptWeights:
             return KeptWeights("the checkpoint that its run started from, unchanged")
         case {"iteration": int(done)}, {"warm_start_iterations": int(warm_start)} if done <= warm_start:
             progress = f"{done:,} of the warm start's {warm_start:,} iterations"
-            caveat = f"weights that only imitate a heuristic, after {progress} and no RL"
+            caveat = f"weights that only imitate a teacher, after {progress} and no RL"
             return KeptWeights(caveat, is_policy=done == warm_start)
     return KeptWeights()

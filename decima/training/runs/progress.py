@@ -26,8 +26,6 @@ class ProgressBar:
         state, report = event.state, event.report
         if report.non_finite_units:
             notice(f"iteration {state.iteration}: {report.non_finite_units} non-finite gradients not applied")
-        if event.schedule.imitate and state.is_validated and state.is_back_at_start:
-            notice("the warm start made validation worse, so RL goes on from the starting weights")
         total = self._expected_iterations(state.iteration)
         if self._bar is None:
             # In a log file, every redraw stays.

@@ -2,11 +2,12 @@
 
 import dataclasses
 from pathlib import Path
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 from decima.policy.checkpoint import find_checkpoint, load_checkpoint
 from decima.policy.settings import URGENCY_BLOCK, Architecture
 from decima.policy.weights import Policy
+from decima.training.algorithm.teachers import teaching_checkpoint
 from decima.training.runs.folder import CONFIG, LAST, PATH_SETTINGS, read_saved_settings, resuming_in_python
 from decima.training.runs.recipes import config_from, overridden, read_model
 from decima.training.runs.settings import RunOptions
@@ -83,20 +84,21 @@ def _fresh(options: RunOptions, flags: RawSettings) -> _Resolved:
     )
     model, policy = read_model(str(options.model)), _pretrained(options)
     if policy:
-        model |= vars(_with_blocks_of(model, policy.architecture)) | {"warm_start_iterations": 0}
+        model |= vars(_extended(policy.architecture, model) or policy.architecture)
+        model["warm_start_iterations"] = 0
     elif len(section_from(Cluster, {**model, **flags}).classes) > 1:
         model = {"class_choice": True} | model
     if "load" in flags:
         model.pop("stream_interval", None)
-    values = overridden(model, flags)
+    values = _with_teacher_found(overridden(model, flags))
     if values.get("mix_workload") is None and any(entry.get("uses_mix_workload") for entry in values["mix"]):
         notice(
             f"{options.model} also trains on a --mix_workload; without one, that part of its mix is left out"
         )
         values["mix"] = [entry for entry in values["mix"] if not entry.get("uses_mix_workload")]
     recipe = section_from(Recipe, values)
-    if policy and _can_add_blocks(flags, policy.architecture):
-        values["feature_blocks"] = _with_blocks_of(flags, policy.architecture).feature_blocks
+    if policy and (extended := _extended(policy.architecture, flags)):
+        values["feature_blocks"] = extended.feature_blocks
     if not recipe.graph_embedding and "shortlist" not in flags:
         values["shortlist"] = 0  # A shortlist is ranked by the paths through the graph.
     if "feature_blocks" not in flags and objective_class(recipe.learn_obj).reads_job_attributes:
@@ -111,21 +113,23 @@ def _fresh(options: RunOptions, flags: RawSettings) -> _Resolved:
     return config, options, workload, policy
 
 
-def _can_add_blocks(asked: RawSettings, trained: Architecture) -> bool:
-    """Whether the settings list blocks of features that begin as the checkpoint's do."""
-    first_block = section_from(Architecture, asked).feature_blocks[:1]
-    return "feature_blocks" in asked and first_block == trained.feature_blocks[:1]
-
-
-def _with_blocks_of(asked: RawSettings, trained: Architecture) -> Architecture:
-    """The checkpoint's network, followed by any blocks that the settings can add."""
-    if not _can_add_blocks(asked, trained):
-        return trained
+def _extended(trained: Architecture, asked: RawSettings) -> Architecture | None:
+    """The checkpoint's network with the blocks that the settings list, if those begin as its own do."""
     wanted = section_from(Architecture, asked)
-    blocks = (*trained.feature_blocks, *wanted.feature_blocks)
+    if "feature_blocks" not in asked or wanted.feature_blocks[:1] != trained.feature_blocks[:1]:
+        return None
     return dataclasses.replace(
-        trained, feature_blocks=blocks, class_choice=trained.class_choice or wanted.class_choice
+        trained,
+        feature_blocks=(*trained.feature_blocks, *wanted.feature_blocks),
+        class_choice=trained.class_choice or wanted.class_choice,
+        shortlist=wanted.shortlist if "shortlist" in asked else trained.shortlist,
     )
+
+
+def _with_teacher_found(values: dict[str, Any]) -> dict[str, Any]:
+    """Name a checkpoint that teaches by its whole path, so that the run can be resumed from any folder."""
+    checkpoint = teaching_checkpoint(section_from(Recipe, values).teacher)
+    return values | {"teacher": str(checkpoint.resolve())} if checkpoint else values
 
 
 def _resumed(options: RunOptions, flags: RawSettings) -> _Resolved:
@@ -140,7 +144,10 @@ def _resumed(options: RunOptions, flags: RawSettings) -> _Resolved:
         before = config_from(settings).as_recorded()
     kept = {name: value for name, value in saved["options"].items() if name in _KEPT_ON_RESUME}
     other_model = read_model(options.model) if options.model and options.model != kept.get("model") else {}
-    values = {**settings, **other_model, **flags}
+    values = _with_teacher_found({**settings, **other_model, **flags})
+    blocks = set(section_from(Architecture, values).feature_blocks)
+    if kept.get("saved_model") and blocks <= set(before["feature_blocks"]):
+        values["feature_blocks"] = before["feature_blocks"]  # The checkpoint brought the others.
     if "load" in flags:
         values.pop("stream_interval", None)
     scenario, workload = read_scenario(values, may_replay=False)

@@ -12,7 +12,7 @@ from decima.policy.checkpoint import load_checkpoint
 from decima.policy.playing import check_policy_fits
 from decima.support.machine import agent_count
 from decima.training.algorithm.budget import BudgetSpent, TimeBudget
-from decima.training.algorithm.events import Callback, Stopped
+from decima.training.algorithm.events import Callback, Event, IterationDone, Stopped
 from decima.training.algorithm.loop import train
 from decima.training.algorithm.setup import WorkerSetup, build_setup, validation_episodes
 from decima.training.algorithm.state import TrainingState
@@ -63,7 +63,7 @@ def run_training(
         with RunFolder(path, setup, options, budget.started_at) as folder:
             saved = folder.saved_state() if options.resume else None
             folder.begin(state := saved or TrainingState.initial(config, spec.pretrained), spec.pretrained)
-            built_in: list[Callback] = [folder]
+            built_in: list[Callback] = [folder, _note_dropped_warm_start]
             if tensorboard_is_installed():
                 built_in.append(TensorBoardLog(path, config))
             if progress and heading:
@@ -78,6 +78,12 @@ def run_training(
             except Exception as error:
                 error.add_note(f"The run is saved: go on with {_how_to_resume(spec, path)}")
                 raise
+
+
+def _note_dropped_warm_start(event: Event) -> None:
+    match event:
+        case IterationDone(state, schedule) if schedule.imitate and state.is_back_at_start:
+            notice("the warm start made validation worse, so RL goes on from the starting weights")
 
 
 def _will_imitate(spec: RunSpec) -> bool:

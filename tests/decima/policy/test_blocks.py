@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+import decima
 from decima.policy.actor import ActingMode, Actor
 from decima.policy.batch import to_batch
 from decima.policy.checkpoint import Checkpoint, find_checkpoint, load_checkpoint, save_checkpoint
@@ -20,6 +21,7 @@ from spark_env.simulator.episode import start
 from spark_env.support.errors import InputError
 from spark_env.view.layout import read_only
 from spark_env.workload.jobs import Stage
+from tests.decima.training.small_runs import SMALL
 from tests.helpers import random_jobs_and_episode
 from tests.manual import add_module, line_added_to
 from tests.views import view_of
@@ -74,13 +76,21 @@ def test_a_policy_with_added_blocks_decides_and_values_as_before(seed):
 
 
 def test_fine_tuning_may_add_blocks_but_not_drop_them(tmp_path):
-    spec = resolve_run({"saved_model": "high_load", "stage_timing": True, "tpch_num": 1})
+    spec = resolve_run({"saved_model": "general", "stage_timing": True, "tpch_num": 1})
     assert spec.config.architecture.feature_blocks == ("base", "timing")
     (tmp_path / "mine.toml").write_text('extends = "broad"\nclass_choice = true')
     spec = resolve_run({"saved_model": "default", "model": str(tmp_path / "mine.toml"), "tpch_num": 1})
-    assert spec.config.architecture.feature_blocks == ("relative", "start_up", "classes")
+    assert spec.config.architecture.feature_blocks == ("relative", "start_up", "blocking", "classes")
+    spec = resolve_run({"saved_model": "default", "feature_blocks": ("relative", "start_up", "timing")})
+    assert spec.config.architecture.feature_blocks == ("relative", "start_up", "blocking", "timing")
     with pytest.raises(InputError, match="give --feature_blocks base NAME"):
-        resolve_run({"saved_model": "high_load", "feature_blocks": ("relative",), "tpch_num": 1})
+        resolve_run({"saved_model": "general", "feature_blocks": ("relative",), "tpch_num": 1})
+
+
+def test_the_flags_that_added_a_block_also_resume_its_run(tmp_path):
+    flags = SMALL | {"saved_model": "default", "feature_blocks": ("relative", "start_up"), "num_agents": 0}
+    decima.train(**flags, num_ep=0, model_folder=tmp_path)
+    assert decima.train(**flags, num_ep=1, model_folder=tmp_path, resume=True).iterations == 1
 
 
 def test_a_block_that_this_version_lacks_is_named(saved, monkeypatch):

@@ -8,7 +8,7 @@ from decima.policy.settings import Architecture
 from decima.policy.weights import random_policy
 from spark_env.support.errors import InputError
 
-POLICY = random_policy(Architecture(32, 16, False), np.random.default_rng(0))
+POLICY = random_policy(Architecture(32, 16, hold_back=False), np.random.default_rng(0))
 
 
 @pytest.fixture

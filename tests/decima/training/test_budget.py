@@ -126,8 +126,8 @@ def test_costs_of_an_earlier_figure_are_brought_up_to_date_before_they_are_compa
     ("validate", "iteration", "cause", "holds"),
     [
         (ever_worse, 1, "inside its warm start, after 1 of 2 iterations", "the random starting weights"),
-        (ever_better, 1, "inside its warm start", "weights that only imitate a heuristic, after 1 of"),
-        (ever_better, 2, "stopped before RL", "weights that only imitate a heuristic, after 2 of"),
+        (ever_better, 1, "inside its warm start", "weights that only imitate a teacher, after 1 of"),
+        (ever_better, 2, "stopped before RL", "weights that only imitate a teacher, after 2 of"),
         (ever_worse, 3, "No validation has found that RL improved", "the random starting weights"),
     ],
 )

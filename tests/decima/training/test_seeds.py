@@ -91,7 +91,7 @@ def test_two_runs_of_one_seed_are_pointed_out(capsys):
     [
         (7, {"validation": {"iteration": 0}}, "the random starting weights, which have had no training"),
         (8, {"iteration": 0}, "the checkpoint that its run started from, unchanged"),
-        (8, {"progress": {"iteration": 12}}, "only imitate a heuristic, after 12 of the warm start's 80"),
+        (8, {"progress": {"iteration": 12}}, "only imitate a teacher, after 12 of the warm start's 80"),
         (8, {"validation": {"iteration": 80}}, "after 80 of the warm start's 80 iterations and no RL"),
         (8, {"validation": {"iteration": 81}}, None),
     ],

@@ -63,9 +63,7 @@ def test_a_teacher_that_is_asked_from_python_teaches_what_it_does_when_compiled(
     assert compiled.gradient.any() and compiled.gradient.tobytes() == asked.gradient.tobytes()
 
 
-@pytest.mark.parametrize(
-    "teacher", ["sjf_cp", "weighted_fair", "learn", "lookahead", str(find_checkpoint("general"))]
-)
+@pytest.mark.parametrize("teacher", ["sjf_cp", "weighted_fair", "learn", "lookahead", "general"])
 def test_any_scheme_or_checkpoint_can_teach(teacher, tmp_path):
     small = SHORT | {"num_init_dags": 2, "tpch_size": ["2g"]}
     decima.train(**small, teacher=teacher, warm_start_iterations=1, model_folder=tmp_path)
@@ -74,7 +72,7 @@ def test_any_scheme_or_checkpoint_can_teach(teacher, tmp_path):
 
 
 def test_a_warm_start_that_makes_validation_worse_is_dropped(tmp_path, capsys):
-    teaching = {"teacher": f"{__name__}:LargestFirst", "warm_start_iterations": 12, "progress": True}
+    teaching = {"teacher": f"{__name__}:LargestFirst", "warm_start_iterations": 12}
     decima.train(**SHORT | teaching, saved_model="default", model_folder=tmp_path)
     assert "the warm start made validation worse" in capsys.readouterr().err
     start, last = (load_checkpoint(path) for path in (find_checkpoint("default"), tmp_path / "last.npz"))

@@ -5,6 +5,7 @@ import pytest
 
 from decima.policy.actor import ActingMode
 from decima.policy.weights import Policy
+from decima.schedulers.schemes import HeuristicScheme
 from decima.training.algorithm import rollouts
 from decima.training.algorithm.schedules import hyperparameters_at
 from decima.training.algorithm.setup import build_setup
@@ -74,6 +75,7 @@ def test_a_unit_is_the_sum_of_its_parts(monkeypatch, imitate):
     monkeypatch.setitem(OBJECTIVES, "slowest", Slowest)
     monkeypatch.setattr(rollouts, "TAPE_SLOTS", 200_000)
     setup = setup_of(learn_obj="slowest", num_init_dags=3, rollouts=2, teacher_holds_back=0, **AS_RELEASED)
+    setup = setup._replace(teacher=HeuristicScheme("srpt", SRPT))
     recipe, policy = (
         setup.config.recipe,
         Policy(setup.config.architecture, TrainingState.initial(setup.config).weights),
@@ -84,8 +86,10 @@ def test_a_unit_is_the_sum_of_its_parts(monkeypatch, imitate):
     episode = unit.episode(setup)
     objective = Slowest(episode.catalogue.time_unit_ms)
     teacher = SRPT.with_parameters(SRPT.parameters.for_time_unit(objective.time_unit_ms))
-    mode = ActingMode(explore=True, record=True, estimate_values=True, teacher=teacher if imitate else None)
-    played, [(batch, *_)] = rollouts.play_rollouts(episode, policy, mode, 2, keep_job_slots=True)
+    mode = ActingMode(explore=True, record=True, estimate_values=True)
+    played, [(batch, *_)] = rollouts.play_rollouts(
+        episode, policy, mode, 2, keep_job_slots=True, teacher=teacher if imitate else None
+    )
     reference = run_heuristic(episode, HEURISTICS[BASELINE])
     outcomes = [rollout.outcome for rollout in played]
     assert outcomes[0].job_ms != outcomes[1].job_ms
