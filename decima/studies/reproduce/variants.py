@@ -55,7 +55,8 @@ def ablations(lab: Lab) -> Section:
         for name, ours in shares.items()
     ]
     section = _section("Ablations", evaluation, claims)
-    return section._replace(method=f"{section.method} {_ABLATION_METHOD}")
+    shipped = "" if lab.options.full else " For the shipped no_input_baseline, that is the warm start."
+    return section._replace(method=f"{section.method} {_ABLATION_METHOD}{shipped}")
 
 
 def _at_high_load(lab: Lab, names: Iterable[str]) -> Evaluation:
