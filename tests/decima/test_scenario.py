@@ -42,7 +42,7 @@ def test_flags_toml_and_keywords_give_one_spec():
 
 
 def test_results_record_the_workload_and_what_each_label_was():
-    schedulers = {"one": "weighted_fair", "two": ROOT / "pretrained" / "no_critic.npz", "three": Fifo()}
+    schedulers = {"one": "weighted_fair", "two": ROOT / "pretrained/reproduce/no_critic.npz", "three": Fifo()}
     decima.compare(schedulers, OWN, fair_alpha=0.5, num_exp=1, num_stream_dags=0).save("given")
     assert main(f"evaluate --workload w.json --test_schemes fair {QUICK}".split()) == 0
     given, from_file = (

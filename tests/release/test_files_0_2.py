@@ -139,7 +139,11 @@ def test_a_recording_replays_to_the_same_completion_times(case):
 
 
 def test_logs_import_to_the_same_recording():
-    assert_rewrites("import pooled.log adaptive.zstd --output recording.json --overwrite", "recording.json")
+    assert_rewrites(
+        "import pooled.log adaptive.zstd --output recording.json --overwrite",
+        "recording.json",
+        free="json/format$",
+    )
 
 
 def test_weights_and_deadlines_give_the_same_figures():

@@ -51,8 +51,10 @@ def play_rollouts(
 
     `teacher` takes the place of the mode's, which can only be a compiled one.
     """
-    scheme = None if isinstance(teacher, Heuristic) else teacher
-    mode = mode._replace(teacher=RELAY if scheme else teacher)
+    if teacher is None or isinstance(teacher, Heuristic):
+        mode, scheme = mode._replace(teacher=teacher), None
+    else:
+        mode, scheme = mode._replace(teacher=RELAY), teacher
 
     def sampled(number: int, tape: Tape) -> Sample:
         return sample(tape, least_keep_chance, generator(*episode.key, "sample", number))
