@@ -23,8 +23,8 @@ def run_of(command):
 
 
 def test_the_command_trains_from_the_checkpoint_on_the_same_setting(tmp_path, capsys):
-    flags = f"{LOCAL} --stream_interval 500 --learn_obj slowdown --test_schemes tuned_heuristic learn"
-    flags += " --saved_model makespan --tuning_jobs 1"
+    flags = f"{LOCAL} --stream_interval 500 --learn_obj slowdown --test_schemes sptp learn"
+    flags += " --saved_model makespan"
     run = run_of(last_line(flags, tmp_path, capsys))
     assert run.pretrained is not None and run.config.recipe.learn_obj == "slowdown"
     assert (run.config.scenario.cluster.exec_cap, run.config.scenario.traffic.stream_interval) == (10, 500)
