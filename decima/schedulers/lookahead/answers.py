@@ -9,7 +9,7 @@ from spark_env.jit import Record, entry_point, inlined_kernel, kernel
 from spark_env.simulator.answers import most_executors
 from spark_env.view.candidates import no_job_is_starved
 from spark_env.view.classes import best_fit
-from spark_env.view.layout import NONE, ClusterView
+from spark_env.view.layout import NONE, READY, ClusterView
 from spark_env.view.stages import active_jobs, is_ready, path_time_ms, path_work_ms, rows_of
 
 MOST_ANSWERS = 16
@@ -21,6 +21,7 @@ def add_answers(view: ClusterView, answers: NDArray[np.int64], proposed: int) ->
     """Put the first `proposed` rows of `answers` in one form, add others, and return how many differ.
 
     The others vary the count of the first, go to the most critical stages of the smallest jobs, or decline.
+    Sending executors ahead to a stage of another job hardly ever wins, so it gets no rollouts.
     """
     count = 0
     for index in range(proposed):
@@ -29,8 +30,9 @@ def add_answers(view: ClusterView, answers: NDArray[np.int64], proposed: int) ->
     if row != NONE:
         count = _add(view, answers, count, row, (executors + 1) // 2, answers[0, 2])
         count = _add(view, answers, count, row, offer, answers[0, 2])
-        job = view.jobs[view.stages[row].job]
-        count = _add(view, answers, count, _most_critical(view, job, row, True), executors, NONE)
+        other_row = _most_critical(view, view.jobs[view.stages[row].job], row, True)
+        if is_ready(view.stages[other_row]):
+            count = _add(view, answers, count, other_row, executors, NONE)
     previous = (-math.inf, NONE)
     for _ in range(_SMALLEST_JOBS):
         previous = _next_by_work(view, previous)
@@ -44,6 +46,23 @@ def add_answers(view: ClusterView, answers: NDArray[np.int64], proposed: int) ->
     if no_job_is_starved(view):
         count = _add(view, answers, count, NONE, offer, NONE)
     return count
+
+
+@entry_point
+def is_contested(view: ClusterView) -> bool:
+    """Whether several jobs could put the offered executors to work at once."""
+    contenders = 0
+    for job_id in active_jobs(view):
+        contenders += _has_ready_candidate(view, view.jobs[job_id])
+    return contenders > 1
+
+
+@kernel
+def _has_ready_candidate(view: ClusterView, job: Record) -> bool:
+    row = job.first[READY] if job.candidates > 0 else NONE
+    while row != NONE and not view.stages[row].candidate:
+        row = view.stages[row].next[READY]
+    return row != NONE
 
 
 @kernel
@@ -65,11 +84,11 @@ def _add(
 
 @inlined_kernel
 def _next_by_work(view: ClusterView, after: tuple[float, int]) -> tuple[float, int]:
-    """Find the unstarted work and the id, or NONE, of the next smallest job that has a candidate."""
+    """Find the unstarted work and the id, or NONE, of the next smallest job with a ready candidate."""
     least = (math.inf, NONE)
     for job_id in active_jobs(view):
         work = (view.jobs[job_id].unstarted_work_ms, job_id + 0)  # Adding 0 widens it to 64 bits.
-        if view.jobs[job_id].candidates > 0 and after < work < least:
+        if after < work < least and _has_ready_candidate(view, view.jobs[job_id]):
             least = work
     return least
 

@@ -4,18 +4,20 @@ from typing import Annotated, NamedTuple
 
 import numpy as np
 
+from decima.schedulers.lookahead.answers import is_contested
 from decima.schedulers.lookahead.rollouts import DECISION_WORK, EVENT_WORK, STAGE_WORK
 from spark_env.heuristics.heuristic import Range
 from spark_env.jit import Records
 from spark_env.view.layout import NONE, Answer, ClusterView
 
-_WORK_FACTOR = 480
+_WORK_FACTOR = 2400
 """At a budget of 1, rollouts may take this many times the work of simulating the episode once."""
 _LEAST_JOB_WORK = 40_000
 """A tiny job counts as this much, or it could not pay for a single race."""
-_CONTEST_SHARE = 0.3
-_ROLLOUTS_IN_A_RACE = 24
-_BUSY_JOBS = 5
+_CONTEST_SHARE = 0.15
+_ROLLOUTS_IN_A_RACE = 12
+_UNCONTESTED_STAKE = 0.12
+"""A race gains this share as much if the offer is not contested."""
 _EARLY_BONUS = 2
 """Savings go faster than evenly, as a job's early decisions have the longer rollouts."""
 _FADING = 0.02
@@ -55,11 +57,11 @@ class Budget:
         return self.for_races > _ROLLOUTS_IN_A_RACE * rollout_work / stake
 
     def _relative_stake(self, answer: Answer) -> float:
-        """How much this decision should matter, against recent ones. More jobs and more work raise it."""
+        """How much this decision should matter, against recent ones. Rival jobs and more work raise it."""
         state, stage = self._view.state, self._view.stages[answer.row]
         work_ms = 0.0 if answer.row == NONE else float(stage["uncovered"] * stage["nominal_ms"])
         travel_ms = int(state["offer"] * state["moving_delay_ms"])
-        stake = min(_BUSY_JOBS, int(state["active_jobs"])) * (1 + work_ms + travel_ms) ** 0.25
+        stake = (1 + work_ms + travel_ms) ** 0.25 * (1.0 if is_contested(self._view) else _UNCONTESTED_STAKE)
         self._usual_stake += (stake - self._usual_stake) * max(_FADING, 1 / (1 + int(state["decisions"])))
         return stake / self._usual_stake
 

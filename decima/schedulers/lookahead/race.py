@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 from spark_env.objectives.objective import Costs
 
 FIRST_FUTURES = 2
-_DROP_BEYOND, _SWITCH_BEYOND = 1.0, 1.0
+_FEWEST_FUTURES, _FUTURES_TO_CONFIRM = 4, 16
+_DROP_BEYOND, _SWITCH_BEYOND, _BEYOND_DOUBT = 1.0, 1.5, 3.0
 """These are in standard errors."""
 
 
@@ -28,6 +29,7 @@ def race(
 ) -> Race:
     """Double the futures and halve the challengers, until none is left or `may_go_on(futures)` says no.
 
+    Most early leads are luck, so a challenger with a lead gets more futures whatever `may_go_on` says.
     `costs_of` gives the costs of some of the answers, by their indices, on some futures. The first answer
     wins unless another has a clear lead.
     """
@@ -42,7 +44,9 @@ def race(
         kept = [place + 1 for place in np.argsort(means, kind="stable") if has_chance[place]][
             : max(1, len(racing) // 2)
         ]
-        if not kept or not may_go_on(played):
+        has_doubtful_lead = means.min() < 0 <= (means + _BEYOND_DOUBT * errors).min()
+        must_go_on = played < (_FUTURES_TO_CONFIRM if has_doubtful_lead else _FEWEST_FUTURES)
+        if not (kept and (must_go_on or may_go_on(played))):
             winner = racing[np.argmin([0.0, *(means + _SWITCH_BEYOND * errors)])]
             return Race(int(winner), costs[0].mean() + differences, futures)
         racing, costs = racing[[0, *kept]], costs[[0, *kept]]

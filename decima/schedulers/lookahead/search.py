@@ -17,8 +17,10 @@ from spark_env.simulator.episode import Episode
 from spark_env.simulator.state import AnySimulation
 from spark_env.view.layout import Answer
 
-_FEWEST_FUTURES, _MOST_FUTURES = 8, 256
-_HORIZON_GROWTH = 0.35
+_MOST_FUTURES = 256
+_FOR_WHOLE_EPISODES = 4
+"""An objective whose rollouts must run to the end gets this many times the budget."""
+_HORIZON_FACTOR, _LEAST_HORIZON_FACTOR, _HORIZON_GROWTH = 0.7, 0.4, 0.35
 
 
 class Trial(NamedTuple):
@@ -39,10 +41,13 @@ class Lookahead:
         self.trials: list[Trial] = []
         self._futures = Futures(sim, episode, policy, objective)
         self._view = self._futures.view
-        self._contest, self._budget = Contest(self._futures, objective), Budget(self._view, budget)
+        self._contest = Contest(self._futures, objective)
+        self._budget = Budget(
+            self._view, budget * (_FOR_WHOLE_EPISODES if objective.needs_whole_episodes else 1)
+        )
         self._rounds_a_job = math.ceil(math.sqrt(budget))
-        # More futures cannot remove the error of what is estimated at the horizon. A later one can.
-        self._horizon_factor = max(1.0, budget) ** _HORIZON_GROWTH
+        # Short rollouts pay for more races, but no number of them removes the error at the horizon.
+        self._horizon_factor = max(_LEAST_HORIZON_FACTOR, _HORIZON_FACTOR * budget**_HORIZON_GROWTH)
         self._arrivals_and_departures = 0
 
     def __call__(self) -> Answer:
@@ -80,8 +85,7 @@ class Lookahead:
             return futures.costs(base, answers[racing], numbers, horizon_ms)
 
         def may_go_on(played: int) -> bool:
-            is_affordable = 2 * (futures.work - work_before) < self._budget.for_races
-            return played < _FEWEST_FUTURES or (played < _MOST_FUTURES and is_affordable)
+            return played < _MOST_FUTURES and 2 * (futures.work - work_before) < self._budget.for_races
 
         result = race(len(answers), costs_of, may_go_on)
         self._budget.for_races -= futures.work - work_before

@@ -30,3 +30,10 @@ def test_the_first_answer_stays_when_a_gain_is_within_the_noise():
 def test_answers_that_change_nothing_end_the_race_at_once():
     result = race_of([0, 0, 0])
     assert (result.winner, result.futures.tolist()) == (0, [2, 2, 2])
+
+
+def test_a_doubtful_lead_gets_more_futures_than_the_budget_allows():
+    lucky, steady = ([-9, -3, -8, 4, *[2] * 60], [-1, -1.1])
+    assert race_of([0, lucky], most_futures=2).futures.tolist() == [16, 16]
+    assert race_of([0, lucky], most_futures=2).winner == 0
+    assert race_of([0, steady], most_futures=2).futures.tolist() == [4, 4]
