@@ -13,9 +13,10 @@ from numpy.typing import NDArray
 
 from decima.studies.benchmark.figure import Measured, MeasuredTable
 from decima.studies.benchmark.learning import stream_setup, warm_started
+from decima.training.algorithm.piece import UnitResult
 from decima.training.algorithm.schedules import hyperparameters_at
 from decima.training.algorithm.setup import WorkerSetup
-from decima.training.algorithm.unit import Unit, UnitResult, expected_work, run_unit
+from decima.training.algorithm.unit import Unit, expected_work, run_unit
 from decima.training.algorithm.update import update
 from decima.workers.connect import connect
 from decima.workers.local import Agents

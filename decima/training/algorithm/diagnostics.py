@@ -7,10 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from decima.policy.weights import Floats, Policy
+from decima.training.algorithm.piece import UnitStatistics
 from decima.training.algorithm.returns import Vector
 from decima.training.algorithm.rollouts import opening_batch
 from decima.training.algorithm.setup import WorkerSetup
-from decima.training.algorithm.unit import Unit, UnitStatistics
+from decima.training.algorithm.unit import Unit
 from decima.workers.pool import WorkerPool
 
 _KL_SAMPLE_SLOTS = 512

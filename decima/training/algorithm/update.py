@@ -9,10 +9,10 @@ import numpy as np
 from decima.policy.weights import is_critic_weight, is_graph_weight
 from decima.training.algorithm.diagnostics import Diagnostics, diagnose
 from decima.training.algorithm.optimiser import Adam, clip_by_group
+from decima.training.algorithm.piece import UnitResult, UnitStatistics
 from decima.training.algorithm.returns import Vector
 from decima.training.algorithm.schedules import Hyperparameters
 from decima.training.algorithm.state import TrainingState
-from decima.training.algorithm.unit import UnitResult, UnitStatistics
 from decima.training.settings import TrainConfig
 from spark_env.objectives.objective import relative_cost
 

@@ -3,33 +3,25 @@
 One choice in thousands hardly shows in a return. Noise in the weights changes all like choices together.
 """
 
-from typing import NamedTuple
-
 import numpy as np
 
 from decima.policy.playing import run_policy
-from decima.policy.weights import Floats, Policy, is_critic_weight, is_graph_weight
+from decima.policy.weights import Policy, is_critic_weight, is_graph_weight
+from decima.training.algorithm.piece import Piece, UnitResult
 from decima.training.algorithm.returns import Vector
+from decima.training.algorithm.rollouts import opening_entropy
 from decima.training.settings import Recipe
-from spark_env.objectives.objective import Objective
-from spark_env.objectives.outcome import Outcome
-from spark_env.simulator.episode import Episode
 from spark_env.support.randomness import generator
 
 _SMALLEST_SCALE = 0.02
 
 
-class NoisyPlays(NamedTuple):
-    gradient: Floats
-    outcomes: list[Outcome]
-
-
-def play_with_noise(episode: Episode, policy: Policy, objective: Objective, recipe: Recipe) -> NoisyPlays:
+def explore_weights(piece: Piece, policy: Policy, recipe: Recipe) -> UnitResult:
     """Play the episode with each draw of noise added and then subtracted (Sehnke et al., 2010).
 
     g = sum(cost_differences[i] * noise[i]), where each noise[i] is standard normal
     """
-    is_fixed = is_critic_weight(policy.architecture)
+    episode, is_fixed = piece.episode, is_critic_weight(policy.architecture)
     if not recipe.graph_embedding:
         is_fixed |= is_graph_weight(policy.architecture)
     noise = generator(*episode.key, "noise").standard_normal((recipe.rollouts, len(is_fixed)), np.float32)
@@ -39,9 +31,11 @@ def play_with_noise(episode: Episode, policy: Policy, objective: Objective, reci
         for draw in noise
         for step in (recipe.weight_noise, -recipe.weight_noise)
     ]
-    costs = np.array([objective.accrued_by_end(outcome) for outcome in outcomes])
+    costs = np.array([piece.objective.accrued_by_end(outcome) for outcome in outcomes])
     differences = cost_differences(costs[::2], costs[1::2]).astype(np.float32)
-    return NoisyPlays(np.sum(differences[:, None] * noise, axis=0), outcomes)
+    decisions = sum(outcome.decisions for outcome in outcomes)
+    statistics = piece.statistics(outcomes, decisions, decisions * opening_entropy(episode, policy))
+    return UnitResult(np.sum(differences[:, None] * noise, axis=0), statistics)
 
 
 def cost_differences(with_added: Vector, with_subtracted: Vector) -> Vector:

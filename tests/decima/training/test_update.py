@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 
 from decima.policy.weights import is_critic_weight
+from decima.training.algorithm.piece import UnitResult, UnitStatistics
 from decima.training.algorithm.schedules import Hyperparameters
 from decima.training.algorithm.state import TrainingState
-from decima.training.algorithm.unit import UnitResult, UnitStatistics
 from decima.training.algorithm.update import update
 from decima.training.runs.recipes import config_from
 
