@@ -8,6 +8,8 @@ from spark_env.support.settings import Reasons, Settings, setting
 
 LANES = 16
 """The compiled actor computes this many outputs of a layer at once."""
+CLASSES_BLOCK = "classes"
+"""The block that `class_choice` adds."""
 URGENCY_BLOCK = "urgency"
 """The block that is added for an objective which reads the jobs' attributes."""
 
@@ -43,7 +45,7 @@ class Architecture(Settings):
         if self.stage_timing and "base" in blocks:
             blocks.append("timing")
         if self.class_choice:
-            blocks.append("classes")
+            blocks.append(CLASSES_BLOCK)
         object.__setattr__(self, "feature_blocks", tuple(dict.fromkeys(blocks)))
         if self.width % LANES or self.critic_width % LANES:
             raise InputError(f"widths must be multiples of {LANES}, not {self.width} and {self.critic_width}")

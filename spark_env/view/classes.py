@@ -16,6 +16,14 @@ def includes(classes: int, exec_class: int) -> bool:
     return (classes >> exec_class) & 1 == 1
 
 
+@kernel
+def executors_in(view: ClusterView, classes: int) -> int:
+    executors = 0
+    for exec_class in range(len(view.classes)):
+        executors += view.classes[exec_class].executors * includes(classes, exec_class)
+    return executors
+
+
 @inlined_kernel
 def fits(stages: Any, cpu: float, memory: float) -> Any:
     """Whether such an executor can run a stage's tasks, or those of each stage in an array."""

@@ -11,9 +11,9 @@ from decima.policy.features.block import Count, FeatureBlock
 from decima.policy.features.memory import FeatureMemory
 from decima.policy.features.scales import scaled_count, scaled_units_of_work
 from spark_env.jit import Record, inlined_kernel, kernel, one_if
-from spark_env.view.classes import best_fit, includes, open_classes, smallest_of
+from spark_env.view.classes import best_fit, executors_in, includes, open_classes
 from spark_env.view.layout import ClusterView
-from spark_env.view.stages import active_jobs, rows_of
+from spark_env.view.stages import active_jobs
 
 _UNITS_IN_TIME_ALONE = 30.0
 
@@ -48,14 +48,6 @@ class CountFit(NamedTuple):
 
 
 @kernel
-def _executors_in(view: ClusterView, classes: int) -> int:
-    executors = 0
-    for exec_class in range(len(view.classes)):
-        executors += view.classes[exec_class].executors * includes(classes, exec_class)
-    return executors
-
-
-@kernel
 def _stand_ins(view: ClusterView, exec_class: int) -> int:
     """The executors that can run whatever this class can."""
     replaced, executors = view.classes[exec_class], 0
@@ -67,12 +59,7 @@ def _stand_ins(view: ClusterView, exec_class: int) -> int:
 
 @inlined_kernel
 def _waste(view: ClusterView, stage: Record, exec_class: int) -> float:
-    return math.log(_executors_in(view, stage.fitting_classes) / _stand_ins(view, exec_class))
-
-
-@kernel
-def _time_on_fitting_ms(view: ClusterView, stage: Record) -> float:
-    return (stage.tasks - stage.started) * stage.nominal_ms / _executors_in(view, stage.fitting_classes)
+    return math.log(executors_in(view, stage.fitting_classes) / _stand_ins(view, exec_class))
 
 
 @inlined_kernel
@@ -89,37 +76,28 @@ def _scaled_backlog(view: ClusterView, memory: FeatureMemory, backlog_ms: float)
 
 @inlined_kernel
 def _stage_fit(view: ClusterView, memory: FeatureMemory, stage: Record) -> StageFit:
-    time_ms, time_alone_ms = _time_on_fitting_ms(view, stage), memory.jobs[stage.job].time_alone_ms
+    time_ms = memory.tallies[stage.row].time_on_fitting_ms
     return StageFit(
-        fitting_share=2.0 * _executors_in(view, stage.fitting_classes) / view.state.executors - 1.0,
-        time_on_fitting=_scaled_wait(view, memory, time_ms, time_alone_ms) + 1.5,
+        fitting_share=2.0 * executors_in(view, stage.fitting_classes) / view.state.executors - 1.0,
+        time_on_fitting=_scaled_wait(view, memory, time_ms, memory.jobs[stage.job].time_alone_ms) + 1.5,
     )
 
 
 @inlined_kernel
 def _job_fit(view: ClusterView, memory: FeatureMemory, job_id: int) -> JobFit:
-    time_ms = 0.0
-    for row in rows_of(view.jobs[job_id]):
-        time_ms += _time_on_fitting_ms(view, view.stages[row])
-    return JobFit(_scaled_backlog(view, memory, time_ms))
+    return JobFit(_scaled_backlog(view, memory, memory.jobs[job_id].time_on_fitting_ms))
 
 
 @inlined_kernel
 def _cluster_fit(view: ClusterView, memory: FeatureMemory, _: None) -> ClusterFit:
     """The cluster's columns. It stores each class's backlog: the work that fits it best, per executor."""
     backlog_ms = memory.class_backlog_ms
-    for exec_class in range(len(view.classes)):
-        backlog_ms[exec_class] = 0.0
-    for job_id in active_jobs(view):
-        for row in rows_of(view.jobs[job_id]):
-            stage = view.stages[row]
-            if stage.started < stage.tasks:
-                best = smallest_of(view, stage.fitting_classes)
-                backlog_ms[best] += (
-                    (stage.tasks - stage.started) * stage.nominal_ms / view.classes[best].executors
-                )
     scarcity = offer_ms = worst_ms = 0.0
     for exec_class in range(len(view.classes)):
+        work_ms = 0.0
+        for job_id in active_jobs(view):
+            work_ms += memory.work_by_class_ms[job_id, exec_class]
+        backlog_ms[exec_class] = work_ms / view.classes[exec_class].executors
         share = view.classes[exec_class].offered / view.state.offer
         scarcity += share * math.log(view.state.executors / _stand_ins(view, exec_class))
         offer_ms, worst_ms = offer_ms + share * backlog_ms[exec_class], max(worst_ms, backlog_ms[exec_class])

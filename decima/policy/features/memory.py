@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from decima.policy.settings import CLASSES_BLOCK
 from spark_env.heuristics.memory import Memory, new_memory
 from spark_env.jit import Record, Records, array_view, new_record, record
 from spark_env.view.layout import ClusterView
@@ -52,6 +53,7 @@ _TALLY = {
     "runnable_work_ms": np.float64,
     "first_waves_ms": np.float64,  # What an executor would lose on its first task, if none has started.
     "slowed_work_ms": np.float64,  # The unstarted work, times the slowdown.
+    "time_on_fitting_ms": np.float64,  # The unstarted work, over the executors that fit it.
 }
 JOB_SUMMARY = record(
     **_TALLY,
@@ -77,6 +79,7 @@ class FeatureMemory(NamedTuple):
     """Its fields are named after the policy's blocks. They are part of its type, so only those compile."""
     has_time_unit: bool
     """Whether any of those blocks needs the workload's time unit."""
+    sees_classes: bool
     shortlist: int
     """The most candidates of one job that the policy weighs, or 0 for all."""
     history: Record
@@ -91,6 +94,8 @@ class FeatureMemory(NamedTuple):
     rankings: Memory
     shortlists: NDArray[np.int32]
     """Each job's starts at the row of its first stage."""
+    work_by_class_ms: NDArray[np.float64]
+    """[jobs, classes]: the unstarted work that each class fits best. It is kept only if `sees_classes`."""
     class_backlog_ms: NDArray[np.float64]
     ready_in_ms: NDArray[np.float64]
     rows: NDArray[np.int32]
@@ -103,6 +108,7 @@ def new_feature_memory(
     return FeatureMemory(
         blocks=new_record(record(**dict.fromkeys(blocks, np.bool_))),
         has_time_unit=has_time_unit,
+        sees_classes=CLASSES_BLOCK in blocks,
         shortlist=shortlist,
         history=new_record(HISTORY),
         usual=new_record(USUAL),
@@ -110,9 +116,10 @@ def new_feature_memory(
         urgency=new_record(URGENCY),
         jobs=np.zeros(len(view.jobs), JOB_SUMMARY),
         by_work=np.empty(len(view.jobs), np.int32),
-        tallies=np.empty(len(view.stages), record(**_TALLY)),
+        tallies=np.empty(len(view.stages), record(**_TALLY, work_ms=np.float64)),
         rankings=new_memory(view, (), seed=0),
         shortlists=np.empty(len(view.stages), np.int32),
+        work_by_class_ms=np.zeros((len(view.jobs), len(view.classes))),
         class_backlog_ms=np.zeros(len(view.classes)),
         ready_in_ms=np.zeros(len(view.stages)),
         rows=np.empty(len(view.stages), np.int32),

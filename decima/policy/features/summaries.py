@@ -9,6 +9,7 @@ from decima.policy.features.memory import FeatureMemory, shortlist_of
 from spark_env.heuristics.memory import forget_job
 from spark_env.heuristics.ranking import NOT_READY_TIER, UNRANKED, leader, leading_row, rank, ready_first
 from spark_env.jit import Record, inlined_kernel, kernel
+from spark_env.view.classes import executors_in, smallest_of
 from spark_env.view.layout import CHANGED, ENGAGED, FIRST, NONE, STEADY, ClusterView
 from spark_env.view.stage_lists import list_engaged
 from spark_env.view.stages import is_exhausted, is_finished, is_ready, path_time_ms, path_work_ms, rows_of
@@ -61,6 +62,9 @@ def _forget(view: ClusterView, memory: FeatureMemory, job_id: int) -> None:
     _blank(memory.jobs[job_id])
     for row in rows_of(view.jobs[job_id]):
         _blank(memory.tallies[row])
+        memory.tallies[row].work_ms = 0.0
+    for exec_class in range(len(view.classes)):
+        memory.work_by_class_ms[job_id, exec_class] = 0.0
     if memory.shortlist:
         forget_job(view, job_id, memory.rankings)
 
@@ -68,7 +72,7 @@ def _forget(view: ClusterView, memory: FeatureMemory, job_id: int) -> None:
 @inlined_kernel
 def _blank(tally: Record) -> None:
     tally.runnable_tasks = 0
-    tally.runnable_work_ms = tally.first_waves_ms = tally.slowed_work_ms = 0.0
+    tally.runnable_work_ms = tally.first_waves_ms = tally.slowed_work_ms = tally.time_on_fitting_ms = 0.0
 
 
 @inlined_kernel
@@ -94,11 +98,21 @@ def _take_in(view: ClusterView, memory: FeatureMemory, stage: Record) -> None:
     _add(summary, tally, -1)
     tally.runnable_tasks, tally.runnable_work_ms = runnable, _addend(memory, runnable * stage.nominal_ms)
     tally.first_waves_ms, tally.slowed_work_ms = _addend(memory, first_wave_ms), _addend(memory, slowed_ms)
+    if memory.sees_classes:
+        _tally_by_class(view, memory, stage)
     _add(summary, tally, 1)
     if memory.shortlist:
         _rank_candidate(view, memory, stage, stage.candidate)
         tier = UNRANKED if is_exhausted(stage) else NOT_READY_TIER
         rank(view, memory.rankings, _UNSTARTED, stage, tier, path_time_ms(stage))
+
+
+@kernel
+def _tally_by_class(view: ClusterView, memory: FeatureMemory, stage: Record) -> None:
+    tally, work_ms = memory.tallies[stage.row], (stage.tasks - stage.started) * stage.nominal_ms
+    tally.time_on_fitting_ms = _addend(memory, work_ms / executors_in(view, stage.fitting_classes))
+    earlier_ms, tally.work_ms = tally.work_ms, _addend(memory, work_ms)
+    memory.work_by_class_ms[stage.job, smallest_of(view, stage.fitting_classes)] += tally.work_ms - earlier_ms
 
 
 @inlined_kernel
@@ -113,6 +127,7 @@ def _add(summary: Record, tally: Record, sign: int) -> None:
     summary.runnable_work_ms += sign * tally.runnable_work_ms
     summary.first_waves_ms += sign * tally.first_waves_ms
     summary.slowed_work_ms += sign * tally.slowed_work_ms
+    summary.time_on_fitting_ms += sign * tally.time_on_fitting_ms
 
 
 @inlined_kernel

@@ -11,14 +11,17 @@ from decima.policy.playing import play
 from decima.policy.settings import Architecture
 from decima.policy.weights import random_policy
 from spark_env.heuristics.registry import HEURISTICS
+from spark_env.jit import entry_point
 from spark_env.simulator.episode import start
 from spark_env.simulator.stepping import run_stepwise
+from spark_env.view.classes import smallest_of
 from spark_env.view.layout import NONE, read_only
 from spark_env.workload.jobs import Stage
 from tests.helpers import chain, episode_of, random_jobs_and_episode
 
-SHORT = random_policy(Architecture(shortlist=2), np.random.default_rng(0))
+SHORT = random_policy(Architecture(shortlist=2, class_choice=True), np.random.default_rng(0))
 WHOLE = SHORT._replace(architecture=replace(SHORT.architecture, shortlist=0))
+smallest_class = entry_point(smallest_of)
 
 
 def first_tape(stages, policy, mode=ActingMode(record=True)):  # noqa: B008
@@ -59,6 +62,12 @@ def test_summaries_kept_up_from_changes_are_those_of_the_whole_job(seed):
             assert short.features.jobs[name][active] == pytest.approx(
                 whole.features.jobs[name][active], abs=0.02
             )
+        for job in active:
+            stages = view.stages[view.jobs["first_stage"][job] : view.jobs["end_stage"][job]]
+            work_ms = (stages["tasks"] - stages["started"]) * stages["nominal_ms"]
+            best_fits = [smallest_class(view, classes) for classes in stages["fitting_classes"]]
+            by_class_ms = np.bincount(best_fits, work_ms, len(view.classes))
+            assert short.features.work_by_class_ms[job] == pytest.approx(by_class_ms, abs=0.02)
         assert (short.features.jobs["shortlisted"] == np.minimum(view.jobs["candidates"], 2))[active].all()
         assert answer.row == NONE or view.stages["candidate"][answer.row]
         return answer
