@@ -55,7 +55,7 @@ from spark_env.support.limits import MAX_EVALUATION_JOBS
 from spark_env.support.notices import notice
 from spark_env.support.raw_settings import RawSettings, note_unused, section_from
 from spark_env.support.settings import names_in, refuse_unknown, whole_number
-from spark_env.support.users_code import UsersCodeFailed
+from spark_env.support.users_code import UsersCodeFailed, import_name
 from spark_env.view.python_scheduler import Choice, Scheduler
 from spark_env.view.snapshot import JobView, Snapshot, StageView
 from spark_env.workload import sources
@@ -223,6 +223,8 @@ def train(
 ) -> TrainingRun:
     """Train a scheduler. Agents never import the calling script, so it needs no `__main__` guard."""
     refuse_unknown(settings, names_in(RunOptions, AgentOptions, Pace, *TRAIN_SECTIONS))
+    if isinstance(teacher := settings.get("teacher"), type):
+        settings["teacher"] = import_name(teacher)
     spec = resolve_run(settings if workload is None else settings | {"workload": workload})
     folder, stopped = run_training(spec, callbacks, progress=progress)
     if stopped.reason == StopReason.INTERRUPTED:

@@ -80,17 +80,21 @@ def _pop_layer(arrays: dict[str, NDArray[Any]], name: str, shape: tuple[int, int
     return layer
 
 
+def is_pretrained(path: Path) -> bool:
+    return path.is_relative_to(shipped_folder("pretrained"))
+
+
 def pretrained_checkpoints() -> dict[str, Path]:
     return {path.stem: path for path in shipped_folder("pretrained").rglob("*.npz")}
 
 
 def find_checkpoint(file_or_name: str) -> Path:
     """Find a checkpoint from its path, with or without .npz, its run folder, or a pretrained name."""
-    path, pretrained = Path(file_or_name), pretrained_checkpoints()
+    path = Path(file_or_name)
     for found in (path, Path(f"{path}.npz"), path / "best.npz"):
         if found.is_file():
             return found
-    if file_or_name in pretrained:
+    if file_or_name in (pretrained := pretrained_checkpoints()):
         return pretrained[file_or_name]
     if (final := _final_policy_for(path.absolute())) is not None:
         return final

@@ -15,7 +15,7 @@ from spark_env.simulator.state import AnySimulation
 from spark_env.simulator.stepping import run_decider
 from spark_env.support.errors import InputError
 from spark_env.support.settings import is_number
-from spark_env.support.users_code import call_users_code, import_users_class
+from spark_env.support.users_code import call_users_code, import_name, import_users_class
 from spark_env.view.layout import Answer, read_only
 from spark_env.view.python_scheduler import Scheduler, ask
 from spark_env.workload.job_attributes import STATED_ATTRIBUTES
@@ -69,7 +69,7 @@ class PythonScheme:
     @property
     def name(self) -> str:
         kind = self.scheduler if isinstance(self.scheduler, type) else type(self.scheduler)
-        return self.scheduler if isinstance(self.scheduler, str) else f"{kind.__module__}:{kind.__qualname__}"
+        return self.scheduler if isinstance(self.scheduler, str) else import_name(kind)
 
     def instance(self) -> Scheduler:
         """The scheduler for one episode, with its parameters set."""

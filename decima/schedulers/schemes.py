@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, NoReturn, Protocol, Self, TypeAlias
 
 from decima.policy.actor import Actor
-from decima.policy.checkpoint import find_checkpoint, load_checkpoint, pretrained_checkpoints
+from decima.policy.checkpoint import find_checkpoint, is_pretrained, load_checkpoint
 from decima.policy.playing import run_policy
 from decima.policy.settings import URGENCY_BLOCK
 from decima.policy.weights import Policy
@@ -177,8 +177,8 @@ class PolicyScheme:
     @classmethod
     def load(cls, file_or_name: str | Path) -> "PolicyScheme":
         path = find_checkpoint(str(file_or_name))
-        is_pretrained = path in pretrained_checkpoints().values()
-        return cls(path.stem if is_pretrained else str(path), is_pretrained, load_checkpoint(path).policy)
+        is_shipped = is_pretrained(path)
+        return cls(path.stem if is_shipped else str(path), is_shipped, load_checkpoint(path).policy)
 
     @property
     def attributes_read(self) -> Collection[str]:

@@ -29,6 +29,11 @@ def call_users_code(
         raise UsersCodeFailed(f"{when}, the {role} raised {type(error).__name__}\n{text}") from error
 
 
+def import_name(kind: type) -> str:
+    """The `module:Class` by which another process can import the class."""
+    return f"{kind.__module__}:{kind.__qualname__}"
+
+
 def import_users_class(name: str, role: str) -> Any:
     """Import the class that `module:Class` names. The module may be in the current folder."""
     refuse_credentials(role, name)

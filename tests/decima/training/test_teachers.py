@@ -72,7 +72,7 @@ def test_any_scheme_or_checkpoint_can_teach(teacher, tmp_path):
 
 
 def test_a_warm_start_that_makes_validation_worse_is_dropped(tmp_path, capsys):
-    teaching = {"teacher": f"{__name__}:LargestFirst", "warm_start_iterations": 12}
+    teaching = {"teacher": LargestFirst, "warm_start_iterations": 12}
     decima.train(**SHORT | teaching, saved_model="default", model_folder=tmp_path)
     assert "the warm start made validation worse" in capsys.readouterr().err
     start, last = (load_checkpoint(path) for path in (find_checkpoint("default"), tmp_path / "last.npz"))
