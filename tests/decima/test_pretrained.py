@@ -39,8 +39,11 @@ def test_a_copy_of_the_default_of_release_0_2_keeps_its_decisions():
 @each_checkpoint
 def test_it_is_small_and_its_card_names_the_recipe_that_made_it(path):
     assert path.stat().st_size < 10**6
-    *_, model = re.findall(r"--model (\w+)", path.with_suffix(".md").read_text(encoding="utf-8"))
-    config = config_from(read_model(model), read_scenario(read_model(model))[0])
+    *_, (model, goes_on) = re.findall(
+        r"--model (\w+)( --saved_model)?", path.with_suffix(".md").read_text("utf-8")
+    )
+    values = read_model(model) | ({"warm_start_iterations": 0} if goes_on else {})
+    config = config_from(values, read_scenario(values)[0])
     recipe = json.loads(json.dumps(config.as_recorded()))
     checkpoint = load_checkpoint(path)
     assert checkpoint.policy.architecture == config.architecture

@@ -23,14 +23,17 @@ SHIPPED_CHECKPOINTS = (
     *("batches_only", "default", "high_load", "light_load", "makespan", "mixed_load", "multi_resource"),
     *("no_critic", "no_graph_embedding", "no_input_baseline", "no_parallelism_control", "no_warm_start"),
 )
-NAME_TODAY = {"default": "general"}
-"""`default` and `learn` name the best checkpoint of the day, so the release's has a name of its own."""
+STILL_SHIPPED = {"default": "general", "makespan": "makespan"}
+"""The release's checkpoints, by their names today. The others were replaced, and a user's copy stands in."""
 SCHEDULERS = {
     **{name: (name, {}) for name in HEURISTICS},
     "weighted_fair": ("weighted_fair", {"fair_alpha": -0.6}),
     "graphene": ("graphene", {"graphene_numbers": [-0.4, 0.3, 0.5]}),
     "declining srpt": ("srpt", {"srpt_numbers": [2.5, 0.4, 0.6, -0.5, 0.2, 5, 0]}),
-    **{name: ("learn", {"saved_model": NAME_TODAY.get(name, name)}) for name in SHIPPED_CHECKPOINTS},
+    **{
+        name: ("learn", {"saved_model": STILL_SHIPPED.get(name, f"pretrained/{name}.npz")})
+        for name in SHIPPED_CHECKPOINTS
+    },
     **{name: (Path(name), {}) for name in ("plain.npz", "classes.npz", "run", "run/model_ep_2.npz")},
 }
 

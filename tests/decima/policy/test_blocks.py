@@ -10,7 +10,7 @@ import pytest
 import decima
 from decima.policy.actor import ActingMode, Actor
 from decima.policy.batch import to_batch
-from decima.policy.checkpoint import Checkpoint, find_checkpoint, load_checkpoint, save_checkpoint
+from decima.policy.checkpoint import Checkpoint, load_checkpoint, save_checkpoint
 from decima.policy.features import registry
 from decima.policy.playing import play
 from decima.policy.settings import Architecture
@@ -22,7 +22,7 @@ from spark_env.support.errors import InputError
 from spark_env.view.layout import read_only
 from spark_env.workload.jobs import Stage
 from tests.decima.training.small_runs import SMALL
-from tests.helpers import random_jobs_and_episode
+from tests.helpers import ROOT, random_jobs_and_episode
 from tests.manual import add_module, line_added_to
 from tests.views import view_of
 
@@ -101,9 +101,9 @@ def test_a_block_that_this_version_lacks_is_named(saved, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("name", "blocks"), [("general", ("base",)), ("multi_resource", ("base", "timing", "classes"))]
+    ("name", "blocks"), [("high_load", ("base",)), ("multi_resource", ("base", "timing", "classes"))]
 )
 def test_a_checkpoint_that_lists_no_blocks_has_the_blocks_of_its_flags(name, blocks):
-    checkpoint = load_checkpoint(find_checkpoint(name))
+    checkpoint = load_checkpoint(ROOT / f"tests/release/v0_1/pretrained/{name}.npz")
     assert "feature_blocks" not in checkpoint.metadata["architecture"]
     assert checkpoint.policy.architecture.feature_blocks == blocks

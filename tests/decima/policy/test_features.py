@@ -8,9 +8,9 @@ import pytest
 
 from decima.policy import playing
 from decima.policy.actor import ActingMode, Actor
-from decima.policy.checkpoint import find_checkpoint, load_checkpoint
+from decima.policy.checkpoint import load_checkpoint
 from spark_env.simulator.episode import start
-from tests.helpers import scenario_of
+from tests.helpers import ROOT, scenario_of
 
 SETTINGS = {
     "tpch_size": ["2g", "10g"],
@@ -46,7 +46,7 @@ def moments(tape):
 
 
 def test_the_features_are_the_first_releases():
-    policy = load_checkpoint(find_checkpoint("multi_resource")).policy
+    policy = load_checkpoint(ROOT / "tests/release/v0_1/pretrained/multi_resource.npz").policy
     actor = Actor(policy, ActingMode(record=True, estimate_values=True))
     for seed in (1, 2):
         episode = scenario_of(**SETTINGS).episode(0, seed)
