@@ -90,8 +90,9 @@ def _read_entry(entry: str) -> tuple[str, float]:
 def recorded_settings(properties: Mapping[str, str]) -> dict[str, str]:
     """Pick the application's properties that are usable here. Spark checks none while they are off."""
     found = {name: properties[PREFIX + name] for name in _READERS if PREFIX + name in properties}
-    if properties.get(f"{PREFIX}enabled", "").lower() == "true" and "spark.executor.instances" in properties:
-        found.setdefault("initialExecutors", properties["spark.executor.instances"])
+    instances, initial = properties.get("spark.executor.instances", ""), found.get("initialExecutors", "")
+    if properties.get(f"{PREFIX}enabled", "").lower() == "true" and instances.isdecimal():
+        found["initialExecutors"] = str(max(int(instances), int(initial) if initial.isdecimal() else 0))
     usable = with_defaults((), [f"{name}={text}" for name, text in found.items()])
     return dict(entry.split("=", 1) for entry in usable)
 

@@ -30,12 +30,17 @@ class Imported:
     findings: Findings
 
 
-def import_paths(paths: Sequence[str | Path], filters: ImportFilters) -> Imported:
-    """Read the jobs at these paths and URLs, in arrival order from time 0. There may be none."""
+def import_paths(
+    paths: Sequence[str | Path], filters: ImportFilters, *, keep_incomplete: bool = False
+) -> Imported:
+    """Read the jobs at these paths and URLs, in arrival order from time 0. There may be none.
+
+    `keep_incomplete` keeps what ran of Spark's failed and unfinished queries.
+    """
     findings = Findings()
     with TemporaryDirectory(prefix="decima-downloads-") as scratch:
         sources = discover(paths, Path(scratch), findings)
-        _add_jobs(sources, findings, filters)
+        _add_jobs(sources, findings, filters, keep_incomplete)
     is_spark = any(source.format == Format.SPARK for source in sources)
     if is_spark:
         _start_clock(findings.jobs)
@@ -48,7 +53,9 @@ def import_paths(paths: Sequence[str | Path], filters: ImportFilters) -> Importe
     return Imported(sources, findings)
 
 
-def _add_jobs(sources: list[Source], findings: Findings, filters: ImportFilters) -> None:
+def _add_jobs(
+    sources: list[Source], findings: Findings, filters: ImportFilters, keep_incomplete: bool
+) -> None:
     formats = {source.format for source in sources}
     if len(formats) > 1:
         examples = {source.format: source.files[0] for source in sources}
@@ -70,7 +77,8 @@ def _add_jobs(sources: list[Source], findings: Findings, filters: ImportFilters)
             import_workflows(files, findings, bar.update, filters.keep_names)
         else:
             logs = [Log(source.files, source.after_gaps) for source in sources]
-            import_spark(read_applications(logs, findings, bar.update), findings, filters.keep_names)
+            applications = read_applications(logs, findings, bar.update)
+            import_spark(applications, findings, filters.keep_names, keep_incomplete)
     findings.jobs.sort(key=lambda job: (job.arrival_ms or 0, job.name))
 
 

@@ -17,6 +17,7 @@ from spark_env.workload.recording import RecordedApplication
 _MOST_OVERLAPPING_TIME, _MOST_OVERLAPPING_QUERIES = 0.01, 0.05
 _SLIGHT_OVERLAP = 0.1
 """An overlap up to this share of the shorter query's time does not count as one."""
+_FEWEST_TICKS, _MOST_JITTER = 6, 0.25
 
 
 def recording_of(jobs: Sequence[Job], replay: Replay) -> Recording:
@@ -29,7 +30,10 @@ def recording_of(jobs: Sequence[Job], replay: Replay) -> Recording:
     for number, (application, members) in enumerate(positions.items()):
         queries, numbers[members] = [jobs[position] for position in members], number
         is_script = replay.submission == SCRIPT or (
-            replay.submission == AUTO and application is not None and _never_overlap(queries)
+            replay.submission == AUTO
+            and application is not None
+            and _never_overlap(queries)
+            and not _keep_time(queries)
         )
         scripts[application.name if application else "the jobs"] = is_script
         if is_script:
@@ -56,6 +60,18 @@ def _never_overlap(queries: Sequence[Job]) -> bool:
         overlaps_ms.sum() <= _MOST_OVERLAPPING_TIME * times_ms.sum()
         and overlapping <= _MOST_OVERLAPPING_QUERIES * len(queries)
     )
+
+
+def _keep_time(queries: Sequence[Job]) -> bool:
+    """Whether the starts are far more evenly spaced than the gaps, which in a script they cannot be."""
+
+    def spread_ms(times_ms: list[int]) -> float:
+        return float(np.subtract(*np.percentile(times_ms, [75, 25])))
+
+    if len(queries) < _FEWEST_TICKS:
+        return False
+    intervals_ms = np.diff([query.arrival_ms or 0 for query in queries]).tolist()
+    return spread_ms(intervals_ms) < _MOST_JITTER * spread_ms(_gaps_ms(queries))
 
 
 def _slot_counts(first: Job, speed: float) -> NDArray[np.int64]:

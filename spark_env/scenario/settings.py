@@ -69,7 +69,7 @@ class Replay(Settings):
     submission: str = setting(
         AUTO,
         "under Spark's rules, whether a query follows the one before, as in a script, or the clock; "
-        "auto takes an application whose queries do not overlap for a script",
+        "auto takes queries that neither overlap nor keep time for a script",
         choices=(AUTO, SCRIPT, CLOCK),
     )
 

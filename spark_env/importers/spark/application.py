@@ -8,6 +8,7 @@ from typing import Any
 
 from spark_env.importers.spark.records import (
     CPUS,
+    DATABRICKS,
     DEFAULT_PROFILE,
     Executor,
     Query,
@@ -30,7 +31,16 @@ _KEPT_PROPERTIES = (
     "spark.dynamicAllocation.",
     "spark.locality.",
     "spark.executor.instances",
+    "spark.cores.max",
+    "spark.shuffle.service.enabled",
+    "spark.plugins",
+    "spark.decima.scheduler",
+    "spark.decima.shadow",
+    "spark.decima.workload",
 )
+_STREAM_PROPERTIES = ("sql.streaming.queryId", "spark.streaming.internal.batchTime")
+_SERVERS = ("ThriftServer", "Connect")
+_PLACES_TO_CACHE = ("Use Memory", "Use Disk", "Use Off Heap")
 
 
 class Application:
@@ -45,7 +55,10 @@ class Application:
         """Rows of TASK_COLUMNS, one for each attempt."""
         self.stage_attempts: dict[tuple[int, int], StageAttempt] = {}
         self.executors: dict[int, Executor] = {}
-        self.spark_version = ""
+        self.version: tuple[int, ...] = ()
+        self.manager = ""
+        self.server: str | None = None
+        self.is_stream = self.has_cached_data = False
         self.properties: dict[str, str] = {}
         """The Spark properties that concern scheduling."""
         self._task_resources: dict[int, Resources] = defaultdict(dict, {DEFAULT_PROFILE: {CPUS: 1.0}})
@@ -72,15 +85,18 @@ class Application:
         }
 
     def take(self, event: Any) -> None:
-        if handler := self._handlers.get(event["Event"].rpartition("SparkListener")[2]):
+        kind = event["Event"].rpartition("SparkListener")[2]
+        if handler := self._handlers.get(kind):
             handler(event)
+        elif self.server is None:
+            self.server = next((server for server in _SERVERS if kind.startswith(f"{server}Operation")), None)
 
     def task_resources(self, profile: int) -> Resources:
         """What one task takes. A profile that names no CPUs has the application's."""
         return {CPUS: self._task_resources[DEFAULT_PROFILE][CPUS]} | self._task_resources[profile]
 
     def _log_start(self, event: Any) -> None:
-        self.spark_version = str(event.get("Spark Version", ""))
+        self.version = tuple(map(int, re.findall(r"\d+", str(event.get("Spark Version", "")))[:2]))
 
     def _application_start(self, event: Any) -> None:
         if self.id and (self.id, self.attempt) != (event.get("App ID"), event.get("App Attempt ID")):
@@ -95,6 +111,10 @@ class Application:
             elif resource := _RESOURCE_PROPERTY.fullmatch(name):
                 owner = self._task_resources if resource[1] == "task" else self.executor_resources
                 owner[DEFAULT_PROFILE] |= _positive({resource[2]: value})
+            elif name.startswith("spark.databricks.clusterUsageTags."):
+                self.manager = DATABRICKS
+            elif name == "spark.master":  # The rest of it names a host.
+                self.manager = self.manager or re.split(r"[:\[]", str(value))[0]
             elif name.startswith(_KEPT_PROPERTIES):
                 self.properties[name] = str(value)
 
@@ -146,6 +166,7 @@ class Application:
         properties, job = event.get("Properties") or {}, event["Job ID"]
         query = self._query_of_job[job] = self._query_named_in(event) or self._query("job", job)
         self._submission_of_job[job] = _time(event, "Submission Time")
+        self.is_stream |= any(name in properties for name in _STREAM_PROPERTIES)
         query.pool = query.pool or properties.get("spark.scheduler.pool")
         if query.first_execution is None and _EXECUTION in properties:
             query.first_execution = int(properties[_EXECUTION])
@@ -205,6 +226,9 @@ class Application:
         stage.profile = int(info.get("Resource Profile Id") or DEFAULT_PROFILE)
         stage.parents = list(map(int, info["Parent IDs"])) if "Parent IDs" in info else None
         stage.last_rdd = max((int(rdd["RDD ID"]) for rdd in info.get("RDD Info", ())), default=None)
+        for rdd in info.get("RDD Info", ()):
+            stage.is_barrier |= bool(rdd.get("Barrier"))
+            self.has_cached_data |= any(map((rdd.get("Storage Level") or {}).get, _PLACES_TO_CACHE))
         stage.accumulators.update(accumulator["ID"] for accumulator in info.get("Accumulables", ()))
 
     def _task_end(self, event: Any) -> None:

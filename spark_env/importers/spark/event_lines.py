@@ -13,15 +13,22 @@ from spark_env.support.errors import InputError
 
 # Half of a log's events are these, and they add nothing to the task's end.
 _TASK_START = b'{"Event":"SparkListenerTaskStart"'
+_TASK_END = b'{"Event":"SparkListenerTaskEnd"'
 _LONGEST_FOR_ORJSON = 4 * 2**20
 """orjson reserves twelve times a line's size."""
 _START_OF_EVENT = re.compile(rb'\s*\{\s*("|$)')
 
 
 def events_in(
-    file: File, progress: Progress = lambda _: None, if_cut: Callable[[], object] = lambda: None
+    file: File,
+    progress: Progress = lambda _: None,
+    if_cut: Callable[[], object] = lambda: None,
+    if_task_is_lost: Callable[[int], object] = lambda _: None,
 ) -> Iterator[tuple[int, Any]]:
-    """Yield each event with its line's number. If the last line is only half there, `if_cut` is called."""
+    """Yield each event with its line's number. If the last line is only half there, `if_cut` is called.
+
+    An earlier line may be broken only if it is a task's end, whose loss shows in its stage's count of tasks.
+    """
     broken_number, skipped_line = 0, None
     with unpacked(file, progress) as stream:
         for number, line in enumerate(lines_of(stream), 1):
@@ -35,6 +42,8 @@ def events_in(
             skipped_line, event = None, _parsed(line)
             if event is not None:
                 yield number, event
+            elif line.startswith(_TASK_END) and line.endswith(b"\n"):
+                if_task_is_lost(number)
             elif line.endswith(b"\n") and not _START_OF_EVENT.match(line):
                 raise InputError(f"line {number}: not valid JSON")
             else:

@@ -9,7 +9,6 @@ from spark_env.importers.findings import Findings
 from spark_env.importers.spark.application import Application
 from spark_env.importers.spark.event_lines import events_in
 from spark_env.importers.spark.parts import Log
-from spark_env.importers.storage.files import File
 from spark_env.importers.storage.streams import Progress
 from spark_env.support.errors import InputError, located
 
@@ -21,15 +20,13 @@ def read_applications(
     uses: Counter[str] = Counter()
     for number, log in enumerate(logs):
         try:
-            application, cut_files = _read(log, progress)
+            application, notes = _read(log, progress)
         except InputError as error:
             if len(logs) == 1:
                 raise
             findings.left_out["could not be read"].append(str(error))
             continue
-        findings.notes += [
-            f"{file} stops in the middle of a line, as a running application's log does" for file in cut_files
-        ]
+        findings.notes += notes
         name = "-".join(
             map(str, filter(None, (application.id or f"application-{number}", application.attempt)))
         )
@@ -37,21 +34,28 @@ def read_applications(
         yield name if uses[name] == 1 else f"{name}-run-{uses[name]}", application
 
 
-def _read(log: Log, progress: Progress) -> tuple[Application, list[File]]:
-    """Return the application, and those of its files that end in half a line."""
+def _read(log: Log, progress: Progress) -> tuple[Application, list[str]]:
+    """Return the application, and notes on the broken lines that were passed over."""
     application = Application()
     gaps = _Gaps(application)
-    cut_files: list[File] = []
+    notes: list[str] = []
     for file in log.files:
         if file in log.after_gaps:
             gaps.cross()
+        cut_note = f"{file} stops in the middle of a line, as a running application's log does"
+        lost_tasks: list[int] = []
         with located(file):
-            for number, event in events_in(file, progress, if_cut=partial(cut_files.append, file)):
+            for number, event in events_in(
+                file, progress, partial(notes.append, cut_note), lost_tasks.append
+            ):
                 with located(f"line {number}"):
                     _take(application, event)
                 gaps.check_new_query()
+        if lost_tasks:
+            others = f" and {len(lost_tasks) - 1:,} more" if len(lost_tasks) > 1 else ""
+            notes.append(f"{file}: the end of a task is damaged, at line {lost_tasks[0]}{others}")
     gaps.check_jobs()
-    return application, cut_files
+    return application, notes
 
 
 class _Gaps:

@@ -1,6 +1,5 @@
-"""Turns Spark applications into jobs, one for each query that succeeded."""
+"""Turns Spark applications into jobs, one for each query."""
 
-import re
 import statistics
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
@@ -12,10 +11,11 @@ from spark_env.cluster.allocation import recorded_settings
 from spark_env.cluster.settings import SPARK_RULES
 from spark_env.importers.findings import Findings
 from spark_env.importers.spark.application import Application
+from spark_env.importers.spark.deployment import deployment_of
 from spark_env.importers.spark.placement import place_tasks
 from spark_env.importers.spark.records import Query, StageAttempt, TaskAttempt
 from spark_env.importers.spark.stage_graph import dependencies
-from spark_env.importers.spark.stage_runs import StageRun, stage_runs
+from spark_env.importers.spark.stage_runs import StageRun, run_of, stage_runs
 from spark_env.importers.spark.stays import Stay, most_slots_at_once, timeline, usual_startup_ms
 from spark_env.importers.spark.task_sets import task_sets
 from spark_env.support.errors import located
@@ -24,6 +24,7 @@ from spark_env.view.layout import COLD, FIRST, STEADY
 from spark_env.workload.jobs import Job, Stage
 from spark_env.workload.recording import DEFAULT_POOL, FAIR, FIFO, RecordedApplication, RecordedQuery, TaskSet
 
+FAILED, UNFINISHED = "failed", "unfinished"
 _LONGEST_NAME = 100
 _FEWEST_WARMUP_STAGES = 5
 """The stages needed to measure a cold start. With fewer, one skewed task would pass for its cost."""
@@ -37,6 +38,18 @@ class _QueryRun:
     query: Query
     stages: dict[int, StageRun] = field(default_factory=dict)
     tasks: dict[StageAttempt, list[TaskAttempt]] = field(default_factory=lambda: defaultdict(list))
+    incomplete_as: str | None = None
+
+    def add_failed_stages(self) -> None:
+        """Let a stage in which no task succeeded stand as its first attempt ran."""
+        for attempt, tasks in self.tasks.items():
+            if attempt.stage not in self.stages:
+                self.stages[attempt.stage] = run_of(tasks)
+
+    @property
+    def has_all_its_tasks(self) -> bool:
+        """Whether it ran tasks, and no part of the log that could hold others is missing."""
+        return bool(self.tasks) and not (self.query.start_is_missing or self.query.ran_in_missing_part)
 
     @property
     def arrival_ms(self) -> int:
@@ -51,11 +64,15 @@ class _QueryRun:
 
 
 def import_spark(
-    applications: Iterable[tuple[str, Application]], findings: Findings, keep_names: bool
+    applications: Iterable[tuple[str, Application]],
+    findings: Findings,
+    keep_names: bool,
+    keep_incomplete: bool,
 ) -> None:
+    """Add the queries that succeeded and, with `keep_incomplete`, what ran of failed and unfinished ones."""
     for name, application in applications:
         with located(name):
-            findings.executors[name] = _add_jobs(application, name, findings, keep_names)
+            findings.executors[name] = _add_jobs(application, name, findings, keep_names, keep_incomplete)
     if findings.jobs:
         # The two delays are for decima-sim's rules. What a change of query costs is in the cold samples.
         findings.cluster = {
@@ -71,11 +88,17 @@ def slots_of_jobs(findings: Findings) -> int:
     return most_slots_at_once(stay for name in names for stay in findings.executors[name])
 
 
-def _add_jobs(application: Application, name: str, findings: Findings, keep_names: bool) -> list[Stay]:
-    """Add a job for each whole query of the application, and return its executors' stays."""
+def _add_jobs(
+    application: Application, name: str, findings: Findings, keep_names: bool, keep_incomplete: bool
+) -> list[Stay]:
+    """Add a job for each query of the application, and return its executors' stays."""
     tasks, stays = place_tasks(application)
     runs = stage_runs(application, tasks)
-    if not (kept := _whole_queries(application, tasks, runs, name, findings)):
+    if not (
+        kept := _kept_queries(
+            _query_runs(application, tasks, runs, name, findings), name, findings, keep_incomplete
+        )
+    ):
         return []
     first_ms, last_ms = min(run.arrival_ms for run in kept), max(run.end_ms for run in kept)
     last_launch_ms = max(task.launch_ms for task in tasks if task.launch_ms <= last_ms)
@@ -84,10 +107,13 @@ def _add_jobs(application: Application, name: str, findings: Findings, keep_name
         stay._replace(removed_ms=None) if (stay.removed_ms or 0) >= last_launch_ms else stay for stay in stays
     ]
     recorded = _recorded(application, name, lasting, first_ms)
+    findings.deployments[name] = deployment_of(application, tasks, stays)
     for run in kept:
         job_name = f"{name}-{run.query.label}"
         if keep_names:
             job_name += f" {_one_line(run.query.description)}"
+        if run.incomplete_as:
+            findings.incomplete[job_name] = run.incomplete_as
         graph = dependencies(application, run.query, run.stages)
         sets = task_sets(application, run.tasks, graph, (run.arrival_ms, run.end_ms), runs)
         spark = _recorded_query(run, sets, recorded, first_ms)
@@ -99,7 +125,7 @@ def _add_jobs(application: Application, name: str, findings: Findings, keep_name
     return [Stay(stay.added_ms or first_ms, stay.removed_ms or closed_ms, stay.slots) for stay in stays]
 
 
-def _whole_queries(
+def _query_runs(
     application: Application,
     tasks: Sequence[TaskAttempt],
     runs: Mapping[int, StageRun],
@@ -118,28 +144,39 @@ def _whole_queries(
         is_of_its_run = task.stage in runs and task.stage_attempt in runs[task.stage].attempts
         if query := application.stages[task.stage].query if is_of_its_run else attempt.query:
             by_label[query.label].tasks[attempt].append(task)
-    incomplete = {
+    lacking = {
         stage.query.label
         for number, stage in application.stages.items()
         if stage.query and stage.stated_tasks > (runs[number].tasks if number in runs else 0)
     }
-    kept = []
     for label, run in by_label.items():
-        if reason := _why_left_out(run.query, bool(run.stages), label in incomplete):
-            findings.left_out[reason].append(f"{name}-{label}")
-        else:
+        run.incomplete_as = _why_incomplete(run.query, bool(run.stages), label in lacking)
+    return list(by_label.values())
+
+
+def _kept_queries(
+    runs: Sequence[_QueryRun], name: str, findings: Findings, keep_incomplete: bool
+) -> list[_QueryRun]:
+    kept = []
+    for run in runs:
+        if not run.incomplete_as:
             kept.append(run)
-    if not application.queries:
+        elif keep_incomplete and run.incomplete_as in (FAILED, UNFINISHED) and run.has_all_its_tasks:
+            run.add_failed_stages()
+            kept.append(run)
+        else:
+            findings.left_out[run.incomplete_as].append(f"{name}-{run.query.label}")
+    if not runs:
         findings.left_out["an application with no jobs"].append(name)
     return kept
 
 
-def _why_left_out(query: Query, ran_tasks: bool, lacks_tasks: bool) -> str | None:
+def _why_incomplete(query: Query, ran_tasks: bool, lacks_tasks: bool) -> str | None:
     # Adaptive execution cancels jobs that it no longer needs, so the query's own word counts first.
     if query.sql_error or (query.sql_error is None and query.has_failed_job):
-        return "failed"
+        return FAILED
     if query.sql_is_open or (query.running_jobs and query.sql_error is None):
-        return "unfinished"
+        return UNFINISHED
     if query.start_is_missing:
         return "began before the log does"
     if lacks_tasks or query.ran_in_missing_part:
@@ -151,9 +188,8 @@ def _recorded(
     application: Application, name: str, stays: Sequence[Stay], first_ms: int
 ) -> RecordedApplication:
     properties, steps = application.properties, timeline(stays, first_ms)
-    version = tuple(map(int, re.findall(r"\d+", application.spark_version)[:2]))
     shares_default_pool = (
-        version >= _FIRST_VERSION_WITH_FAIR_DEFAULT_POOL
+        application.version >= _FIRST_VERSION_WITH_FAIR_DEFAULT_POOL
         and "spark.scheduler.allocation.file" not in properties
     )
     while len(steps) > 1 and not steps[-1][1]:

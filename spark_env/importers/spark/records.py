@@ -7,6 +7,7 @@ from spark_env.importers.spark.sql_plans import Operator
 from spark_env.view.layout import COLD
 
 CPUS = "cpus"
+DATABRICKS = "databricks"
 DEFAULT_PROFILE = 0
 
 Resources: TypeAlias = dict[str, float]
@@ -51,6 +52,7 @@ class SparkStage:
     stated_tasks: int = 0
     has_run: bool = False
     returns_result: bool = False
+    is_barrier: bool = False
     first_attempt_tasks: int | None = None
     profile: int = DEFAULT_PROFILE
     jobs: list[int] = field(default_factory=list)

@@ -32,13 +32,13 @@ def stage_runs(application: Application, tasks: Sequence[TaskAttempt]) -> dict[i
         found, most = first_successes[task.stage], application.stages[task.stage].first_attempt_tasks
         if task.partition >= 0 or task.stage_attempt == 0 or most is None or len(found) < most:
             found.setdefault(name, task)
-    return {stage: _run_of(list(found.values())) for stage, found in first_successes.items() if found}
+    return {stage: run_of(list(found.values())) for stage, found in first_successes.items() if found}
 
 
-def _run_of(successes: list[TaskAttempt]) -> StageRun:
-    successes.sort(key=lambda task: task.launch_ms)
+def run_of(tasks: list[TaskAttempt]) -> StageRun:
+    tasks.sort(key=lambda task: task.launch_ms)
     samples: tuple[list[int], ...] = ([], [], [])
-    for task in successes:
+    for task in tasks:
         samples[task.kind].append(task.finish_ms - task.launch_ms)
-    end_ms = max(task.finish_ms for task in successes)
-    return StageRun(samples, successes[0].launch_ms, end_ms, {task.stage_attempt for task in successes})
+    end_ms = max(task.finish_ms for task in tasks)
+    return StageRun(samples, tasks[0].launch_ms, end_ms, {task.stage_attempt for task in tasks})
