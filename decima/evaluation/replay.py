@@ -1,12 +1,14 @@
 """Replays an imported log as it ran, and measures how far that is from the record."""
 
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from spark_env.cluster.settings import SPARK_RULES, Cluster
+from decima.schedulers.schemes import Scheme
+from spark_env.cluster.settings import NO_ESTIMATES, SPARK_RULES, Cluster
 from spark_env.objectives.outcome import Outcome
 from spark_env.scenario.scenario import Scenario
 from spark_env.scenario.settings import AUTO, Replay, ScenarioSpec
@@ -38,21 +40,28 @@ class ReplayedLog(NamedTuple):
         return self.error > POOR_ERROR
 
 
-def recorded_scenario(workload: Workload, submission: str = AUTO) -> Scenario:
+def recorded_scenario(workload: Workload, submission: str = AUTO, *, has_estimates: bool = True) -> Scenario:
     """A Spark log's own arrivals, on its own executors. Its cluster is ready for dynamic allocation."""
     cluster = replace(Cluster(**workload.cluster), rules=SPARK_RULES, **workload.allocation)
+    if not has_estimates:
+        cluster = replace(cluster, duration_noise=NO_ESTIMATES)
     replay = Replay(submission=submission)
     spec = ScenarioSpec(None, cluster, replay=replay, replays_recording=True, on_recorded_executors=True)
     return Scenario.of(spec, workload)
 
 
 def replay(
-    recorded: Scenario | Workload, pool_file: str | None = None, *, record_spans: bool = False
+    recorded: Scenario | Workload,
+    pool_file: str | None = None,
+    *,
+    plugged_in: Scheme | None = None,
+    record_spans: bool = False,
 ) -> ReplayedLog:
-    """Replay a log under its recorded mode and pools."""
+    """Replay a log under its recorded mode and pools, or under the scheduler that the plug-in ran."""
     scenario = recorded if isinstance(recorded, Scenario) else recorded_scenario(recorded)
     [episode] = scenario.episodes(scenario.arrivals(1))
     jobs = [scenario.workload.jobs[job] for job in episode.arrivals.job_in_workload]
     mode = SchedulingMode(AS_RECORDED, None if pool_file is None else read_pool_file(pool_file))
-    outcome = run_spark_mode(episode, mode, record_spans=record_spans)
+    play = plugged_in or partial(run_spark_mode, mode=mode)
+    outcome = play(episode, record_spans=record_spans)
     return ReplayedLog(np.array([job.recorded_jct_ms or 0 for job in jobs], np.int64), outcome)

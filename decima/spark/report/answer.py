@@ -10,10 +10,20 @@ from decima.spark.report.causes import main_causes, stage_words, why_slow
 from decima.spark.report.cautions import cautions
 from decima.spark.report.recommendation import Recommendation
 from decima.spark.report.study import Group, Study
-from decima.spark.report.wording import NO_BREAK, amount, cost_movement, counted, percent, sentence, unbroken
+from decima.spark.report.wording import (
+    NO_BREAK,
+    amount,
+    cost_movement,
+    counted,
+    duration,
+    percent,
+    sentence,
+    unbroken,
+)
 
 GROUPS_IN_FULL = 3
-_MANY_LOST = 0.1
+_MANY_LOST, _MOST_OF_THE_WORK = 0.1, 0.5
+_FAILED_WORK = "What ran of that work counts in every figure, and a run that succeeds may need more."
 _TERMINAL_WIDTH = 100
 
 
@@ -58,7 +68,24 @@ def answer_to(study: Study) -> Headline:
     if not advised:
         return _withheld(study)
     headline, points = _for_one(advised[0]) if len(study.groups) == 1 else _for_several(study, advised)
-    return Headline(headline, _warnings(study), [*points, *_sharing(study, advised), *_causes(study)])
+    points += [*_sharing(study, advised), *_causes(study)]
+    if not (failure := _failure(study)):
+        return Headline(headline, _warnings(study), points)
+    if sum(query.work_share for query in study.trust.incomplete if query.has_failed) > _MOST_OF_THE_WORK:
+        return Headline(failure, [_FAILED_WORK, *_warnings(study)], [Point("Size", headline), *points])
+    return Headline(headline, [f"{failure} {_FAILED_WORK}", *_warnings(study)], points)
+
+
+def _failure(study: Study) -> str | None:
+    """A sentence on the queries that did not succeed, if they did much of the work."""
+    incomplete = study.trust.incomplete
+    if (share := sum(query.work_share for query in incomplete)) < _MANY_LOST:
+        return None
+    first, *others = incomplete
+    place = f" in {first.application}" if has_several_applications(study) else ""
+    verbs = dict.fromkeys("failed" if query.has_failed else "had not ended" for query in incomplete)
+    who = f"{first.query}{place}" + (f" and {len(others):,} more" if others else "")
+    return sentence(f"{who} {' or '.join(verbs)}, after {share:.1%} of all the work")
 
 
 def _withheld(study: Study) -> Headline:
@@ -67,19 +94,31 @@ def _withheld(study: Study) -> Headline:
         f"Replayed query times are {percent(trust.replay_error)} off the recorded ones, and advice needs "
         f"{percent(POOR_ERROR)} or less. A prediction for another size or scheduler would be a guess."
     )
+    worst = [
+        f"{query.query} took {duration(query.recorded_s)} and replays in {duration(query.replayed_s)}"
+        for query in trust.worst_replayed(2)
+        if abs(query.replayed_s - query.recorded_s) > POOR_ERROR * query.recorded_s
+    ]
     remedies = []
+    if idle := trust.idle_slots:
+        remedies.append(
+            f"In stage {idle.stage} of {idle.query}, tasks waited while {idle.idle_slots:,} of "
+            f"{counted(idle.slots, 'slot')} were idle. Spark does that when it waits for data locality, "
+            "so try spark.locality.wait=0s, or spread the data over more hosts."
+        )
     if trust.lost_queries:
         remedies.append(
-            f"The replay lacks {counted(trust.lost_queries, 'query')} that failed or that the log holds only "
-            "in part, and that may have held slots."
+            f"The replay lacks {counted(trust.lost_queries, 'query')} that the log holds only in part, "
+            "and that may have held slots."
         )
     if needs_pool_file(study):
         remedies.append(
             "The applications use FAIR pools, whose weights no log records, so pass your fairscheduler.xml "
             "as --pool_file."
         )
-    remedies.append("Try a log of a run that ended cleanly, or pick a calm part of this one with --window.")
-    points = [Point("What to try", " ".join(remedies)), *_causes(study)]
+    unknown = "The log does not show why. The model lacks something that decided when tasks ran."
+    points = [Point("Furthest off", sentence(", and ".join(worst)))] if worst else []
+    points += [Point("Why", " ".join(remedies) or unknown), *_causes(study)]
     return Headline("No advice: these logs replay too poorly to trust a prediction.", [warning], points)
 
 
@@ -92,11 +131,12 @@ def needs_pool_file(study: Study) -> bool:
 def _for_one(advice: Recommendation) -> tuple[str, list[Point]]:
     name = advice.statistics[0]
     is_faster = advice.choice.time_s(name) < (1 - advice.margin) * advice.today.time_s(name)
+    is_open = not (advice.sizing.meets_target or advice.sizing.ungranted)
     texts = {
-        "Gain" if is_faster else "Speed": advice.gain(),
+        "Gain" if is_faster or advice.sizing.ungranted else "Speed": advice.gain(),
         "Cost": advice.cost(),
         "Take care": " ".join(cautions(advice)),
-        "Trade-off": "" if advice.sizing.meets_target else " ".join(advice.trade_offs(only_good_value=True)),
+        "Trade-off": " ".join(advice.trade_offs(only_good_value=True)) if is_open else "",
         "Scheduler": advice.scheduler(),
     }
     points = [Point(title, text) for title, text in texts.items() if text]
@@ -132,7 +172,7 @@ def _for_several(study: Study, advised: Sequence[Recommendation]) -> tuple[str, 
     moves = cost_movement(before, after, bool(study.price))
     rest = " The section on size has every application." if len(first) < len(study.groups) else ""
     points.append(Point("Cost", f"In all, {moves}.{rest}"))
-    if all(advice.group.is_script for advice in advised):
+    if all(advice.group.is_script and not advice.group.may_follow_clock for advice in advised):
         points.append(Point("Scheduler", "Each application is a script, so no order of queries can help."))
     return headline, points
 
@@ -164,7 +204,7 @@ def _warnings(study: Study) -> list[str]:
         )
     if trust.lost_queries > _MANY_LOST * (total := trust.lost_queries + len(trust.queries)):
         warnings.append(
-            f"The advice leaves out {trust.lost_queries:,} of the {total:,} queries, for failing or being "
-            "incomplete in the log, and allows no slots for that work."
+            f"The advice leaves out {trust.lost_queries:,} of the {total:,} queries, as the log lacks "
+            "some of their tasks, and allows no slots for that work."
         )
     return warnings

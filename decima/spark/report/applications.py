@@ -1,25 +1,31 @@
-"""The applications in the logs, and which of them are alike enough to share one piece of advice."""
+"""The applications in the logs, and how each starts its queries."""
 
 import math
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 
 import numpy as np
 from numpy.typing import NDArray
 
 from decima.evaluation.replay import recorded_scenario
+from decima.schedulers.settings import LEARNED
+from decima.spark.report.logs import Logs
 from decima.spark.report.target import Times
 from decima.support.text import visible
+from spark_env.cluster.allocation import Allocation, read_allocation
 from spark_env.cluster.settings import Cluster
+from spark_env.importers.spark.deployment import Deployment
 from spark_env.scenario.arrivals import offered_load
 from spark_env.scenario.scenario import Scenario
+from spark_env.scenario.settings import AUTO, CLOCK
 from spark_env.support.limits import MAX_DURATION_MS
 from spark_env.workload.jobs import Job, Workload
 from spark_env.workload.recording import RecordedApplication, RecordedQuery
 
-_MOST_WORK_RATIO, _MOST_SIZE_RATIO = 2, 1.25
+SRPT = "srpt"
+_SHORTEST_PAUSE_S, _LEAST_PAUSED_SHARE = 10, 0.25
 _FEWEST_IN_A_STREAM = 10
 _LONGEST_START_UP_MS = 120_000
 """An executor that joins later than this is taken to come from autoscaling."""
@@ -29,6 +35,8 @@ _LONGEST_START_UP_MS = 120_000
 class LoggedQuery:
     job: Job
     record: RecordedQuery
+    incomplete_as: str | None
+    """Whether it is `failed` or `unfinished`, if it did not succeed."""
 
     @property
     def submitted_s(self) -> float:
@@ -67,7 +75,10 @@ class LoggedApplication:
     record: RecordedApplication
     queries: Sequence[LoggedQuery]
     """Its queries, in arrival order."""
+    deployment: Deployment
     scenario: Scenario
+    on_the_clock: Scenario | None
+    """The same queries at their recorded times, if the log cannot say that they are a script."""
 
     @property
     def is_script(self) -> bool:
@@ -77,6 +88,15 @@ class LoggedApplication:
     def is_local(self) -> bool:
         """Whether it ran in local mode, which has no executors to add and grows a thread at a time."""
         return self.record.name.startswith("local-")
+
+    @property
+    def is_standalone(self) -> bool:
+        manager = self.deployment.manager
+        return manager in ("spark", "local-cluster") if manager else self.record.name.startswith("app-")
+
+    @property
+    def plugged_in_scheduler(self) -> str | None:
+        return _plugged_in_scheduler(self.deployment)
 
     @property
     def executor_slots(self) -> int:
@@ -90,6 +110,10 @@ class LoggedApplication:
     @property
     def is_dynamic(self) -> bool:
         return self.record.dynamic_allocation and not self.is_local
+
+    @property
+    def allocation(self) -> Allocation:
+        return read_allocation([f"{name}={value}" for name, value in self.record.allocation_settings.items()])
 
     @property
     def executor_startup_ms(self) -> int:
@@ -143,38 +167,42 @@ class LoggedApplication:
         return Times(query_s, np.array([(self.submitted_s + query_s).max() - self.submitted_s[0]]))
 
 
-def applications_of(workload: Workload, submission: str) -> list[LoggedApplication]:
-    queries = defaultdict(list)
+def applications_of(logs: Logs, submission: str) -> list[LoggedApplication]:
+    workload, queries = logs.workload, defaultdict(list)
     for job in workload.jobs:
         if job.spark:
-            queries[job.spark.application].append(LoggedQuery(job, job.spark))
+            queries[job.spark.application].append(LoggedQuery(job, job.spark, logs.incomplete.get(job.name)))
     applications = []
     for record, its_queries in queries.items():
-        cluster = workload.cluster | {"exec_cap": record.most_slots}
+        deployment, cluster = (
+            logs.deployments[record.name],
+            workload.cluster | {"exec_cap": record.most_slots},
+        )
         alone = Workload([query.job for query in its_queries], workload.origin, cluster)
-        applications.append(LoggedApplication(record, its_queries, recorded_scenario(alone, submission)))
+        has_clock = deployment.is_stream or deployment.standing_slots or deployment.server
+        # Without a workload file, the plug-in did not know how long a query's tasks would take.
+        is_blind = _plugged_in_scheduler(deployment) and not deployment.properties.get(
+            "spark.decima.workload"
+        )
+        scenario_for = partial(recorded_scenario, alone, has_estimates=not is_blind)
+        scenario = scenario_for(CLOCK if submission == AUTO and has_clock else submission)
+        application = LoggedApplication(record, its_queries, deployment, scenario, None)
+        if submission == AUTO and application.is_script and _pauses_much(application):
+            application = replace(application, on_the_clock=scenario_for(CLOCK))
+        applications.append(application)
     return applications
 
 
-def alike_groups(applications: Sequence[LoggedApplication]) -> list[list[LoggedApplication]]:
-    """Group the applications. The groups, and the members of each, are in order of falling work."""
-    groups: list[list[LoggedApplication]] = []
-    for application in sorted(applications, key=lambda member: -member.work_s):
-        if alike := next((group for group in reversed(groups) if _are_alike(group[0], application)), None):
-            alike.append(application)
-        else:
-            groups.append([application])
-    return sorted(groups, key=lambda group: -sum(member.work_s for member in group))
+def _plugged_in_scheduler(deployment: Deployment) -> str | None:
+    """The scheduler of ours that the application ran under. `srpt` stands in for any but the policy."""
+    name = deployment.properties.get("spark.decima.scheduler") or LEARNED
+    is_on = "decima.DecimaPlugin" in deployment.properties.get("spark.plugins", "")
+    if not is_on or deployment.is_on("spark.decima.shadow"):
+        return None
+    return LEARNED if name == LEARNED else SRPT
 
 
-def _are_alike(larger: LoggedApplication, other: LoggedApplication) -> bool:
-    kinds = {
-        (app.is_script, app.is_local, app.is_dynamic, app.executor_slots, app.record.mode)
-        for app in (larger, other)
-    }
-    fewer, more = sorted([larger.executors, other.executors])
-    return (
-        len(kinds) == 1
-        and larger.work_s <= _MOST_WORK_RATIO * other.work_s
-        and (larger.is_dynamic or more <= _MOST_SIZE_RATIO * fewer)
-    )
+def _pauses_much(application: LoggedApplication) -> bool:
+    """Whether so much of a run is long pauses that a timer or a person may be starting its queries."""
+    gaps_s = np.diff(application.submitted_s) - application.times.query_s[:-1]
+    return bool(gaps_s[gaps_s > _SHORTEST_PAUSE_S].sum() > _LEAST_PAUSED_SHARE * application.times.run_s[0])

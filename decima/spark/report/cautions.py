@@ -1,12 +1,12 @@
 """What could make a piece of advice turn out worse than predicted."""
 
-import math
-
 from decima.schedulers.settings import SPARK_POOLS
-from decima.spark.report.recommendation import Recommendation, cluster_words, size_words
+from decima.spark.report.recommendation import Recommendation, cluster_words
+from decima.spark.report.safety import STREAM_RUNNING_SHARE
 from decima.spark.report.sizing import TRUSTED_FACTOR
 from decima.spark.report.target import described
 from decima.spark.report.wording import duration, movement, percent
+from spark_env.importers.spark.records import DATABRICKS
 
 _MUCH_WORK = 0.25
 _LEAST_HEADROOM = 0.1
@@ -14,20 +14,48 @@ _LEAST_HEADROOM = 0.1
 
 
 def cautions(advice: Recommendation) -> list[str]:
-    found = [_backlog(advice) or _narrow_target(advice), _lost_pools(advice), _sized_to_cluster(advice)]
+    found = [
+        _databricks(advice),
+        _clock_or_script(advice),
+        _hurried_stream(advice),
+        _narrow_target(advice),
+        _lost_pools(advice),
+        _sized_to_cluster(advice),
+    ]
     if not advice.choice.on_recorded_executors:
         found += [_other_size(advice), _allocation(advice), _unlike_the_log(advice)]
     return list(filter(None, found))
 
 
-def _backlog(advice: Recommendation) -> str | None:
-    group, needed = advice.group, advice.group.offered_slots
-    if needed is None or not advice.choice.slots <= needed < advice.today.slots:
+def _hurried_stream(advice: Recommendation) -> str | None:
+    group = advice.group
+    if (
+        not group.is_stream
+        or group.running_share <= STREAM_RUNNING_SHARE
+        or advice.choice.slots > advice.today.slots
+    ):
         return None
-    enough = size_words(group, math.floor(needed / group.executor_slots) + 1)
     return (
-        "At that size, work arrives faster than it is done, and the backlog clears only because the log "
-        f"ends. If this traffic goes on for longer, it takes at least {enough}."
+        f"The stream's batches run for {percent(group.running_share)} of the time. If it has a trigger, "
+        "it has little room to spare, and would fall behind if its input grew."
+    )
+
+
+def _clock_or_script(advice: Recommendation) -> str | None:
+    if not advice.group.may_follow_clock:
+        return None
+    return (
+        "The log does not say whether queries come at set times or each after the one before, so the figures "
+        "are the worse of the two. Give --submission clock or --submission script if you know."
+    )
+
+
+def _databricks(advice: Recommendation) -> str | None:
+    is_resized = advice.group.manager == DATABRICKS and not advice.choice.on_recorded_executors
+    return (
+        "On Databricks, set the cluster's workers: Spark's own settings do not size it."
+        if is_resized
+        else None
     )
 
 
@@ -73,18 +101,9 @@ def _other_size(advice: Recommendation) -> str | None:
 
 
 def _allocation(advice: Recommendation) -> str | None:
-    today, choice = advice.today, advice.choice
-    if today.dynamic and today.executors < choice.executors <= advice.group.recorded_max_executors:
-        return (
-            f"Your settings already allow that many, yet the log shows at most {today.executors:,}. "
-            "Check what the cluster manager or its queue will grant."
-        )
-    if choice.dynamic and not today.dynamic:
-        return (
-            "Spark keeps an executor that holds cached data, or shuffle output where there is no shuffle "
-            "service, and the cost is then higher."
-        )
-    return None
+    if not any("shuffleTracking" in name for name in advice.settings):
+        return None
+    return "An executor that leaves takes its shuffle output along, which Spark may have to compute again."
 
 
 def _unlike_the_log(advice: Recommendation) -> str | None:

@@ -1,5 +1,6 @@
 """Reads the logs, and keeps their paths and hosts out of what the report may show."""
 
+import re
 from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
@@ -11,6 +12,8 @@ from decima.support.text import visible
 from spark_env.importers.findings import Findings
 from spark_env.importers.importing import import_paths
 from spark_env.importers.settings import ImportFilters
+from spark_env.importers.spark.deployment import Deployment
+from spark_env.importers.spark.queries import FAILED, UNFINISHED
 from spark_env.support.errors import InputError
 from spark_env.support.notices import notice
 from spark_env.workload.jobs import Workload
@@ -19,12 +22,12 @@ _NAMES_SHOWN = 10
 _NOT_DOWNLOADED = "could not be downloaded"
 # The importer's reasons and notes may quote a path or an error, so only these are put into words.
 _LOST_QUERIES = {
-    "failed": "Queries that failed",
-    "unfinished": "Queries that had not ended when the log does",
     "began before the log does": "Queries that began before the log does",
     "some of its tasks are missing from the log": "Queries with tasks missing from the log",
 }
 _REASONS = _LOST_QUERIES | {
+    FAILED: "Queries that failed, and of which the log holds no task or only a part",
+    UNFINISHED: "Queries that had not ended, and of which the log holds no task or only a part",
     "ran no tasks": "Queries that ran no tasks, such as CREATE VIEW",
     "arrives outside the window": "Queries outside --window",
     "the start of its job is not in the log": "Stages whose job is not in the log",
@@ -37,6 +40,7 @@ _NOTES = {
     "missing from the log": "Parts of a rolled log are missing, and so are the queries in them.",
     "history server compacted": "The history server compacted a log, which drops the jobs that had finished.",
 }
+_DAMAGE = re.compile(r"the end of a task is damaged, at line \d+( and [\d,]+ more)?$")
 _NOTE_FOR_ONE_CLUSTER = "stretches that lie"
 _OTHER_NOTE = "Reading the logs gave a warning that may name a file. The terminal or --keep_names shows it."
 
@@ -50,6 +54,8 @@ class LeftOut(NamedTuple):
 
 class Logs(NamedTuple):
     workload: Workload
+    deployments: dict[str, Deployment]
+    incomplete: dict[str, str]
     left_out: list[LeftOut]
     lost_queries: int
     """How many queries were left out though they held slots."""
@@ -58,7 +64,7 @@ class Logs(NamedTuple):
 
 def read_logs(paths: Sequence[str | Path], options: ReportOptions) -> Logs:
     filters = ImportFilters(window=options.window, keep_names=options.keep_names)
-    findings = import_paths(paths, filters).findings
+    findings = import_paths(paths, filters, keep_incomplete=True).findings
     if not findings.jobs:
         why = (
             f"all were left out ({'; '.join(findings.left_out)})" if findings.left_out else "none were found"
@@ -73,6 +79,8 @@ def read_logs(paths: Sequence[str | Path], options: ReportOptions) -> Logs:
         notice(f"the report leaves out {counted(len(missing), 'application')} that {_NOT_DOWNLOADED}")
     return Logs(
         findings.workload("the logs"),
+        findings.deployments,
+        findings.incomplete,
         _left_out(findings, options.keep_names),
         lost_queries=sum(len(findings.left_out.get(reason, ())) for reason in _LOST_QUERIES),
         notes=list(dict.fromkeys(map(visible if options.keep_names else _without_names, notes))),
@@ -91,4 +99,6 @@ def _left_out(findings: Findings, keep_names: bool) -> list[LeftOut]:
 
 
 def _without_names(note: str) -> str:
+    if damage := _DAMAGE.search(note):
+        return f"In a log, {damage[0]}."
     return next((words for phrase, words in _NOTES.items() if phrase in note), _OTHER_NOTE)

@@ -9,6 +9,7 @@ from decima.spark.report.dag_picture import dag_picture
 from decima.spark.report.report import WRITER
 from decima.spark.report.size_search import usual_sizes
 from decima.spark.report.sizing import Sizing
+from decima.spark.report.spark_settings import OVERRIDING_FLAGS
 from decima.spark.report.study import Group, Study
 from decima.spark.report.target import described
 from decima.spark.report.what_if import OURS, Curve, SizingOption
@@ -29,6 +30,7 @@ _HELPERS = (
     dag_picture,
     described,
     recommendation.cluster_words,
+    recommendation.mixed_size_words,
     wording.change,
     wording.counted,
     wording.ratio,
@@ -45,6 +47,7 @@ def page_html(study: Study, words: answer.Headline) -> str:
         "study": study,
         "GROUPS_IN_FULL": answer.GROUPS_IN_FULL,
         "OURS": OURS,
+        "OVERRIDING_FLAGS": OVERRIDING_FLAGS,
         "POOR_ERROR": POOR_ERROR,
         "SCHEDULER_IN_PROSE": recommendation.SCHEDULER_IN_PROSE,
         "SCHEDULER_NAMES": recommendation.SCHEDULER_NAMES,
@@ -60,6 +63,6 @@ def size_rows(group: Group, sizing: Sizing) -> dict[int, tuple[SizingOption | No
         for is_dynamic in (False, True)
     )
     usual = usual_sizes(group.today.executors, max(fixed | dynamic))
-    sizes = {*usual, choice.executors - 1, choice.executors}
+    sizes = {*usual, min(fixed | dynamic), choice.executors - 1, choice.executors}
     rows = {size: (fixed.get(size), dynamic.get(size)) for size in sorted(sizes)}
     return {size: row for size, row in rows.items() if any(row)}

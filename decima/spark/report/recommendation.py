@@ -1,16 +1,20 @@
 """Puts the advice for one group of applications into words."""
 
+from collections import Counter
+
 from decima.schedulers.settings import LEARNED, SPARK_FAIR, SPARK_POOLS
+from decima.spark.report.applications import SRPT
 from decima.spark.report.causes import floor_words
 from decima.spark.report.schedulers import Schedulers, is_better
 from decima.spark.report.study import Advice, Group
 from decima.spark.report.target import MEAN, P95, TOTAL, Target, described
-from decima.spark.report.what_if import SPARK_FIFO, SRPT, SizingOption
+from decima.spark.report.what_if import OURS, SPARK_FIFO, SizingOption
 from decima.spark.report.wording import (
     amount,
     cost_movement,
     counted,
     duration,
+    listed,
     movement,
     percent,
     ratio,
@@ -31,6 +35,14 @@ def size_words(group: Group, executors: int) -> str:
     return counted(executors, "core" if group.is_local else "executor")
 
 
+def mixed_size_words(group: Group) -> str | None:
+    """Today's executors, if they differ in size."""
+    if len(sizes := Counter(group.executor_sizes)) < 2:
+        return None
+    kinds = [f"{count:,} of {counted(slots, 'slot')}" for slots, count in sizes.items()]
+    return f"{counted(sizes.total(), 'executor')} ({listed(kinds)})"
+
+
 def cluster_words(group: Group, option: SizingOption) -> str:
     return ("up to " if option.dynamic else "") + size_words(group, option.executors)
 
@@ -40,6 +52,7 @@ class Recommendation:
         """`has_others` says that the logs hold more applications than one."""
         self.group, self.target, self.has_others = group, target, has_others
         self.schedulers, self.sizing, self.margin = advice.schedulers, advice.sizing, advice.margin
+        self.settings = advice.settings
         self.today, self.choice = group.today, advice.sizing.recommended
         self.is_change = self.choice != self.today
         usual = [TOTAL] if group.is_script else [MEAN, P95]
@@ -48,15 +61,21 @@ class Recommendation:
 
     @property
     def other_sizes(self) -> list[SizingOption]:
-        """The options with the advised scheduler and way of allocating, from the smallest up."""
-        return self.sizing.options_on(self.choice.curve)
+        """The safe options with the advised scheduler and way of allocating, from the smallest up."""
+        return [
+            option for option in self.sizing.options_on(self.choice.curve) if option not in self.sizing.unsafe
+        ]
 
     def action(self) -> str:
         if self.is_change:
             return sentence(", and ".join(filter(None, [self._scheduler_change(), self._size_change()])))
+        if self.sizing.ungranted:
+            granted = size_words(self.group, self.today.executors)
+            return f"Ask for more room on the cluster: it granted {granted}, and the settings allow more."
         if self.today.dynamic:
             return "Keep dynamic allocation as it is."
-        return f"Keep the cluster as it is, at {size_words(self.group, self.today.executors)}."
+        size = mixed_size_words(self.group) or size_words(self.group, self.today.executors)
+        return f"Keep the cluster as it is, at {size}."
 
     def gain(self) -> str:
         name = self.statistics[0]
@@ -67,12 +86,24 @@ class Recommendation:
                 self._moves(statistic, self.today, self.choice) for statistic in self.statistics[:2]
             )
             return " ".join(map(sentence, [first + meets, *others]))
+        if ungranted := self.sizing.ungranted:
+            moves = self._moves(name, self.today, ungranted)
+            return f"With {cluster_words(self.group, ungranted)}, {moves}. No Spark setting can bring that."
         rivals = (
-            f"No other cluster meets it and saves over {percent(self.margin)}."
+            f"No other cluster meets it safely and saves over {percent(self.margin)}."
             if meets
             else "No other size saves cost without losing time, or gains enough time to be worth its cost."
         )
-        return f"The {described(name)} is {duration(self.today.time_s(name))}{meets}. {rivals}"
+        time = duration(self.today.time_s(name))
+        return f"The {described(name)} is {time}{meets}. {rivals}{self._why_no_fewer()}"
+
+    def _why_no_fewer(self) -> str:
+        group, fewer = self.group, self.today.executors - 1
+        if 0 < fewer * group.executor_slots < group.fewest_slots:
+            return f" Some stage could never start on under {counted(group.fewest_slots, 'slot')}."
+        if any(option.executors == fewer for option in self.sizing.unsafe):
+            return " A smaller one would have too little room to keep up with the work as it comes."
+        return ""
 
     def cost(self) -> str:
         today, choice, runs = self.today, self.choice, len(self.group.applications)
@@ -88,7 +119,8 @@ class Recommendation:
         return f"{words}. Today the slots are busy {percent(self.group.busy_share)} of the time."
 
     def missed_target(self) -> str | None:
-        return f"No cluster reaches {self.target}" if self.sizing.meets_target is False else None
+        is_out_of_reach = self.sizing.meets_target is False and not self.sizing.cheapest_for_target
+        return f"No cluster reaches {self.target}" if is_out_of_reach else None
 
     def floor(self) -> str:
         floor = self.sizing.floor
@@ -98,10 +130,14 @@ class Recommendation:
         )
 
     def scheduler(self) -> str:
+        if self.schedulers and self.today.scheduler in OURS:
+            return self._gain_from_plug_in(self.schedulers)
         if self.schedulers:
             return f"{self._scheduler_in_spark(self.schedulers)} {self._our_scheduler(self.schedulers)}"
         if self.group.queries == len(self.group.applications):
             return "With only one query in an application, no order of queries can help."
+        if self.group.may_follow_clock:
+            return "No two queries ran at the same time, so no order of queries can help."
         return "This is a script: each query starts after the last one ends, so no order of queries can help."
 
     def trade_offs(self, *, only_good_value: bool = False) -> list[str]:
@@ -149,8 +185,10 @@ class Recommendation:
             words = f"turn on dynamic allocation with up to {size}"
         elif today.dynamic:
             words = f"replace dynamic allocation with a fixed {size}"
-        elif choice.executors == today.executors:
+        elif choice.executors == today.executors and not mixed_size_words(self.group):
             words = f"hold {size} from start to end"
+        elif mixed := mixed_size_words(self.group):
+            words = f"run on {size} of {counted(self.group.executor_slots, 'slot')} instead of {mixed}"
         else:
             words = f"run on {size} instead of {today.executors:,}"
         return f"{words} in each application" if len(self.group.applications) > 1 else words
@@ -181,6 +219,13 @@ class Recommendation:
             f"With {SCHEDULER_IN_PROSE[rival.scheduler]} alone, {self._moves(MEAN, self.today, rival)}, "
             f"but {self._moves(P95, self.today, rival)}."
         )
+
+    def _gain_from_plug_in(self, schedulers: Schedulers) -> str:
+        gains = (
+            f"Against {SCHEDULER_IN_PROSE[rival.scheduler]}, {self._moves(MEAN, rival, self.today)}."
+            for rival in (schedulers.contender(name).option for name in (SPARK_FIFO, SPARK_FAIR))
+        )
+        return f"It ran under the plug-in, with {SCHEDULER_IN_PROSE[self.today.scheduler]}. {' '.join(gains)}"
 
     def _our_scheduler(self, schedulers: Schedulers) -> str:
         ours = schedulers.contender(schedulers.best_of_ours).option

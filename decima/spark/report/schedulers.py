@@ -41,7 +41,9 @@ class Schedulers(NamedTuple):
 
     @property
     def in_spark(self) -> list[str]:
-        """Spark's own schedulers, with the best first."""
+        """Those that settings can choose between, with the best first. The plug-in stays if it is on."""
+        if self.best_in_spark in OURS:
+            return [self.best_in_spark]
         names = (rival.option.scheduler for rival in self.contenders if rival.option.scheduler not in OURS)
         return list(dict.fromkeys([self.best_in_spark, *names]))
 
@@ -51,7 +53,9 @@ def compare_schedulers(what_if: WhatIf, margin: float) -> Schedulers:
     rivals = [name for name in (SPARK_FAIR, SPARK_FIFO) if name != recorded]
     contenders = {name: _contender(what_if, name, margin) for name in (recorded, *rivals, *OURS)}
     today = contenders[recorded].option
-    better = [name for name in rivals if is_better(contenders[name].option, today, margin)]
+    better = [
+        name for name in rivals if recorded not in OURS and is_better(contenders[name].option, today, margin)
+    ]
     best_in_spark, best_of_ours = (
         min(names, key=lambda name: contenders[name].option.mean_s) for names in (better or [recorded], OURS)
     )

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 
+from decima.spark.report.safety import is_safe
 from decima.spark.report.what_if import Curve, Setup, SizingOption, WhatIf
 
 _LARGER_FACTORS = (1, 1.25, 1.5, 2, 3, 4)
@@ -25,13 +26,18 @@ class SizeSearch:
     def try_usual_sizes(self, curve: Curve, is_good: IsGood = lambda _: False) -> None:
         what_if = self.what_if
         hopeless_s = _HOPELESS_SLOWDOWN * what_if.option(what_if.today).time_s(what_if.pace)
-        for size in usual_sizes(what_if.executors, what_if.endless_executors):
+        for usual in usual_sizes(what_if.executors, what_if.endless_executors):
+            size = max(usual, what_if.fewest_executors)
             option = self.at(curve, size)
             if size < what_if.executors and option.time_s(what_if.pace) > hopeless_s and not is_good(option):
                 return
 
-    def good_options(self, curve: Curve, is_good: IsGood) -> list[SizingOption]:
-        """Try the usual sizes, and then close in on the smallest that is good."""
+    def good_options(self, curve: Curve, is_fast_enough: IsGood) -> list[SizingOption]:
+        """Try the usual sizes, and then close in on the smallest that is both fast enough and safe."""
+
+        def is_good(option: SizingOption) -> bool:
+            return is_fast_enough(option) and is_safe(self.what_if, option)
+
         self.try_usual_sizes(curve, is_good)
         endless, sizes = self.what_if.endless_executors, self._sizes(curve)
         if not any(is_good(self.at(curve, size)) for size in sizes):
@@ -40,7 +46,7 @@ class SizeSearch:
             while not is_good(self.at(curve, sizes[-1])):
                 sizes.append(min(2 * sizes[-1], endless))
         enough = next(size for size in sizes if is_good(self.at(curve, size)))
-        too_few = max((size for size in sizes if size < enough), default=0)
+        too_few = max((size for size in sizes if size < enough), default=self.what_if.fewest_executors - 1)
         while enough - too_few > 1:
             middle = (too_few + enough) // 2
             too_few, enough = (too_few, middle) if is_good(self.at(curve, middle)) else (middle, enough)

@@ -5,6 +5,8 @@ from operator import attrgetter
 from typing import NamedTuple
 
 from decima.spark.report.floor import Floor, floor_of
+from decima.spark.report.limits import may_have_more, why_not_dynamic
+from decima.spark.report.safety import is_safe
 from decima.spark.report.size_search import IsGood, SizeSearch
 from decima.spark.report.target import MEAN, P95, TOTAL, Target
 from decima.spark.report.what_if import Curve, Setup, SizingOption, WhatIf
@@ -26,8 +28,12 @@ class Sizing(NamedTuple):
     """The cheapest option that meets it, for each scheduler and way of allocating that can."""
     model_of_today: SizingOption
     """Today's settings, simulated as the other sizes are, and not on the executors' recorded times."""
+    ungranted: SizingOption | None
+    """What would be advised, if the cluster granted the executors that the settings already ask for."""
     floor: Floor
     options: list[SizingOption]
+    unsafe: list[SizingOption]
+    """Those of the options on which work would come faster than it is done, or nearly so."""
 
     def options_on(self, curve: Curve) -> list[SizingOption]:
         return [option for option in self.options if option.curve == curve]
@@ -36,7 +42,9 @@ class Sizing(NamedTuple):
 def choose_size(what_if: WhatIf, schedulers: Sequence[str], margin: float) -> Sizing:
     """Search the sizes under each scheduler. The first is the one to use if the executors stay."""
     target, search, judge = what_if.bench.target, SizeSearch(what_if), _Judge(what_if, schedulers, margin)
-    allocations = [False] if what_if.leader.is_local else [judge.today.dynamic, not judge.today.dynamic]
+    allocations = (
+        [False] if why_not_dynamic(what_if.leader) else [judge.today.dynamic, not judge.today.dynamic]
+    )
     simplest_first = [Curve(name, dynamic) for dynamic in allocations for name in schedulers]
     cheapest, choice = [], None
     if target:
@@ -47,17 +55,26 @@ def choose_size(what_if: WhatIf, schedulers: Sequence[str], margin: float) -> Si
     recommended = choice or judge.best_value(
         [search.good_options(curve, judge.is_no_slower) for curve in simplest_first]
     )
-    for curve in (Curve(recommended.scheduler, dynamic) for dynamic in (False, True)):
+    ungranted = None
+    if may_have_more(what_if.leader) and recommended.executors > what_if.executors:
+        ungranted, choice = (
+            recommended,
+            next(filter(judge.meets(target), judge.kept), None) if target else None,
+        )
+        recommended = choice or judge.today
+    for curve in (Curve(recommended.scheduler, dynamic) for dynamic in allocations):
         search.try_usual_sizes(curve)
         search.at(curve, recommended.executors)
-        search.at(curve, max(1, recommended.executors - 1))
+        search.at(curve, max(what_if.fewest_executors, recommended.executors - 1))
     return Sizing(
         recommended,
         meets_target=bool(choice) if target else None,
         cheapest_for_target=cheapest,
         model_of_today=judge.model_of_today,
+        ungranted=ungranted,
         floor=floor_of(what_if, target.statistic if target else what_if.pace),
         options=sorted(search.tried),
+        unsafe=sorted(option for option in search.tried if not is_safe(what_if, option)),
     )
 
 
@@ -108,9 +125,12 @@ class _Judge:
         return is_good
 
     def is_no_slower(self, option: SizingOption) -> bool:
+        """Whether nothing that matters gets slower, and least of all the figure of a missed target."""
         slack = {MEAN: self.margin, P95: self.margin}
         if self.what_if.is_script:
             slack = {TOTAL: self.margin, MEAN: _MOST_QUERY_SLOWDOWN}
+        if self._is_further_from_target(option):
+            return False
         return all(
             option.time_s(name) <= (1 + share) * baseline.time_s(name)
             for name, share in slack.items()
@@ -133,7 +153,11 @@ class _Judge:
             best = (min(curve, key=self._time_and_cost) for curve in choices if curve)
             if worthwhile := list(filter(self._is_worthwhile, best)):
                 return self._simplest(worthwhile, self._time_and_cost)
-        return self.kept[0]
+        return self.today if self._is_further_from_target(self.kept[0]) else self.kept[0]
+
+    def _is_further_from_target(self, option: SizingOption) -> bool:
+        target = self.what_if.bench.target
+        return target is not None and option.time_s(target.statistic) > self.today.time_s(target.statistic)
 
     def _costs_more(self, option: SizingOption) -> bool:
         return option.slot_hours > (1 + self.margin) * self.kept[0].slot_hours

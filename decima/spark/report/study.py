@@ -1,14 +1,16 @@
 """Works out every figure of a report."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from decima.evaluation.replay import POOR_ERROR, ReplayedLog, recorded_scenario, replay
-from decima.schedulers.schemes import load_scheme
+from decima.schedulers.schemes import Scheme, load_scheme
 from decima.schedulers.settings import SPARK_FAIR, SchemeOptions
-from decima.spark.report.applications import LoggedApplication, alike_groups, applications_of
+from decima.spark.report.applications import LoggedApplication, applications_of
+from decima.spark.report.groups import alike_groups
+from decima.spark.report.limits import fewest_slots, why_not_dynamic
 from decima.spark.report.logs import Logs, read_logs
 from decima.spark.report.queries import WhereTimeWent, where_time_went
 from decima.spark.report.schedulers import Schedulers, compare_schedulers
@@ -20,7 +22,6 @@ from decima.spark.report.trust import LEAST_MARGIN, Trust, replay_error, trust_i
 from decima.spark.report.usage import Usage, usage_of
 from decima.spark.report.what_if import SCHEDULERS, Bench, SizingOption, WhatIf
 from decima.spark.report.wording import ratio
-from spark_env.cluster.allocation import read_allocation
 from spark_env.simulator.spark.pools import note_unused_pools
 from spark_env.support.notices import notice
 from spark_env.support.progress import progress_bar
@@ -42,8 +43,18 @@ class Group(NamedTuple):
     applications: list[str]
     queries: int
     is_script: bool
+    may_follow_clock: bool
+    """Whether the log leaves open if it is a script. Its options then have the worse figures of the two."""
+    is_stream: bool
+    running_share: float
+    """The share of the time in which a query is running."""
+    server: str | None
+    manager: str
     is_local: bool
+    why_not_dynamic: str | None
+    fewest_slots: int
     executor_slots: int
+    executor_sizes: list[int]
     executor_startup_s: float
     is_startup_recorded: bool
     recorded_max_executors: int
@@ -76,8 +87,8 @@ def study_logs(paths: Sequence[str | Path], options: ReportOptions) -> Study:
     target = None if options.target is None else read_target(options.target)
     schemes = {name: load_scheme(name, SchemeOptions(pool_file=options.pool_file)) for name in SCHEDULERS}
     logs = read_logs(paths, options)
-    applications = applications_of(logs.workload, options.submission)
-    replays = _replays(logs, applications, options.pool_file)
+    applications = applications_of(logs, options.submission)
+    replays = _replays(logs, applications, schemes, options.pool_file)
     trust, has_pool_file = trust_in(logs, replays), options.pool_file is not None
     alike = alike_groups(applications)
     with progress_bar("Trying other clusters", unit="simulation") as bar:
@@ -92,7 +103,10 @@ def study_logs(paths: Sequence[str | Path], options: ReportOptions) -> Study:
 
 
 def _replays(
-    logs: Logs, applications: Sequence[LoggedApplication], pool_file: str | None
+    logs: Logs,
+    applications: Sequence[LoggedApplication],
+    schemes: Mapping[str, Scheme],
+    pool_file: str | None,
 ) -> dict[LoggedApplication, ReplayedLog]:
     if pool_file is not None and all(app.record.mode != FAIR for app in applications):
         notice("--pool_file has no effect, as no application ran in FAIR mode")
@@ -102,23 +116,31 @@ def _replays(
     with progress_bar("Replaying", len(applications), "application") as bar:
         for app in applications:
             pools = pool_file if app.record.mode == FAIR else None
-            replays[app] = replay(app.scenario, pools, record_spans=True)
+            plugged_in = schemes.get(app.plugged_in_scheduler or "")
+            replays[app] = replay(app.scenario, pools, plugged_in=plugged_in, record_spans=True)
             bar.update()
     return replays
 
 
 def _group(what_if: WhatIf, replays: Sequence[ReplayedLog], trust: Trust) -> Group:
     leader, error = what_if.leader, replay_error(replays)
-    limit = leader.record.allocation_settings.get("maxExecutors")
     return Group(
         applications=[app.queries[0].application for app in what_if.group],
         queries=len(what_if.queries),
         is_script=what_if.is_script,
+        may_follow_clock=any(app.on_the_clock for app in what_if.group),
+        is_stream=leader.deployment.is_stream,
+        running_share=what_if.running_share(what_if.today),
+        server=leader.deployment.server,
+        manager=leader.deployment.manager,
         is_local=leader.is_local,
+        why_not_dynamic=why_not_dynamic(leader),
+        fewest_slots=max(map(fewest_slots, what_if.group)),
+        executor_sizes=leader.deployment.executor_sizes,
         executor_slots=leader.executor_slots,
         executor_startup_s=leader.executor_startup_ms / 1000,
         is_startup_recorded=leader.record.executor_startup_ms is not None,
-        recorded_max_executors=read_allocation([f"maxExecutors={limit}"] if limit else []).max_executors,
+        recorded_max_executors=leader.allocation.max_executors,
         named_pools=len({query.record.pool for query in what_if.queries} - {DEFAULT_POOL}),
         replay_error=error,
         busy_share=ratio(

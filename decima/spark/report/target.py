@@ -38,6 +38,10 @@ class Times(NamedTuple):
     def joined(cls, parts: Sequence["Times"]) -> "Times":
         return cls(*map(np.concatenate, zip(*parts, strict=True)))
 
+    @classmethod
+    def worst_of(cls, rivals: Sequence["Times"]) -> "Times":
+        return cls(*(np.max(times, axis=0) for times in zip(*rivals, strict=True)))
+
     def statistic(self, name: str) -> float:
         """A mean or percentile of the query times, or the total, which is the longest application's."""
         if name == TOTAL:

@@ -8,7 +8,10 @@ import numpy as np
 from decima.evaluation.replay import POOR_ERROR, ReplayedLog
 from decima.spark.report.applications import LoggedApplication
 from decima.spark.report.logs import LeftOut, Logs
+from decima.spark.report.poor_replay import IdleSlots, idle_slots_in
 from decima.spark.report.target import MEAN, P95, TOTAL, Times
+from decima.spark.report.wording import ratio
+from spark_env.importers.spark.queries import FAILED
 
 LEAST_MARGIN = 0.05
 """Two real runs of the same queries differ by about this much."""
@@ -19,6 +22,13 @@ class ReplayedQuery(NamedTuple):
     query: str
     recorded_s: float
     replayed_s: float
+
+
+class IncompleteQuery(NamedTuple):
+    application: str
+    query: str
+    has_failed: bool
+    work_share: float
 
 
 class Compared(NamedTuple):
@@ -33,6 +43,10 @@ class Trust(NamedTuple):
     statistics: list[Compared]
     left_out: list[LeftOut]
     lost_queries: int
+    incomplete: list[IncompleteQuery]
+    """The failed and unfinished queries, with the most work first. What ran of them counts in all figures."""
+    idle_slots: IdleSlots | None
+    """What a poor replay may come from."""
     notes: list[str]
     queries: list[ReplayedQuery]
 
@@ -56,6 +70,23 @@ def trust_in(logs: Logs, replays: Mapping[LoggedApplication, ReplayedLog]) -> Tr
         ReplayedQuery(query.application, query.name, query.time_s, time_s)
         for query, time_s in zip(queries, replayed.query_s.tolist(), strict=True)
     ]
+    work_s, is_poor = sum(query.work_s for query in queries), error > POOR_ERROR
+    incomplete = [
+        IncompleteQuery(
+            query.application, query.name, query.incomplete_as == FAILED, ratio(query.work_s, work_s)
+        )
+        for query in sorted(queries, key=lambda query: -query.work_s)
+        if query.incomplete_as
+    ]
+    idle_slots = idle_slots_in(replays) if is_poor else None
     return Trust(
-        error, error > POOR_ERROR, statistics, logs.left_out, logs.lost_queries, logs.notes, by_query
+        error,
+        is_poor,
+        statistics,
+        logs.left_out,
+        logs.lost_queries,
+        incomplete,
+        idle_slots,
+        logs.notes,
+        by_query,
     )

@@ -11,15 +11,16 @@ import numpy as np
 
 from decima.schedulers.schemes import Scheme
 from decima.schedulers.settings import LEARNED, SPARK_FAIR, SPARK_POOLS
-from decima.spark.report.applications import LoggedApplication, LoggedQuery
+from decima.spark.report.applications import SRPT, LoggedApplication, LoggedQuery
+from decima.spark.report.limits import fewest_slots
 from decima.spark.report.target import MEAN, P95, TOTAL, Target, Times
-from spark_env.cluster.allocation import read_allocation
+from decima.spark.report.wording import ratio
 from spark_env.objectives.outcome import Outcome
 from spark_env.scenario.scenario import Scenario
 from spark_env.support.limits import MAX_EXECUTORS
 from spark_env.workload.recording import FIFO
 
-SPARK_FIFO, SRPT = "spark_fifo", "srpt"
+SPARK_FIFO = "spark_fifo"
 OURS = (SRPT, LEARNED)
 SCHEDULERS = (SPARK_FIFO, SPARK_FAIR, SPARK_POOLS, *OURS)
 _HOUR_MS = 3_600_000
@@ -86,6 +87,13 @@ class Bench(NamedTuple):
         return outcome
 
 
+class _Run(NamedTuple):
+    times: Times
+    slot_hours: float
+    running_share: float
+    """The share of its time in which the busiest application has a query running."""
+
+
 class WhatIf:
     """Simulates a group. Each application has executors of its own, unless they share a scenario."""
 
@@ -101,22 +109,28 @@ class WhatIf:
         self.executors = max(app.executors for app in group)
         if shared:
             self.executors = math.ceil(shared.cluster.exec_cap / self.leader.executor_slots)
+        needed_slots = max(map(fewest_slots, group))
+        self.fewest_executors = min(self.executors, math.ceil(needed_slots / self.leader.executor_slots))
         self.recorded = Times.joined([app.times for app in group])
         self._shared, self._allocation_settings = shared, self.leader.record.allocation_settings
-        self._runs: dict[Setup, tuple[Times, float]] = {}
+        self._runs: dict[Setup, _Run] = {}
 
     @cached_property
     def endless_executors(self) -> int:
         """So many executors that no task waits for a slot."""
         sharing = [self.queries] if self._shared else [app.queries for app in self.group]
-        slots, executor_slots = max(map(_most_slots_wanted, sharing)), self.leader.executor_slots
+        standing = max(app.deployment.standing_slots for app in self.group)
+        slots, executor_slots = standing + max(map(_most_slots_wanted, sharing)), self.leader.executor_slots
         return min(max(math.ceil(slots / executor_slots), self.executors), MAX_EXECUTORS // executor_slots)
 
     def times(self, setup: Setup) -> Times:
-        return self._run(setup)[0]
+        return self._run(setup).times
+
+    def running_share(self, setup: Setup) -> float:
+        return self._run(setup).running_share
 
     def option(self, setup: Setup) -> SizingOption:
-        times, slot_hours = self._run(setup)
+        times, slot_hours, _ = self._run(setup)
         target, price = self.bench.target, self.bench.price
         executors, is_recorded = setup.executors or self.executors, setup.executors is None
         return SizingOption(
@@ -137,8 +151,7 @@ class WhatIf:
 
     def allocation(self, ceiling: int) -> dict[str, int]:
         """The `spark.dynamicAllocation` counts that are simulated, and so the ones to paste."""
-        given = read_allocation([f"{name}={value}" for name, value in self._allocation_settings.items()])
-        fewest, initial = given.min_executors, given.initial_executors
+        fewest, initial = self.leader.allocation.min_executors, self.leader.allocation.initial_executors
         if not self.leader.is_dynamic:  # It starts as it does today, so that its first query is no slower.
             initial = math.ceil(self.leader.shares_up[0] * self.leader.executors)
             fewest = min(1, initial)
@@ -148,22 +161,42 @@ class WhatIf:
             "maxExecutors": ceiling,
         }
 
-    def _run(self, setup: Setup) -> tuple[Times, float]:
+    def _run(self, setup: Setup) -> _Run:
         if setup not in self._runs:
-            outcomes = [self.bench.simulate(scenario, setup.scheduler) for scenario in self._scenarios(setup)]
-            slot_hours = sum(outcome.slot_ms or 0 for outcome in outcomes) / _HOUR_MS
-            self._runs[setup] = Times.of(outcomes), slot_hours
+            runs = (
+                [self._shared_run(self._shared, setup)]
+                if self._shared
+                else [self._own_run(app, setup) for app in self.group]
+            )
+            times, slot_hours, running_shares = zip(*runs, strict=True)
+            self._runs[setup] = _Run(Times.joined(times), sum(slot_hours), max(running_shares))
         return self._runs[setup]
 
-    def _scenarios(self, setup: Setup) -> list[Scenario]:
-        executors, slots = setup.executors, self.leader.executor_slots
-        if self._shared:
-            return [self._shared.resized(executors * slots) if executors else self._shared]
-        if executors is None:
-            return [app.scenario for app in self.group]
-        if setup.dynamic:
-            return [self._dynamic(app.scenario.resized(executors * slots), executors) for app in self.group]
-        return [_on_fixed_executors(app, executors, slots) for app in self.group]
+    def _shared_run(self, scenario: Scenario, setup: Setup) -> _Run:
+        if setup.executors:
+            scenario = scenario.resized(setup.executors * self.leader.executor_slots)
+        return _run_of(self.bench.simulate(scenario, setup.scheduler))
+
+    def _own_run(self, app: LoggedApplication, setup: Setup) -> _Run:
+        """Where the log cannot say how its queries start, each figure is the worse of the two ways."""
+        standing = app.deployment.standing_slots if setup.executors else 0
+        runs = [
+            _run_of(self.bench.simulate(self._on(setup, app, scenario), setup.scheduler), standing)
+            for scenario in filter(None, (app.scenario, app.on_the_clock))
+        ]
+        times, slot_hours, running_shares = zip(*runs, strict=True)
+        return _Run(Times.worst_of(times), max(slot_hours), max(running_shares))
+
+    def _on(self, setup: Setup, app: LoggedApplication, scenario: Scenario) -> Scenario:
+        if setup.executors is None:
+            return scenario
+        slots = self.leader.executor_slots
+        scenario = scenario.resized(max(1, setup.executors * slots - app.deployment.standing_slots))
+        return (
+            self._dynamic(scenario, setup.executors)
+            if setup.dynamic
+            else _starting_late(scenario, app, slots)
+        )
 
     def _dynamic(self, scenario: Scenario, ceiling: int) -> Scenario:
         settings = {**self._allocation_settings, **self.allocation(ceiling)}
@@ -177,18 +210,33 @@ class WhatIf:
         return replace(scenario, spec=replace(scenario.spec, cluster=cluster))
 
 
-def _on_fixed_executors(application: LoggedApplication, executors: int, executor_slots: int) -> Scenario:
-    """Start these executors as late as the recorded ones. Otherwise any change would save that wait."""
-    scenario, shares = application.scenario.resized(executors * executor_slots), application.shares_up
+def _run_of(outcome: Outcome, standing_slots: int = 0) -> _Run:
+    """`standing_slots` were left out of the simulation, and are paid for all the same."""
+    times, order = Times.of([outcome]), np.argsort(outcome.arrival_ms)
+    run_ms, ended_ms = 1000 * float(times.run_s[0]), np.maximum.accumulate(outcome.completion_ms[order])
+    idle_ms = int(np.maximum(0, outcome.arrival_ms[order][1:] - ended_ms[:-1]).sum())
+    slot_hours = ((outcome.slot_ms or 0) + standing_slots * run_ms) / _HOUR_MS
+    return _Run(times, slot_hours, 1 - ratio(idle_ms, run_ms))
+
+
+def _starting_late(scenario: Scenario, application: LoggedApplication, executor_slots: int) -> Scenario:
+    """Start the executors as late as the recorded ones. Otherwise any change would save that wait."""
+    slots, shares = scenario.cluster.exec_cap, application.shares_up
+    executors = math.ceil(slots / executor_slots)
     if scenario.recording is None or shares[0] == 1:
         return scenario
     first_ms = application.queries[0].job.arrival_ms or 0
-    counts = [(first_ms + at, math.ceil(share * executors) * executor_slots) for at, share in shares.items()]
+    counts = [
+        (first_ms + at, min(slots, math.ceil(share * executors) * executor_slots))
+        for at, share in shares.items()
+    ]
     recording = scenario.recording._replace(slot_counts=(np.array(counts),))
     return replace(scenario, spec=replace(scenario.spec, on_recorded_executors=True), recording=recording)
 
 
 def _recorded_scheduler(group: Sequence[LoggedApplication], has_pool_file: bool) -> str:
+    if plugged_in := group[0].plugged_in_scheduler:
+        return plugged_in
     if all(app.record.mode == FIFO for app in group):
         return SPARK_FIFO
     has_pool_each = all(app.record.mode != FIFO and app.has_pool_for_each_query for app in group)

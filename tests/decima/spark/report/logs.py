@@ -1,4 +1,6 @@
-"""Logs whose right advice can be worked out by hand."""
+"""Logs whose right advice can be worked out by hand, and what a report on them advises."""
+
+import json
 
 from decima.studies.benchmark.event_log import MadeUpQuery, MadeUpStage, write_event_log
 
@@ -22,3 +24,31 @@ def blocked_log(path, *, fails=False, **more):
     """On 4 slots, a query of 40 s holds up nine queries of one 1 s task."""
     small = [query(number + 0.5, stage(1, 1), **more) for number in range(1, 10)]
     return write_event_log(path, [query(0, stage(160, 1), fails=fails, **more), *small], 2, 2)
+
+
+def advised(report):
+    [group] = report.figures["groups"]
+    return group["advice"]["sizing"]["recommended"], group["advice"]["settings"]
+
+
+def said(report):
+    return " ".join(report.answer.split())
+
+
+def changed_log(path, change):
+    events = [json.loads(line) for line in path.read_text().splitlines()]
+    path.write_text("".join(json.dumps(event) + "\n" for event in change(events)))
+    return path
+
+
+def with_properties(path, **properties):
+    named = {f"spark.{name.replace('_', '.')}": value for name, value in properties.items()}
+    event = {"Event": "SparkListenerEnvironmentUpdate", "Spark Properties": named}
+    return changed_log(path, lambda events: [event, *events])
+
+
+def poorly_replayed_log(path):
+    """The events of the job that holds the slots are lost."""
+    return changed_log(
+        blocked_log(path), lambda events: [event for event in events if event.get("Job ID") != 0]
+    )

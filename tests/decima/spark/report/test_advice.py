@@ -1,34 +1,21 @@
 """What the report advises."""
 
-import json
-
 import pytest
 
 import decima
 from decima.studies.benchmark.event_log import MadeUpStage, write_event_log
-from tests.decima.spark.report.logs import blocked_log, query, script_log, stage
+from tests.decima.spark.report.logs import (
+    advised,
+    blocked_log,
+    changed_log,
+    poorly_replayed_log,
+    query,
+    said,
+    script_log,
+    stage,
+    with_properties,
+)
 from tests.helpers import ROOT
-
-
-def advised(report):
-    [group] = report.figures["groups"]
-    return group["advice"]["sizing"]["recommended"], group["advice"]["settings"]
-
-
-def said(report):
-    return " ".join(report.answer.split())
-
-
-def changed_log(path, change):
-    events = [json.loads(line) for line in path.read_text().splitlines()]
-    path.write_text("".join(json.dumps(event) + "\n" for event in change(events)))
-    return path
-
-
-def with_properties(path, **properties):
-    named = {f"spark.{name.replace('_', '.')}": value for name, value in properties.items()}
-    event = {"Event": "SparkListenerEnvironmentUpdate", "Spark Properties": named}
-    return changed_log(path, lambda events: [event, *events])
 
 
 def test_a_script_gets_the_cheapest_whole_executors_that_meet_its_target(tmp_path):
@@ -122,6 +109,7 @@ def test_long_pauses_call_for_dynamic_allocation(tmp_path):
     assert settings == {
         "spark.dynamicAllocation.enabled": "true",
         "spark.dynamicAllocation.shuffleTracking.enabled": "true",
+        "spark.dynamicAllocation.shuffleTracking.timeout": "60s",
         "spark.dynamicAllocation.minExecutors": "1",
         "spark.dynamicAllocation.initialExecutors": "4",
         "spark.dynamicAllocation.maxExecutors": "4",
@@ -181,18 +169,16 @@ def test_unlike_applications_get_their_own_advice_and_a_shared_cluster_as_a_what
 
 
 def test_a_poor_replay_withholds_the_advice_and_keeps_what_the_record_shows(tmp_path):
-    report = decima.report(blocked_log(tmp_path / "log", fails=True), target="p95=2s", submission="clock")
+    report = decima.report(poorly_replayed_log(tmp_path / "log"), target="p95=2s", submission="clock")
     assert said(report).startswith("No advice")
     assert report.figures["trust"]["is_poor"] and report.figures["groups"][0]["advice"] is None
-    assert report.figures["trust"]["left_out"] == [
-        {"what": "Queries that failed", "how_many": 1, "examples": []}
-    ]
+    assert "Query 1 took 39.5 s and replays in 1.00 s" in said(report)
     assert report.figures["time"]["spent"]["waiting_s"] > 300
     assert "spark.executor.instances" not in report.html and "spark.scheduler.mode" not in report.html
 
 
 def test_one_application_that_replays_poorly_costs_only_its_own_advice(tmp_path):
-    blocked_log(tmp_path / "poor", fails=True)
+    poorly_replayed_log(tmp_path / "poor")
     write_event_log(tmp_path / "good", [query(100, stage(8, 9000))], 2, 2, "good")
     report = decima.report(tmp_path)
     assert {group["applications"][0]: bool(group["advice"]) for group in report.figures["groups"]} == {
@@ -215,7 +201,7 @@ def test_a_pool_file_counts_only_for_applications_in_fair_mode(tmp_path, capsys)
     ]
 
 
-def test_the_example_log_agrees_with_simulate_and_warns_of_a_growing_backlog(tmp_path):
+def test_the_example_log_agrees_with_simulate_and_gets_no_size_at_which_work_piles_up(tmp_path):
     from decima.cli import main
 
     log, workload = ROOT / "examples" / "shared_cluster.zstd", tmp_path / "workload.json"
@@ -226,5 +212,5 @@ def test_the_example_log_agrees_with_simulate_and_warns_of_a_growing_backlog(tmp
     for slots in (option["slots"], option["slots"] - 1):
         run = decima.simulate(option["scheduler"], decima.load_workload(workload), exec_cap=slots)
         longest_s.append((run.completion_ms - run.arrival_ms).max() / 1000)
-    assert longest_s[0] == option["max_s"] <= 40 < longest_s[1]
-    assert "work arrives faster than it is done" in said(report)
+    assert longest_s[0] == option["max_s"] and longest_s[1] <= 40
+    assert option["slots"] - 1 < report.figures["groups"][0]["offered_slots"] / 0.9

@@ -14,7 +14,7 @@ import pytest
 
 import decima
 from decima.studies.benchmark.event_log import write_event_log
-from tests.decima.spark.report.logs import blocked_log, query, script_log, stage
+from tests.decima.spark.report.logs import blocked_log, poorly_replayed_log, query, script_log, stage
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
 pytestmark = pytest.mark.skipif(not CHROMIUM, reason="chromium is not on the PATH")
@@ -59,7 +59,7 @@ def site(tmp_path_factory):
     reports = {
         "script": decima.report(script, target="total=40s", price=0.05),
         "busy": decima.report(busy, target="p95=20s", price=0.05),
-        "poor": decima.report(blocked_log(logs / "poor", fails=True)),
+        "poor": decima.report(poorly_replayed_log(logs / "poor")),
         "markup": decima.report([marked_up, busy], keep_names=True),
     }
     for name, report in reports.items():

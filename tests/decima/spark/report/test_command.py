@@ -68,7 +68,7 @@ def test_inputs_without_a_spark_query_are_refused(tmp_path):
     (tmp_path / "batch_task.csv").write_text("M1,2,j_1,1,Terminated,10,20,100,0.5\n")
     for logs, message in (
         ("batch_task.csv", "needs Spark event logs"),
-        (script_log(tmp_path / "log", fails=True), r"no query to report on: all were left out \(failed\)"),
+        (write_event_log(tmp_path / "log", [], 1, 1), r"all were left out \(an application with no jobs\)"),
         ([], "takes the path of an event log"),
         (decima.Workload([decima.Job("job", [decima.Stage(1, 1)])]), "takes the path of an event log"),
     ):
