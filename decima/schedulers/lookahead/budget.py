@@ -17,7 +17,7 @@ _LEAST_JOB_WORK = 40_000
 _CONTEST_SHARE = 0.15
 _ROLLOUTS_IN_A_RACE = 12
 _UNCONTESTED_STAKE = 0.12
-"""A race gains this share as much if the offer is not contested."""
+"""What a race gains at an offer that is not contested, over what it gains at one that is."""
 _EARLY_BONUS = 2
 """Savings go faster than evenly, as a job's early decisions have the longer rollouts."""
 _FADING = 0.02

@@ -22,7 +22,8 @@ from decima.spark.report.wording import (
 )
 
 GROUPS_IN_FULL = 3
-_MANY_LOST, _MOST_OF_THE_WORK = 0.1, 0.5
+_MANY_LOST = 0.1
+_MUCH_OF_THE_WORK, _MOST_OF_THE_WORK = 0.1, 0.5
 _FAILED_WORK = "What ran of that work counts in every figure, and a run that succeeds may need more."
 _TERMINAL_WIDTH = 100
 
@@ -71,7 +72,7 @@ def answer_to(study: Study) -> Headline:
     points += [*_sharing(study, advised), *_causes(study)]
     if not (failure := _failure(study)):
         return Headline(headline, _warnings(study), points)
-    if sum(query.work_share for query in study.trust.incomplete if query.has_failed) > _MOST_OF_THE_WORK:
+    if sum(query.work_share for query in study.trust.incomplete) > _MOST_OF_THE_WORK:
         return Headline(failure, [_FAILED_WORK, *_warnings(study)], [Point("Size", headline), *points])
     return Headline(headline, [f"{failure} {_FAILED_WORK}", *_warnings(study)], points)
 
@@ -79,7 +80,7 @@ def answer_to(study: Study) -> Headline:
 def _failure(study: Study) -> str | None:
     """A sentence on the queries that did not succeed, if they did much of the work."""
     incomplete = study.trust.incomplete
-    if (share := sum(query.work_share for query in incomplete)) < _MANY_LOST:
+    if (share := sum(query.work_share for query in incomplete)) < _MUCH_OF_THE_WORK:
         return None
     first, *others = incomplete
     place = f" in {first.application}" if has_several_applications(study) else ""
@@ -135,6 +136,7 @@ def _for_one(advice: Recommendation) -> tuple[str, list[Point]]:
     texts = {
         "Gain" if is_faster or advice.sizing.ungranted else "Speed": advice.gain(),
         "Cost": advice.cost(),
+        "More room": advice.more_room(),
         "Take care": " ".join(cautions(advice)),
         "Trade-off": " ".join(advice.trade_offs(only_good_value=True)) if is_open else "",
         "Scheduler": advice.scheduler(),
@@ -153,12 +155,15 @@ def _for_several(study: Study, advised: Sequence[Recommendation]) -> tuple[str, 
 
     changed = [advice for advice in advised if advice.is_change]
     missed = [advice for advice in advised if advice.missed_target()]
+    cramped = [advice for advice in advised if advice.sizing.ungranted]
     if missed:
         headline = f"{missed[0].missed_target()} for {share_of_all(missed, 'any')}."
+    elif cramped and not changed:
+        headline = f"Ask for more room on the cluster for {share_of_all(cramped, 'each')}."
     else:
         verb = "Change" if changed else "Keep"
         headline = f"{verb} the settings of {share_of_all(changed or advised, 'each')}."
-    first = list(dict.fromkeys([*missed[:1], *changed, *advised]))[:GROUPS_IN_FULL]
+    first = list(dict.fromkeys([*missed[:1], *changed, *cramped, *advised]))[:GROUPS_IN_FULL]
     points = [
         Point(
             group_name(advice.group),

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from decima.evaluation.replay import recorded_scenario
-from decima.schedulers.settings import LEARNED
+from decima.schedulers.settings import LEARNED, SPARK_FAIR
 from decima.spark.report.logs import Logs
 from decima.spark.report.target import Times
 from decima.support.text import visible
@@ -24,8 +24,9 @@ from spark_env.support.limits import MAX_DURATION_MS
 from spark_env.workload.jobs import Job, Workload
 from spark_env.workload.recording import RecordedApplication, RecordedQuery
 
-SRPT = "srpt"
+SPARK_FIFO, SRPT = "spark_fifo", "srpt"
 _SHORTEST_PAUSE_S, _LEAST_PAUSED_SHARE = 10, 0.25
+_FEWEST_INTERVALS, _EVEN = 3, 0.1
 _FEWEST_IN_A_STREAM = 10
 _LONGEST_START_UP_MS = 120_000
 """An executor that joins later than this is taken to come from autoscaling."""
@@ -186,23 +187,29 @@ def applications_of(logs: Logs, submission: str) -> list[LoggedApplication]:
         )
         scenario_for = partial(recorded_scenario, alone, has_estimates=not is_blind)
         scenario = scenario_for(CLOCK if submission == AUTO and has_clock else submission)
+        if deployment.standing_slots and scenario.recording:
+            [counts] = scenario.recording.slot_counts
+            counts[:, 1] = np.maximum(np.minimum(counts[:, 1], 1), counts[:, 1] - deployment.standing_slots)
         application = LoggedApplication(record, its_queries, deployment, scenario, None)
-        if submission == AUTO and application.is_script and _pauses_much(application):
+        if submission == AUTO and application.is_script and _may_follow_clock(application):
             application = replace(application, on_the_clock=scenario_for(CLOCK))
         applications.append(application)
     return applications
 
 
 def _plugged_in_scheduler(deployment: Deployment) -> str | None:
-    """The scheduler of ours that the application ran under. `srpt` stands in for any but the policy."""
+    """The scheduler that the plug-in ran, if it was on. `srpt` stands in for any that the report lacks."""
     name = deployment.properties.get("spark.decima.scheduler") or LEARNED
     is_on = "decima.DecimaPlugin" in deployment.properties.get("spark.plugins", "")
     if not is_on or deployment.is_on("spark.decima.shadow"):
         return None
-    return LEARNED if name == LEARNED else SRPT
+    return name if name in (LEARNED, SPARK_FIFO, SPARK_FAIR) else SRPT
 
 
-def _pauses_much(application: LoggedApplication) -> bool:
-    """Whether so much of a run is long pauses that a timer or a person may be starting its queries."""
-    gaps_s = np.diff(application.submitted_s) - application.times.query_s[:-1]
-    return bool(gaps_s[gaps_s > _SHORTEST_PAUSE_S].sum() > _LEAST_PAUSED_SHARE * application.times.run_s[0])
+def _may_follow_clock(application: LoggedApplication) -> bool:
+    """Whether a timer or a person may be starting the queries, as the gaps are long or the starts even."""
+    intervals_s = np.diff(application.submitted_s)
+    gaps_s = intervals_s - application.times.query_s[:-1]
+    is_even = len(intervals_s) >= _FEWEST_INTERVALS and np.std(intervals_s) <= _EVEN * np.mean(intervals_s)
+    pauses_s = gaps_s if is_even else gaps_s[gaps_s > _SHORTEST_PAUSE_S]
+    return bool(pauses_s.sum() > _LEAST_PAUSED_SHARE * application.times.run_s[0])

@@ -3,7 +3,7 @@
 from collections.abc import Hashable, Sequence
 
 from decima.spark.report.applications import LoggedApplication
-from decima.spark.report.limits import SHUFFLE_SERVICE, may_have_more, why_not_dynamic
+from decima.spark.report.limits import SHUFFLE_SERVICE, already_asks_for_more, why_not_dynamic
 
 _MOST_WORK_RATIO, _MOST_SIZE_RATIO = 2, 1.25
 
@@ -23,7 +23,12 @@ def _kind_of(app: LoggedApplication) -> Hashable:
     """All that must be equal for one set of settings to suit two applications."""
     deployment = app.deployment
     cluster = app.is_local, app.is_dynamic, app.executor_slots, deployment.manager, deployment.task_cpus
-    limits = why_not_dynamic(app), may_have_more(app), deployment.is_on(SHUFFLE_SERVICE), deployment.server
+    limits = (
+        why_not_dynamic(app),
+        already_asks_for_more(app),
+        deployment.is_on(SHUFFLE_SERVICE),
+        deployment.server,
+    )
     return app.is_script, app.record.mode, app.plugged_in_scheduler, cluster, limits
 
 

@@ -1,6 +1,9 @@
 """What an application's Spark, cluster and jobs rule out, whatever a simulation would gain by it."""
 
+import math
+
 from decima.spark.report.applications import LoggedApplication
+from spark_env.importers.spark.records import DATABRICKS
 
 SHUFFLE_SERVICE = "spark.shuffle.service.enabled"
 _FIRST_VERSION_WITH_SHUFFLE_TRACKING = (3, 0)
@@ -26,14 +29,15 @@ def fewest_slots(app: LoggedApplication) -> int:
     return app.deployment.standing_slots + max(app.deployment.barrier_slots, widest)
 
 
-def may_have_more(app: LoggedApplication) -> bool:
+def already_asks_for_more(app: LoggedApplication) -> bool:
     """Whether its settings already ask for more executors than it had, so that no setting adds any."""
-    number = app.deployment.number
-    if app.is_standalone and (most_cores := number("spark.cores.max")):
-        is_at_cap = most_cores < (app.executors + 1) * app.executor_slots * app.deployment.task_cpus
-        return not is_at_cap and not (app.is_dynamic and app.allocation.max_executors <= app.executors)
-    if app.is_dynamic:
-        return app.allocation.max_executors > app.executors
-    return (
-        not (app.is_local or app.is_standalone) and (number("spark.executor.instances") or 0) > app.executors
+    deployment = app.deployment
+    is_held_back = app.is_dynamic and (
+        app.allocation.max_executors <= app.executors or app.allocation.ratio < 1
     )
+    if app.is_local or is_held_back or deployment.manager == DATABRICKS:
+        return False
+    if app.is_standalone:  # With no cap, it takes every core that is free.
+        one_more = (app.executors + 1) * app.executor_slots * deployment.task_cpus
+        return (deployment.number("spark.cores.max") or math.inf) >= one_more
+    return app.is_dynamic or (deployment.number("spark.executor.instances") or 0) > app.executors

@@ -28,7 +28,8 @@ def idle_slots_in(replays: Mapping[LoggedApplication, ReplayedLog]) -> IdleSlots
     if any(other is not query and _overlap(other, query) for other in application.queries):
         return None
     longest = max(query.record.task_sets, key=lambda tasks: tasks.ended_ms - tasks.started_ms)
-    used, slots = _mean_slots_used(query, longest), _fewest_slots(query, longest)
+    used = _mean_slots_used(query, longest) + application.deployment.standing_slots
+    slots = _slots_throughout(query, longest)
     most_task_ms = int(longest.task_ms.max())
     has_waves = longest.ended_ms - longest.started_ms > 2 * most_task_ms
     if not has_waves or used > _MOST_SLOTS_USED * slots:
@@ -56,7 +57,7 @@ def _mean_slots_used(query: LoggedQuery, during: TaskSet) -> float:
     return sum(map(used, query.record.task_sets)) / max(1, during.ended_ms - during.started_ms)
 
 
-def _fewest_slots(query: LoggedQuery, during: TaskSet) -> int:
+def _slots_throughout(query: LoggedQuery, during: TaskSet) -> int:
     first_ms, last_ms = (
         query.record.submitted_ms + time_ms for time_ms in (during.started_ms, during.ended_ms)
     )

@@ -3,12 +3,12 @@
 from collections import Counter
 
 from decima.schedulers.settings import LEARNED, SPARK_FAIR, SPARK_POOLS
-from decima.spark.report.applications import SRPT
+from decima.spark.report.applications import SPARK_FIFO, SRPT
 from decima.spark.report.causes import floor_words
 from decima.spark.report.schedulers import Schedulers, is_better
 from decima.spark.report.study import Advice, Group
 from decima.spark.report.target import MEAN, P95, TOTAL, Target, described
-from decima.spark.report.what_if import OURS, SPARK_FIFO, SizingOption
+from decima.spark.report.what_if import OURS, SizingOption
 from decima.spark.report.wording import (
     amount,
     cost_movement,
@@ -70,8 +70,7 @@ class Recommendation:
         if self.is_change:
             return sentence(", and ".join(filter(None, [self._scheduler_change(), self._size_change()])))
         if self.sizing.ungranted:
-            granted = size_words(self.group, self.today.executors)
-            return f"Ask for more room on the cluster: it granted {granted}, and the settings allow more."
+            return self._ask_for_room()
         if self.today.dynamic:
             return "Keep dynamic allocation as it is."
         size = mixed_size_words(self.group) or size_words(self.group, self.today.executors)
@@ -86,9 +85,8 @@ class Recommendation:
                 self._moves(statistic, self.today, self.choice) for statistic in self.statistics[:2]
             )
             return " ".join(map(sentence, [first + meets, *others]))
-        if ungranted := self.sizing.ungranted:
-            moves = self._moves(name, self.today, ungranted)
-            return f"With {cluster_words(self.group, ungranted)}, {moves}. No Spark setting can bring that."
+        if self.sizing.ungranted:
+            return self._gain_from_room(self.sizing.ungranted)
         rivals = (
             f"No other cluster meets it safely and saves over {percent(self.margin)}."
             if meets
@@ -96,6 +94,20 @@ class Recommendation:
         )
         time = duration(self.today.time_s(name))
         return f"The {described(name)} is {time}{meets}. {rivals}{self._why_no_fewer()}"
+
+    def more_room(self) -> str:
+        """What a cluster that granted more would add to the advised change."""
+        if not (self.is_change and self.sizing.ungranted):
+            return ""
+        return f"{self._ask_for_room()} {self._gain_from_room(self.sizing.ungranted)}"
+
+    def _ask_for_room(self) -> str:
+        granted = size_words(self.group, self.today.executors)
+        return f"Ask for more room on the cluster: it granted {granted}, and the settings allow more."
+
+    def _gain_from_room(self, ungranted: SizingOption) -> str:
+        moves = self._moves(self.statistics[0], self.choice, ungranted)
+        return f"With {cluster_words(self.group, ungranted)}, {moves}. No Spark setting can bring that."
 
     def _why_no_fewer(self) -> str:
         group, fewer = self.group, self.today.executors - 1

@@ -5,7 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from decima.schedulers.settings import SPARK_FAIR
-from decima.spark.report.what_if import OURS, SPARK_FIFO, Setup, SizingOption, WhatIf
+from decima.spark.report.applications import SPARK_FIFO
+from decima.spark.report.what_if import OURS, Setup, SizingOption, WhatIf
 from decima.spark.report.wording import ratio
 
 _SIZE_CLASSES = ("smallest", "middle", "largest")

@@ -1,11 +1,12 @@
 """Decides how many executors to run, fixed or dynamic, and under which of Spark's schedulers."""
 
+import math
 from collections.abc import Callable, Sequence
 from operator import attrgetter
 from typing import NamedTuple
 
 from decima.spark.report.floor import Floor, floor_of
-from decima.spark.report.limits import may_have_more, why_not_dynamic
+from decima.spark.report.limits import already_asks_for_more, why_not_dynamic
 from decima.spark.report.safety import is_safe
 from decima.spark.report.size_search import IsGood, SizeSearch
 from decima.spark.report.target import MEAN, P95, TOTAL, Target
@@ -39,6 +40,12 @@ class Sizing(NamedTuple):
         return [option for option in self.options if option.curve == curve]
 
 
+class _Choice(NamedTuple):
+    option: SizingOption
+    meets_target: bool | None
+    cheapest_for_target: list[SizingOption]
+
+
 def choose_size(what_if: WhatIf, schedulers: Sequence[str], margin: float) -> Sizing:
     """Search the sizes under each scheduler. The first is the one to use if the executors stay."""
     target, search, judge = what_if.bench.target, SizeSearch(what_if), _Judge(what_if, schedulers, margin)
@@ -46,29 +53,28 @@ def choose_size(what_if: WhatIf, schedulers: Sequence[str], margin: float) -> Si
         [False] if why_not_dynamic(what_if.leader) else [judge.today.dynamic, not judge.today.dynamic]
     )
     simplest_first = [Curve(name, dynamic) for dynamic in allocations for name in schedulers]
-    cheapest, choice = [], None
-    if target:
-        meets = judge.meets(target)
-        good = (search.good_options(curve, meets) for curve in simplest_first)
-        cheapest = [_cheapest(options) for options in good if options]
-        choice = judge.choice_for_target(cheapest, meets)
-    recommended = choice or judge.best_value(
-        [search.good_options(curve, judge.is_no_slower) for curve in simplest_first]
-    )
-    ungranted = None
-    if may_have_more(what_if.leader) and recommended.executors > what_if.executors:
-        ungranted, choice = (
-            recommended,
-            next(filter(judge.meets(target), judge.kept), None) if target else None,
-        )
-        recommended = choice or judge.today
+
+    def choose(most_executors: float) -> _Choice:
+        def good(is_good: IsGood) -> list[list[SizingOption]]:
+            by_curve = (search.good_options(curve, is_good) for curve in simplest_first)
+            return [[option for option in curve if option.executors <= most_executors] for curve in by_curve]
+
+        if not target:
+            return _Choice(judge.best_value(good(judge.is_no_slower)), None, [])
+        cheapest = [_cheapest(options) for options in good(judge.meets(target)) if options]
+        meeting = judge.choice_for_target(cheapest, judge.meets(target))
+        return _Choice(meeting or judge.best_value(good(judge.is_no_slower)), bool(meeting), cheapest)
+
+    (recommended, meets_target, cheapest), ungranted = choose(math.inf), None
+    if already_asks_for_more(what_if.leader) and recommended.executors > what_if.executors:
+        ungranted, (recommended, meets_target, _) = recommended, choose(what_if.executors)
     for curve in (Curve(recommended.scheduler, dynamic) for dynamic in allocations):
         search.try_usual_sizes(curve)
         search.at(curve, recommended.executors)
         search.at(curve, max(what_if.fewest_executors, recommended.executors - 1))
     return Sizing(
         recommended,
-        meets_target=bool(choice) if target else None,
+        meets_target=meets_target,
         cheapest_for_target=cheapest,
         model_of_today=judge.model_of_today,
         ungranted=ungranted,

@@ -3,9 +3,9 @@
 import math
 
 from decima.schedulers.settings import SPARK_FAIR
-from decima.spark.report.applications import LoggedApplication
+from decima.spark.report.applications import SPARK_FIFO, LoggedApplication
 from decima.spark.report.limits import SHUFFLE_SERVICE
-from decima.spark.report.what_if import SPARK_FIFO, SizingOption, WhatIf
+from decima.spark.report.what_if import SizingOption, WhatIf
 from spark_env.cluster.allocation import PREFIX
 from spark_env.importers.spark.records import DATABRICKS
 from spark_env.workload.recording import FAIR, FIFO

@@ -11,7 +11,7 @@ import numpy as np
 
 from decima.schedulers.schemes import Scheme
 from decima.schedulers.settings import LEARNED, SPARK_FAIR, SPARK_POOLS
-from decima.spark.report.applications import SRPT, LoggedApplication, LoggedQuery
+from decima.spark.report.applications import SPARK_FIFO, SRPT, LoggedApplication, LoggedQuery
 from decima.spark.report.limits import fewest_slots
 from decima.spark.report.target import MEAN, P95, TOTAL, Target, Times
 from decima.spark.report.wording import ratio
@@ -20,7 +20,6 @@ from spark_env.scenario.scenario import Scenario
 from spark_env.support.limits import MAX_EXECUTORS
 from spark_env.workload.recording import FIFO
 
-SPARK_FIFO = "spark_fifo"
 OURS = (SRPT, LEARNED)
 SCHEDULERS = (SPARK_FIFO, SPARK_FAIR, SPARK_POOLS, *OURS)
 _HOUR_MS = 3_600_000
@@ -179,7 +178,7 @@ class WhatIf:
 
     def _own_run(self, app: LoggedApplication, setup: Setup) -> _Run:
         """Where the log cannot say how its queries start, each figure is the worse of the two ways."""
-        standing = app.deployment.standing_slots if setup.executors else 0
+        standing = app.deployment.standing_slots
         runs = [
             _run_of(self.bench.simulate(self._on(setup, app, scenario), setup.scheduler), standing)
             for scenario in filter(None, (app.scenario, app.on_the_clock))

@@ -58,7 +58,7 @@ class Lab:
         settings |= {"job_folder": self.options.job_folder, "generator_seed": _TRAINING_SEED}
         is_begun = (folder / CONFIG).exists()
         if name == "multi_resource":
-            settings["mix_workload"] = self.options.alibaba_training
+            settings |= {"saved_model": "default", "mix_workload": self.options.alibaba_training}
             if is_begun:
                 _check_same_mix(folder, self.options.alibaba_training)
         # Resuming a finished run trains nothing, but checks that it was on these jobs.

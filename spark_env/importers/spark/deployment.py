@@ -44,17 +44,18 @@ def deployment_of(
     ran = {(task.stage, task.stage_attempt) for task in tasks}
     barriers = (task for task in tasks if application.stages[task.stage].is_barrier)
     idle = (attempt for key, attempt in application.stage_attempts.items() if key not in ran)
+    endless = sum(_tasks_of(application, run.stage) for run in idle if _never_ends(application, run))
+    sizes = _sizes_at_peak(stays)
     return Deployment(
         application.version,
         application.properties,
         application.manager,
         application.server,
         task_cpus=application.task_resources(DEFAULT_PROFILE)[CPUS],
-        executor_sizes=_sizes_at_peak(stays),
+        executor_sizes=sizes,
         barrier_slots=max((task.slots * _tasks_of(application, task.stage) for task in barriers), default=0),
-        standing_slots=sum(
-            _tasks_of(application, run.stage) for run in idle if _never_ends(application, run)
-        ),
+        # Tasks that would leave no slot for the later queries must be waiting, and not running.
+        standing_slots=endless if endless < sum(sizes) else 0,
         has_cached_data=application.has_cached_data,
         is_stream=application.is_stream,
     )

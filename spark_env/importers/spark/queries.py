@@ -38,7 +38,7 @@ class _QueryRun:
     query: Query
     stages: dict[int, StageRun] = field(default_factory=dict)
     tasks: dict[StageAttempt, list[TaskAttempt]] = field(default_factory=lambda: defaultdict(list))
-    incomplete_as: str | None = None
+    flaw: str | None = None
 
     def add_failed_stages(self) -> None:
         """Let a stage in which no task succeeded stand as its first attempt ran."""
@@ -47,7 +47,7 @@ class _QueryRun:
                 self.stages[attempt.stage] = run_of(tasks)
 
     @property
-    def has_all_its_tasks(self) -> bool:
+    def can_be_replayed(self) -> bool:
         """Whether it ran tasks, and no part of the log that could hold others is missing."""
         return bool(self.tasks) and not (self.query.start_is_missing or self.query.ran_in_missing_part)
 
@@ -112,8 +112,8 @@ def _add_jobs(
         job_name = f"{name}-{run.query.label}"
         if keep_names:
             job_name += f" {_one_line(run.query.description)}"
-        if run.incomplete_as:
-            findings.incomplete[job_name] = run.incomplete_as
+        if run.flaw:
+            findings.incomplete[job_name] = run.flaw
         graph = dependencies(application, run.query, run.stages)
         sets = task_sets(application, run.tasks, graph, (run.arrival_ms, run.end_ms), runs)
         spark = _recorded_query(run, sets, recorded, first_ms)
@@ -150,7 +150,7 @@ def _query_runs(
         if stage.query and stage.stated_tasks > (runs[number].tasks if number in runs else 0)
     }
     for label, run in by_label.items():
-        run.incomplete_as = _why_incomplete(run.query, bool(run.stages), label in lacking)
+        run.flaw = _flaw_of(run.query, bool(run.stages), label in lacking)
     return list(by_label.values())
 
 
@@ -159,19 +159,19 @@ def _kept_queries(
 ) -> list[_QueryRun]:
     kept = []
     for run in runs:
-        if not run.incomplete_as:
+        if not run.flaw:
             kept.append(run)
-        elif keep_incomplete and run.incomplete_as in (FAILED, UNFINISHED) and run.has_all_its_tasks:
+        elif keep_incomplete and run.flaw in (FAILED, UNFINISHED) and run.can_be_replayed:
             run.add_failed_stages()
             kept.append(run)
         else:
-            findings.left_out[run.incomplete_as].append(f"{name}-{run.query.label}")
+            findings.left_out[run.flaw].append(f"{name}-{run.query.label}")
     if not runs:
         findings.left_out["an application with no jobs"].append(name)
     return kept
 
 
-def _why_incomplete(query: Query, ran_tasks: bool, lacks_tasks: bool) -> str | None:
+def _flaw_of(query: Query, ran_tasks: bool, lacks_tasks: bool) -> str | None:
     # Adaptive execution cancels jobs that it no longer needs, so the query's own word counts first.
     if query.sql_error or (query.sql_error is None and query.has_failed_job):
         return FAILED

@@ -117,7 +117,12 @@ def test_cached_data_rules_dynamic_allocation_out(tmp_path):
     ("properties", "settings", "flag"),
     [
         ({"master": "yarn"}, {"spark.executor.instances": "4"}, "--num-executors"),
-        ({"master": "spark://secret:7077"}, {"spark.cores.max": "8"}, "--total-executor-cores"),
+        (
+            {"master": "spark://secret:7077", "cores_max": "6"},
+            {"spark.cores.max": "8"},
+            "--total-executor-cores",
+        ),
+        ({"master": "spark://secret:7077"}, {}, "the settings allow more"),
         (
             {"master": "spark://secret:7077", "databricks_clusterUsageTags_id": "1"},
             {},
@@ -132,6 +137,45 @@ def test_the_settings_are_those_of_the_cluster_manager(properties, settings, fla
     assert advised(report)[1] == settings and flag in report.html
     assert all(f"--conf '{name}={value}'" in report.html for name, value in settings.items())
     assert "secret" not in f"{report.html}{report.figures}"
+
+
+def test_a_cluster_that_grants_no_more_can_still_change_its_scheduler(tmp_path):
+    report = decima.report(with_properties(blocked_log(tmp_path / "log"), executor_instances="6"))
+    assert advised(report)[1] == {"spark.scheduler.mode": "FAIR"}
+
+
+def test_a_steady_timer_with_short_gaps_is_not_trusted_to_be_a_script(tmp_path):
+    log = write_event_log(tmp_path / "log", [query(10 * tick, stage(48, 1)) for tick in range(40)], 8, 2)
+    assert advised(decima.report(log, target="p95=30s"))[0]["executors"] == 3
+
+
+@pytest.mark.parametrize(("tasks", "fewest_slots"), [(2, 3), (200, 1)])
+def test_tasks_that_never_end_hold_slots_if_they_can_have_started(tasks, fewest_slots, tmp_path):
+    def with_endless_job(events):
+        info = {"Stage ID": 99, "Number of Tasks": tasks, "Submission Time": 1_699_999_999_000}
+        job = {"Event": "SparkListenerJobStart", "Job ID": 99, "Stage IDs": [99], "Stage Infos": [info]}
+        spare = {
+            "Event": "SparkListenerExecutorAdded",
+            "Executor ID": "9",
+            "Executor Info": {"Total Cores": 2},
+        }
+        return [
+            *events,
+            *[spare] * (tasks == 2),
+            job,
+            {"Event": "SparkListenerStageSubmitted", "Stage Info": info},
+        ]
+
+    log = write_event_log(tmp_path / "log", [query(10 * tick, stage(8, 1)) for tick in range(5)], 1, 2)
+    [group] = decima.report(changed_log(log, with_endless_job)).figures["groups"]
+    assert (group["replay_error"], group["fewest_slots"]) == (0, fewest_slots)
+
+
+def test_the_plug_in_may_have_kept_sparks_own_order(tmp_path):
+    log = with_properties(
+        blocked_log(tmp_path / "log"), plugins="decima.DecimaPlugin", decima_scheduler="spark_fifo"
+    )
+    assert decima.report(log).figures["trust"]["replay_error"] == 0
 
 
 def test_local_mode_counts_cores_and_not_slots(tmp_path):
