@@ -63,7 +63,7 @@ class Recipe(ObjectiveChoice):
     )
     lr: float = setting(0.004, "Adam's first learning rate in RL", minimum=0, maximum=10)
     critic_lr: float = setting(0.006, "the same for the critic; 0 trains without one", minimum=0, maximum=10)
-    lr_decay_iterations: int = setting(700, "RL iterations over which both rates fall", minimum=0)
+    lr_decay_iterations: int = setting(350, "RL iterations over which both rates fall", minimum=0)
     lr_final_share: float = setting(0.05, "the share of each rate that is then left", minimum=0, maximum=1)
     weight_averaging: float = setting(
         0.98, "decay of the average of weights that is saved", minimum=0, maximum=0.9999
