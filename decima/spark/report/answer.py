@@ -132,13 +132,13 @@ def needs_pool_file(study: Study) -> bool:
 def _for_one(advice: Recommendation) -> tuple[str, list[Point]]:
     name = advice.statistics[0]
     is_faster = advice.choice.time_s(name) < (1 - advice.margin) * advice.today.time_s(name)
-    is_open = not (advice.sizing.meets_target or advice.sizing.ungranted)
+    shows_trade_offs = not (advice.sizing.meets_target or advice.sizing.ungranted)
     texts = {
         "Gain" if is_faster or advice.sizing.ungranted else "Speed": advice.gain(),
         "Cost": advice.cost(),
         "More room": advice.more_room(),
         "Take care": " ".join(cautions(advice)),
-        "Trade-off": " ".join(advice.trade_offs(only_good_value=True)) if is_open else "",
+        "Trade-off": " ".join(advice.trade_offs(only_good_value=True)) if shows_trade_offs else "",
         "Scheduler": advice.scheduler(),
     }
     points = [Point(title, text) for title, text in texts.items() if text]

@@ -169,32 +169,31 @@ class LoggedApplication:
 
 
 def applications_of(logs: Logs, submission: str) -> list[LoggedApplication]:
-    workload, queries = logs.workload, defaultdict(list)
-    for job in workload.jobs:
+    queries = defaultdict(list)
+    for job in logs.workload.jobs:
         if job.spark:
             queries[job.spark.application].append(LoggedQuery(job, job.spark, logs.incomplete.get(job.name)))
-    applications = []
-    for record, its_queries in queries.items():
-        deployment, cluster = (
-            logs.deployments[record.name],
-            workload.cluster | {"exec_cap": record.most_slots},
-        )
-        alone = Workload([query.job for query in its_queries], workload.origin, cluster)
-        has_clock = deployment.is_stream or deployment.standing_slots or deployment.server
-        # Without a workload file, the plug-in did not know how long a query's tasks would take.
-        is_blind = _plugged_in_scheduler(deployment) and not deployment.properties.get(
-            "spark.decima.workload"
-        )
-        scenario_for = partial(recorded_scenario, alone, has_estimates=not is_blind)
-        scenario = scenario_for(CLOCK if submission == AUTO and has_clock else submission)
-        if deployment.standing_slots and scenario.recording:
-            [counts] = scenario.recording.slot_counts
-            counts[:, 1] = np.maximum(np.minimum(counts[:, 1], 1), counts[:, 1] - deployment.standing_slots)
-        application = LoggedApplication(record, its_queries, deployment, scenario, None)
-        if submission == AUTO and application.is_script and _may_follow_clock(application):
-            application = replace(application, on_the_clock=scenario_for(CLOCK))
-        applications.append(application)
-    return applications
+    return [_application(logs, its_queries, submission) for its_queries in queries.values()]
+
+
+def _application(logs: Logs, queries: Sequence[LoggedQuery], submission: str) -> LoggedApplication:
+    record = queries[0].record.application
+    deployment = logs.deployments[record.name]
+    cluster = logs.workload.cluster | {"exec_cap": record.most_slots}
+    alone = Workload([query.job for query in queries], logs.workload.origin, cluster)
+    # Without a workload file, the plug-in did not know how long a query's tasks would take.
+    has_workload_file = bool(deployment.properties.get("spark.decima.workload"))
+    has_estimates = has_workload_file or not _plugged_in_scheduler(deployment)
+    scenario_for = partial(recorded_scenario, alone, has_estimates=has_estimates)
+    has_clock = deployment.is_stream or deployment.standing_slots or deployment.server
+    scenario = scenario_for(CLOCK if submission == AUTO and has_clock else submission)
+    if deployment.standing_slots and scenario.recording:
+        [counts] = scenario.recording.slot_counts
+        counts[:, 1] = np.maximum(np.minimum(counts[:, 1], 1), counts[:, 1] - deployment.standing_slots)
+    application = LoggedApplication(record, queries, deployment, scenario, None)
+    if submission == AUTO and application.is_script and _may_follow_clock(application):
+        return replace(application, on_the_clock=scenario_for(CLOCK))
+    return application
 
 
 def _plugged_in_scheduler(deployment: Deployment) -> str | None:

@@ -96,7 +96,7 @@ def size_charts(group: Group, sizing: Sizing, statistic: str, target: Target | N
     }
     if choice.scheduler != today.scheduler:
         kinds["before", f"Staying with {SCHEDULER_NAMES[today.scheduler]}"] = today.curve
-    curves = {look: sizing.options_on(curve) for look, curve in kinds.items()}
+    curves = {look: options for look, curve in kinds.items() if (options := sizing.options_on(curve))}
     marks = {("today", "Today"): [today]} | ({("advised", "Advised"): [choice]} if choice != today else {})
     drawn = [option for options in curves.values() for option in options]
     x = _size_axis(group, {option.executors for option in drawn}, choice.executors)
