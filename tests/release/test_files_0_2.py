@@ -221,7 +221,15 @@ def test_a_run_goes_on_from_its_saved_iteration_with_its_settings():
 def test_a_report_keeps_its_json():
     """The answer's wording may change, and contender 4 is `learn`, the best checkpoint of the day."""
     command_line = "report pooled.log adaptive.zstd --target p95=8s --price 0.05"
-    assert_rewrites(command_line, "report.json", free="/answer/|/contenders/4/|/best_of_ours")
+
+    def local_options():
+        return read("report.json")["groups"][1]["advice"]["sizing"]["options"]
+
+    # The second application ran in local mode, for which dynamic allocation is not listed any more.
+    fixed = [option for option in local_options() if not option["dynamic"]]
+    free = "/answer/|/contenders/4/|/best_of_ours|/groups/1/advice/sizing/options"
+    assert_rewrites(command_line, "report.json", free=free)
+    assert_keeps(local_options(), fixed)
 
 
 def test_a_trace_keeps_its_decisions_and_events():
