@@ -10,8 +10,9 @@ from tests.release.observed import output_of
 
 PICTURES = {"jct_cdf.png", "dag.png"}
 REPLAY = "--workload every_key.json --arrivals arrivals.csv --exec_mems 0.5 1"
+RELEASED_POLICY = "--saved_model pretrained/multi_resource.npz"
 EVALUATIONS = {
-    "result": f"{REPLAY} --test_schemes dynamic_partition srpt learn --saved_model pretrained/multi_resource.npz",
+    "result": f"{REPLAY} --test_schemes dynamic_partition srpt learn {RELEASED_POLICY}",
     "capacity": "--workload imported.json --exec_cap 2 1 --num_exp 2 --test_schemes dynamic_partition srpt",
 }
 
