@@ -144,7 +144,7 @@ class LoggedApplication:
     def has_pool_for_each_query(self) -> bool:
         return len({query.record.pool for query in self.queries}) == len(self.queries)
 
-    @property
+    @cached_property
     def offered_slots(self) -> float | None:
         """The slots that its arriving work would keep busy. None if it is no stream of queries."""
         if self.is_script or len(self.queries) < _FEWEST_IN_A_STREAM:

@@ -61,8 +61,9 @@ def choose_size(what_if: WhatIf, schedulers: Sequence[str], margin: float) -> Si
 
         if not target:
             return _Choice(judge.best_value(good(judge.is_no_slower)), None, [])
-        cheapest = [_cheapest(options) for options in good(judge.meets(target)) if options]
-        meeting = judge.choice_for_target(cheapest, judge.meets(target))
+        meets = judge.meets(target)
+        cheapest = [_cheapest(options) for options in good(meets) if options]
+        meeting = judge.choice_for_target(cheapest, meets)
         return _Choice(meeting or judge.best_value(good(judge.is_no_slower)), bool(meeting), cheapest)
 
     (recommended, meets_target, cheapest), ungranted = choose(math.inf), None

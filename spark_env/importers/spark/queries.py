@@ -94,11 +94,8 @@ def _add_jobs(
     """Add a job for each query of the application, and return its executors' stays."""
     tasks, stays = place_tasks(application)
     runs = stage_runs(application, tasks)
-    if not (
-        kept := _kept_queries(
-            _query_runs(application, tasks, runs, name, findings), name, findings, keep_incomplete
-        )
-    ):
+    query_runs = _query_runs(application, tasks, runs, name, findings)
+    if not (kept := _kept_queries(query_runs, name, findings, keep_incomplete)):
         return []
     first_ms, last_ms = min(run.arrival_ms for run in kept), max(run.end_ms for run in kept)
     last_launch_ms = max(task.launch_ms for task in tasks if task.launch_ms <= last_ms)
