@@ -10,5 +10,7 @@ SHIPPED = {
 setup(
     packages=[*find_packages(include=["decima*", "spark_env*"]), *SHIPPED],
     package_dir=SHIPPED,
-    package_data={"": ["py.typed", "*.toml", "*.npz", "*.md", "*.csv", "*.json", "templates/*", "scala/*"]},
+    package_data={
+        "": ["py.typed", "*.toml", "*.npz", "*.md", "*.csv", "*.json", "templates/*", "scala/**/*.scala"]
+    },
 )

@@ -20,7 +20,7 @@ from decima.evaluation.tracing.trace import Trace
 from decima.schedulers.labels import labelled_scheme
 from decima.schedulers.playing_out import costs_of_choices
 from decima.schedulers.schemes import SchedulerLike
-from decima.schedulers.settings import SchemeFlags, SchemeOptions
+from decima.schedulers.settings import LEARNING_SRPT, SchemeFlags, SchemeOptions
 from decima.spark.plugin.settings import PluginOptions
 from decima.spark.report.report import Report, claiming_report
 from decima.spark.report.settings import ReportOptions
@@ -252,7 +252,7 @@ def report(logs: str | Path | Iterable[str | Path], **settings: Any) -> Report:
 
 
 def spark_conf(
-    scheduler: SchedulerLike, workload: str | Path | Workload | None = None, **settings: Any
+    scheduler: SchedulerLike = LEARNING_SRPT, workload: str | Path | Workload | None = None, **settings: Any
 ) -> dict[str, str]:
     """The Spark settings that switch the plug-in on. `workload` holds earlier runs of the queries."""
     from decima.spark.plugin.conf import plugin_conf, unused_by_plugin

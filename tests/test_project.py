@@ -84,7 +84,7 @@ def test_the_wheel_carries_its_recipes_and_checkpoints(tmp_path):
     )
     assert (tmp_path / "site" / "decima" / "spark" / "report" / "templates" / "page.css").is_file()
     scala = [
-        sorted(path.name for path in root.glob("decima/spark/plugin/scala/*"))
+        sorted(path.name for path in root.glob("decima/spark/plugin/scala/**/*.scala"))
         for root in (tmp_path / "site", ROOT)
     ]
     assert "DecimaPlugin.scala" in scala[0] == scala[1]

@@ -4,6 +4,7 @@ import re
 import shlex
 
 from decima.api import spark_conf
+from decima.schedulers.settings import LEARNED
 from decima.spark.plugin.settings import PluginOptions, SparkConfOptions
 from spark_env.support.raw_settings import RawSettings, section_from
 
@@ -11,7 +12,8 @@ from spark_env.support.raw_settings import RawSettings, section_from
 def run(flags: RawSettings) -> int:
     options, plugin = section_from(SparkConfOptions, flags), section_from(PluginOptions, flags)
     given = {name: value for name, value in vars(plugin).items() if name in flags}
-    conf = spark_conf(options.scheduler, options.workload, **given)
+    scheduler = LEARNED if "saved_model" in flags and "scheduler" not in flags else options.scheduler
+    conf = spark_conf(scheduler, options.workload, **given)
     if options.syntax == "submit":
         print(shlex.join(word for name, value in conf.items() for word in ("--conf", f"{name}={value}")))
     else:

@@ -2,11 +2,18 @@
 
 from pathlib import Path
 
-from decima.schedulers.settings import SPARK_FAIR, SPARK_POOLS, TUNED_HEURISTIC, WITH_POLICY, SchemeOptions
+from decima.schedulers.settings import (
+    LEARNING_SRPT,
+    SPARK_FAIR,
+    SPARK_POOLS,
+    TUNED_HEURISTIC,
+    WITH_POLICY,
+    SchemeOptions,
+)
 from spark_env.heuristics.registry import HEURISTICS
 from spark_env.support.errors import InputError, shown
 
-HEURISTIC_NAMES = (*HEURISTICS, SPARK_FAIR, SPARK_POOLS, TUNED_HEURISTIC)
+HEURISTIC_NAMES = (*HEURISTICS, SPARK_FAIR, SPARK_POOLS, LEARNING_SRPT, TUNED_HEURISTIC)
 
 
 def labelled_scheme(entry: str) -> tuple[str, str | Path]:

@@ -12,12 +12,14 @@ from decima.policy.playing import run_policy
 from decima.policy.settings import URGENCY_BLOCK
 from decima.policy.weights import Policy
 from decima.schedulers.labels import HEURISTIC_NAMES
+from decima.schedulers.learning_srpt.scheme import LearningSrpt
 from decima.schedulers.lookahead.budget import LookaheadParameters
 from decima.schedulers.lookahead.search import Lookahead
 from decima.schedulers.parameters import named_parameters
 from decima.schedulers.python_scheme import PythonScheme, checked_scheduler, import_scheduler
 from decima.schedulers.settings import (
     LEARNED,
+    LEARNING_SRPT,
     LOOKAHEAD,
     SPARK_FAIR,
     SPARK_POOLS,
@@ -233,6 +235,8 @@ def load_scheme(scheduler: SchedulerLike, options: SchemeOptions) -> Scheme:
         listed = replace(options, test_schemes=(*options.test_schemes, scheduler))
         scheme, given = PythonScheme(scheduler), named_parameters(listed).get(scheduler)
         return scheme.with_parameters(scheme.parameters._replace(**given)) if given else scheme
+    if scheduler == LEARNING_SRPT:
+        return LearningSrpt()
     if scheduler == TUNED_HEURISTIC:
         return UnchosenHeuristic(scheduler, SRPT)
     if scheduler in _SPARK_MODES:

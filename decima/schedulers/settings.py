@@ -15,6 +15,8 @@ WITH_POLICY = (LEARNED, LOOKAHEAD)
 TUNED_HEURISTIC = "tuned_heuristic"
 """The scheme that stands for the strongest heuristic, tuned for the setting."""
 SPARK_FAIR, SPARK_POOLS = "spark_fair", "spark_pools"
+LEARNING_SRPT = "learning_srpt"
+"""The plug-in's own scheduler."""
 _UNTUNED = ("spark_fifo", "dynamic_partition", "fair", "srpt")
 
 

@@ -29,7 +29,9 @@ FORMAT = 1
 LEDGER, BACKUP = ".decima-files", "decima_backup"
 _LOCK, _DRAFT, _JOURNAL = ".decima-lock", ".decima-draft", ".decima-journal"
 
-Kind = Literal["results", "table", "picture", "trace", "report", "reproduction", "benchmark", "workload"]
+Kind = Literal[
+    "results", "table", "picture", "trace", "report", "reproduction", "benchmark", "workload", "jar"
+]
 """What a file is part of. It is replaced only by the same kind of output."""
 _Changes = dict[str, tuple[str | None, str | None]]
 """Each file's digest before and after, by its path. None stands for no file."""

@@ -64,6 +64,7 @@ class Catalogue(NamedTuple):
             task_sets=self.spark.task_sets.take(rows),
             end_delay_ms=self.spark.end_delay_ms[job_numbers],
             pools=tuple(self.spark.pools[job] for job in job_numbers),
+            fingerprints=tuple(self.spark.fingerprints[job] for job in job_numbers),
         )
         return self._replace(
             jobs=jobs,

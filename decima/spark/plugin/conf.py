@@ -11,14 +11,15 @@ import cloudpickle
 from decima.schedulers.parameters import unused_by_schemes
 from decima.schedulers.python_scheme import checked_scheduler, import_scheduler
 from decima.schedulers.schemes import PolicyScheme, SchedulerLike
-from decima.schedulers.settings import LEARNED, SchemeOptions
-from decima.spark.plugin.decision_log import check_decision_log
-from decima.spark.plugin.jar import plugin_jar, spark_jars
+from decima.schedulers.settings import LEARNED, LEARNING_SRPT, SchemeOptions
+from decima.spark.plugin.jar import copy_for_all, plugin_jar, spark_jars
 from decima.spark.plugin.launching import loading_settings
 from decima.spark.plugin.live_schedulers import PICKLE_SUFFIX
-from decima.spark.plugin.properties import PREFIX, PROPERTIES, plan_maker_of
-from decima.spark.plugin.settings import WITHOUT_PLANNER, PluginOptions
+from decima.spark.plugin.message_handler import MessageHandler
+from decima.spark.plugin.messages import PROTOCOL
+from decima.spark.plugin.settings import LIKE_THE_JARS_OWN, SPARK_MODES, PluginOptions
 from decima.support.files import cached
+from decima.support.our_files import check_log
 from spark_env.support.errors import InputError, shown
 from spark_env.support.notices import notice
 from spark_env.support.settings import Reasons
@@ -27,25 +28,51 @@ from spark_env.workload.json_file import workload_text
 from spark_env.workload.settings import JobSource
 from spark_env.workload.sources import load_workload
 
+PREFIX = "spark.decima."
+_PROPERTIES = (
+    "scheduler",
+    "savedModel",
+    "parameters",
+    "workload",
+    "shadow",
+    "decisionLog",
+    "maxWait",
+    "python",
+    "pythonPath",
+)
+"""Those that `spark_conf` gives, without their prefix."""
+_START_OF_DECISION_LOG = b'{"written_by":"decima plug-in",'
+
 
 def plugin_conf(
     scheduler: SchedulerLike, workload: str | Path | Workload | None, options: PluginOptions
 ) -> dict[str, str]:
     """The Spark properties that put this scheduler in charge. The jar is compiled if need be."""
     jars = spark_jars(options.spark_home)
-    if isinstance(scheduler, str) and scheduler in WITHOUT_PLANNER:
-        settings = {"scheduler": scheduler}
+    settings = {"shadow": str(options.shadow).lower()}
+    if scheduler in SPARK_MODES:
+        settings["scheduler"] = str(scheduler)
     else:
-        settings = (
-            _scheduler_settings(scheduler, options)
-            | _workload_settings(workload)
-            | _planner_settings(scheduler, options)
+        settings |= _workload_settings(workload) | _plan_settings(options)
+        is_jars_own = scheduler == LEARNING_SRPT or (
+            scheduler in LIKE_THE_JARS_OWN and not options.parameters
         )
-        plan_maker_of(settings)  # It finds bad input now, and leaves the kernels in their cache.
-    settings["shadow"] = str(options.shadow).lower()
+        settings |= {"scheduler": LEARNING_SRPT} if is_jars_own else _planner_settings(scheduler, options)
+    jar = plugin_jar(jars)
+    if options.jar is not None:
+        jar = copy_for_all(jar, Path(options.jar))
     # Unused ones are set empty, as a JVM keeps its first session's settings as defaults for later ones.
-    properties = {PREFIX + name: settings.get(name, "") for name in PROPERTIES}
-    return loading_settings(plugin_jar(jars), jars.parent) | properties
+    properties = {PREFIX + name: settings.get(name, "") for name in _PROPERTIES}
+    return loading_settings(jar, jars.parent) | properties
+
+
+def _planner_settings(scheduler: SchedulerLike, options: PluginOptions) -> dict[str, str]:
+    settings = _scheduler_settings(scheduler, options) | {"python": sys.executable}
+    if folders := _import_folders(scheduler):
+        settings["pythonPath"] = os.pathsep.join(folders)
+    # This finds bad input now, and leaves the kernels in their cache.
+    MessageHandler({"protocol": PROTOCOL, "settings": settings})
+    return settings
 
 
 def _scheduler_settings(scheduler: SchedulerLike, options: PluginOptions) -> dict[str, str]:
@@ -66,31 +93,30 @@ def _scheduler_settings(scheduler: SchedulerLike, options: PluginOptions) -> dic
 def _workload_settings(workload: str | Path | Workload | None) -> dict[str, str]:
     if workload is None:
         return {}
-    if isinstance(workload, Workload):
-        content = "".join(workload_text(workload)).encode()
-        name = str(cached("workload.json", content, lambda: content))
-    else:
+    path = None
+    if not isinstance(workload, Workload):
         source = JobSource(workload=workload)  # type: ignore[arg-type]
-        workload, name = load_workload(source), str(source.workload)
-        name = str(Path(name).absolute()) if Path(name).is_file() else name
+        workload, path = load_workload(source), Path(str(source.workload)).absolute()
     if any(job.job_attributes for job in workload.jobs):
-        notice(f"{workload.origin}: its weights and deadlines are not used, as live queries have none")
+        notice(f"{workload.origin}: its weights and deadlines are not used, as each session sets its own")
     if not any(job.spark and job.spark.fingerprint for job in workload.jobs):
         notice(
             f"{workload.origin}: no job has the fingerprint of a SQL plan, so every query will be unknown; "
             "import the event logs with this version"
         )
-    return {"workload": name}
+        return {}
+    if not (path and path.is_file()):
+        content = "".join(workload_text(workload)).encode()
+        path = cached("workload.json", content, lambda: content)
+    return {"workload": str(path)}
 
 
-def _planner_settings(scheduler: SchedulerLike, options: PluginOptions) -> dict[str, str]:
-    settings = {"python": sys.executable}
-    if folders := _import_folders(scheduler):
-        settings["pythonPath"] = os.pathsep.join(folders)
+def _plan_settings(options: PluginOptions) -> dict[str, str]:
+    settings = {}
     if options.max_wait is not None:
         settings["maxWait"] = f"{options.max_wait}ms"
     if options.decision_log is not None:
-        check_decision_log(Path(options.decision_log))
+        check_log(Path(options.decision_log), _START_OF_DECISION_LOG, "decision log")
         settings["decisionLog"] = str(Path(options.decision_log).absolute())
     return settings
 
@@ -109,6 +135,6 @@ def _import_folders(scheduler: SchedulerLike) -> list[str]:
 
 def unused_by_plugin(scheduler: SchedulerLike, options: PluginOptions) -> Reasons:
     name = scheduler if isinstance(scheduler, str) else "a checkpoint or a class"
-    if name in WITHOUT_PLANNER:
+    if name in SPARK_MODES:
         yield f"{name} makes no plans", ("workload", "max_wait", "decision_log")
     yield from unused_by_schemes(SchemeOptions(test_schemes=(name,), parameters=options.parameters))

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from decima.support.files import cached
+from decima.support.our_files import claiming
 from spark_env.support.errors import InputError, RunError
 from spark_env.support.notices import notice
 from spark_env.support.progress import progress_bar
@@ -31,9 +32,25 @@ def spark_jars(spark_home: str | None) -> Path:
 
 def plugin_jar(jars: Path) -> Path:
     """The jar for this Spark. It is compiled again if a source or the list of Spark's jars changes."""
-    sources = sorted(SOURCES.glob("*.scala"))
+    unsuited = "Spark4.scala" if _is_spark_3(jars) else "Spark3.scala"
+    sources = sorted(path for path in SOURCES.rglob("*.scala") if path.name != unsuited)
     recipe = repr([sorted(jar.name for jar in jars.glob("*.jar")), *map(Path.read_bytes, sources)])
     return cached("plugin.jar", recipe.encode(), lambda: _jar(jars, sources))
+
+
+def copy_for_all(jar: Path, path: Path) -> Path:
+    """Write the jar where a driver that runs as another user can read it."""
+    if path.suffix != ".jar":
+        raise InputError(f"{path}: the jar's name must end in .jar")
+    with claiming(path, "jar") as claim:
+        claim.check([path])
+        claim.write({path: jar.read_bytes()})
+        path.chmod(0o644)
+    return path.absolute()
+
+
+def _is_spark_3(jars: Path) -> bool:
+    return any(jars.glob("spark-core_*-3.*.jar"))
 
 
 def _jar(jars: Path, sources: Sequence[Path]) -> bytes:
@@ -56,7 +73,9 @@ def _compiled(jars: Path, sources: Sequence[Path]) -> bytes:
     with tempfile.TemporaryDirectory() as folder, progress_bar("compiling the plug-in, once for this Spark"):
         jar = Path(folder, "plugin.jar")
         compiler = [_java(), "-XX:TieredStopAtLevel=1", "-cp", str(jars / "*"), "scala.tools.nsc.Main"]
-        flags = ["-usejavacp", "-nowarn", "-d", str(jar), *map(str, sources)]
+        # A jar for Spark 3 must run on Java 8, whichever Java compiles it.
+        release = ["-release", "8"] if _is_spark_3(jars) else []
+        flags = ["-usejavacp", "-nowarn", *release, "-d", str(jar), *map(str, sources)]
         done = subprocess.run(
             [*compiler, *flags], capture_output=True, text=True, errors="replace", check=False
         )

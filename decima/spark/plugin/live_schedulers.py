@@ -17,14 +17,14 @@ from decima.schedulers.schemes import (
     load_scheme,
 )
 from decima.schedulers.settings import SchemeOptions
-from decima.spark.plugin.queries import LiveQuery
+from decima.spark.plugin.live_view import PackedQuery
 from spark_env.cluster.settings import SPARK_RULES
 from spark_env.support.errors import InputError, located
 from spark_env.support.users_code import call_users_code
 from spark_env.view.layout import Answer, ClusterView
 from spark_env.view.python_scheduler import ask
 
-LiveScheduler: TypeAlias = Callable[[ClusterView, Sequence[LiveQuery]], Callable[[], Answer]]
+LiveScheduler: TypeAlias = Callable[[ClusterView, Sequence[PackedQuery]], Callable[[], Answer]]
 """Given a view and its jobs' queries, what answers that view's offers."""
 
 PICKLE_SUFFIX = ".pickle"
@@ -59,7 +59,7 @@ def live_scheduler(scheme: Scheme) -> LiveScheduler:
     )
 
 
-def _on_empty_tape(actor: Actor, view: ClusterView, _: Sequence[LiveQuery]) -> Callable[[], Answer]:
+def _on_empty_tape(actor: Actor, view: ClusterView, _: Sequence[PackedQuery]) -> Callable[[], Answer]:
     """Start a plan on an empty tape. One that filled up halfway would have every query embedded twice."""
     actor.rewind(view)
     return actor.decider(view, _SEED)

@@ -6,16 +6,16 @@ application may run for months. So each plan gets a new view, from queries that 
 
 import functools
 from collections.abc import Sequence
+from operator import mul
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import DTypeLike
 
-from decima.spark.plugin.earlier_runs import Parents
-from decima.spark.plugin.queries import ExpectedDag, work_of
+from decima.spark.plugin.messages import ExpectedQuery
 from spark_env.cluster.settings import SPARK_RULES, Cluster
 from spark_env.jit import Records, entry_point, kernel, new_record, record
-from spark_env.simulator.catalogue import Catalogue, pack
+from spark_env.simulator.catalogue import Catalogue, pack, time_unit_of
 from spark_env.simulator.spark.plans import Planning, add_to_plan, open_plan
 from spark_env.simulator.spark.state import SPARK_ENGINE, TASK_SET
 from spark_env.view.layout import FIRST, JOB, NONE, STAGE, STEADY, Answer, ClusterView, empty_view
@@ -30,43 +30,52 @@ _LAYOUTS: tuple[DTypeLike, ...] = (JOB, STAGE, np.int32, _PROGRESS)
 
 
 class PackedQuery(NamedTuple):
+    """A query as it now stands, ready for every plan until it next changes."""
+
+    name: str
+    number: int
+    """Counted from 0, in the order of arrival."""
+    arrival_ms: int
+    task_sets: Sequence[str | None]
+    """Each stage's, once it has been submitted."""
+    work_ms: float
+    has_finished: bool
     records: list[bytes]
     """Its job, stages, children and progress. Bytes can be joined many times faster than record arrays."""
-    work_ms: float
 
 
-def packed(expected_dag: ExpectedDag, arrival_ms: int) -> PackedQuery:
-    """Pack a query as it now stands, for every plan until it next changes."""
-    shape = _shape(expected_dag.parents)
+def packed(query: ExpectedQuery, number: int, arrival_ms: int, zero_ms: int) -> PackedQuery:
+    """Pack a query for a view whose clock began at `zero_ms` on the machine's."""
+    tasks, task_ms, parents, task_sets, started, ended, launches_ms = zip(*query.stages, strict=True)
+    shape = _shape(tuple(map(tuple, parents)))
     job, stages = np.frombuffer(bytearray(shape.jobs), JOB), np.frombuffer(bytearray(shape.stages), STAGE)
-    tasks, task_ms, task_sets = zip(*expected_dag.stages, strict=True)
     stages["tasks"] = stages["uncovered"] = tasks
     stages["nominal_ms"] = stages["mean_ms"].T[:] = task_ms
     job["arrival_ms"], job["unstarted_tasks"] = arrival_ms, sum(tasks)
-    job["work_ms"] = job["unstarted_work_ms"] = work_ms = work_of(expected_dag.stages)
+    job["weight"], job["deadline_ms"] = query.weight, query.deadline_ms
+    job["work_ms"] = job["unstarted_work_ms"] = work_ms = sum(map(mul, tasks, task_ms))
     progress = [
-        (stage, task_sets[stage].started, task_sets[stage].ended, task_sets[stage].last_launch_ms)
-        for stage in expected_dag.submitted
+        (stage, started[stage], ended[stage], max(0, launches_ms[stage] - zero_ms))
+        for stage in query.submitted
     ]
     progress += [_NOT_SUBMITTED] * (len(tasks) - len(progress))
-    arrays = job, stages, shape.children, np.array(progress, _PROGRESS)
-    return PackedQuery([array.tobytes() for array in arrays], work_ms)
+    records = [array.tobytes() for array in (job, stages, shape.children, np.array(progress, _PROGRESS))]
+    return PackedQuery(query.name, number, arrival_ms, task_sets, work_ms, ended == tasks, records)
 
 
 @functools.lru_cache(maxsize=256)
-def _shape(parents: Parents) -> Catalogue:
+def _shape(parents: tuple[tuple[int, ...], ...]) -> Catalogue:
     """Pack a DAG's edges, which are the same each time that its query runs."""
     return pack(Workload([Job("shape", [Stage(1, 1, parents=of_stage) for of_stage in parents])]), _CLUSTER)
 
 
-def opened_plan(
-    queries: Sequence[PackedQuery], slots: int, now_ms: int, time_unit_ms: float, decisions: int
-) -> Planning:
+def opened_plan(queries: Sequence[PackedQuery], slots: int, now_ms: int, decisions: int) -> Planning:
     """Build a view with the whole cluster on offer. `queries` are in arrival order, finished or not."""
     jobs, stages, children, progress = (
         np.frombuffer(bytearray().join(query.records[index] for query in queries), layout)
         for index, layout in enumerate(_LAYOUTS)
     )
+    time_unit_ms = time_unit_of([query.work_ms for query in queries])
     view = empty_view(_CLUSTER, time_unit_ms, children, len(jobs), len(stages))
     view.state["now_ms"], view.state["decisions"] = now_ms, decisions
     planning = Planning(

@@ -1,39 +1,43 @@
 """What the driver tells the planner, as lines of JSON. `Messages.scala` is the other end.
 
-The first line is a greeting with the `protocol`, the `application` and its `spark.decima` `settings`. Each
-later line is a `DriverUpdate`. Every line gets one in reply, with a `plan` that is null or a list of pairs of
-a task set's id and a count. A reply may add a `warning`, or be an `error`. Times are on the machine's clock.
+The first line is a greeting with the `protocol` and the `spark.decima` `settings`. Its reply lists which of
+weight and deadline the scheduler `reads`. Each later line is a `DriverUpdate`. Every reply has a `plan`,
+which is null or a list of pairs of a task set's id and a count, or else it is an `error`.
 """
 
-from typing import NamedTuple
+import math
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import orjson
 
-from spark_env.workload.fingerprints import PlanNode
-
-PROTOCOL = 1
+PROTOCOL = 2
 
 
-class TaskSetStatus(NamedTuple):
-    """How far one attempt at a stage has got."""
+class ExpectedStage(NamedTuple):
+    """A stage that has been submitted, or that the jar expects to be."""
 
-    query: str
-    id: str
-    """Its stage and attempt, as in `7.0`."""
-    submitted_ms: int
     tasks: int
+    task_ms: float
+    parents: Sequence[int] = ()
+    task_set: str | None = None
+    """Its stage and attempt, as in `7.0`, once it has been submitted."""
     started: int = 0
-    """A task that has failed counts as unstarted again."""
     ended: int = 0
-    ended_ms: int = 0
-    """The time that the ended tasks took, in all."""
-    running_ms: int = 0
-    """The time that the others have taken so far."""
     last_launch_ms: int = 0
-    is_over: bool = False
-    """It has succeeded, failed or been cancelled, and will launch no more tasks."""
-    is_last: bool = False
-    """Spark knows that no other stage of its query follows."""
+
+
+class ExpectedQuery(NamedTuple):
+    """The whole of a query, as a scheduler is shown it. Times are on the machine's clock."""
+
+    name: str
+    arrival_ms: int
+    stages: Sequence[ExpectedStage]
+    submitted: Sequence[int]
+    """The stages that have been submitted, in that order."""
+    weight: float = 1.0
+    deadline_ms: float = math.inf
+    """Counted from its arrival."""
 
 
 class DriverUpdate(NamedTuple):
@@ -42,15 +46,17 @@ class DriverUpdate(NamedTuple):
     now_ms: int
     slots: int
     wants_plan: bool
-    task_sets: list[TaskSetStatus]
-    """The task sets that have changed, in the order of their submission."""
-    sql_plans: dict[str, list[PlanNode]]
-    """Each new query's SQL plan, which is sent once."""
-    ended: list[str]
-    overdue: list[str]
-    """The queries that have reached the bound on waiting."""
+    running: Sequence[str]
+    """The names of all queries that have not ended."""
+    changed: Sequence[ExpectedQuery]
+    """The queries that are new, have changed or have ended, oldest first."""
 
 
 def read_update(line: bytes) -> DriverUpdate:
     fields = orjson.loads(line)
-    return DriverUpdate(**fields | {"task_sets": [TaskSetStatus(**status) for status in fields["task_sets"]]})
+    return DriverUpdate(**fields | {"changed": list(map(_query, fields["changed"]))})
+
+
+def _query(fields: dict[str, Any]) -> ExpectedQuery:
+    fields["stages"] = [ExpectedStage(**stage) for stage in fields["stages"]]
+    return ExpectedQuery(**fields)

@@ -29,7 +29,7 @@ def main() -> None:
 
         handler = MessageHandler(json.loads(lines.get()))
         gc.freeze()  # A full collection would otherwise walk all of numba in the middle of a plan.
-        _send(replies, {"plan": None})
+        _send(replies, handler.welcome)
         while True:
             _send(replies, handler.handle(lines.get()))
     except (InputError, RunError) as error:

@@ -2,13 +2,15 @@
 
 from dataclasses import dataclass
 
-from decima.schedulers.settings import SPARK_FAIR, OneScheduler, SchemeParameters
+from decima.schedulers.settings import LEARNING_SRPT, SPARK_FAIR, OneScheduler, SchemeParameters
 from spark_env.cluster.settings import Cluster
-from spark_env.support.settings import borrowed, setting
+from spark_env.support.settings import Settings, borrowed, setting
 from spark_env.workload.settings import JobSource
 
-WITHOUT_PLANNER = ("spark_fifo", SPARK_FAIR)
-"""The schemes by which the jar sorts on its own."""
+SPARK_MODES = ("spark_fifo", SPARK_FAIR)
+"""The schemes by which the jar sorts with no plan."""
+LIKE_THE_JARS_OWN = ("srpt", "weighted_srpt")
+"""Without parameters, the jar's own scheduler stands for these."""
 
 
 @dataclass(frozen=True)
@@ -24,15 +26,17 @@ class PluginOptions(SchemeParameters):
     )
     shadow: bool = setting(False, "plan and log, but leave Spark's order alone")
     decision_log: str | None = setting(None, "add a line to this file for each plan")
+    jar: str | None = setting(None, "write the jar to this path, for all to read; by default it is cached")
     spark_home: str | None = setting(
         None, "the Spark to compile for; by default SPARK_HOME, or else pyspark's"
     )
 
 
 @dataclass(frozen=True)
-class SparkConfOptions(OneScheduler):
+class SparkConfOptions(Settings):
     """Scheduler and output"""
 
+    scheduler: str = borrowed(OneScheduler, "scheduler", LEARNING_SRPT)
     workload: str | None = borrowed(
         JobSource, "workload", None, "a workload file of earlier runs, from import"
     )

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from decima.evaluation.replay import recorded_scenario
-from decima.schedulers.settings import LEARNED, SPARK_FAIR
+from decima.schedulers.settings import LEARNED, LEARNING_SRPT, SPARK_FAIR
 from decima.spark.plugin.launching import PLUGIN
 from decima.spark.report.logs import Logs
 from decima.spark.report.stages import LoggedQuery, LoggedStage
@@ -225,9 +225,11 @@ def _application(logs: Logs, queries: Sequence[LoggedQuery], submission: str) ->
     deployment = logs.deployments[record.name]
     cluster = logs.workload.cluster | {"exec_cap": record.most_slots}
     alone = Workload([query.job for query in queries], logs.workload.origin, cluster)
-    # Without a workload file, the plug-in did not know how long a query's tasks would take.
-    has_workload_file = bool(deployment.properties.get("spark.decima.workload"))
-    has_estimates = has_workload_file or not _plugged_in_scheduler(deployment)
+    # Without earlier runs, the plug-in's other schedulers had only guesses of task times.
+    has_estimates = _has_earlier_runs(deployment) or _plugged_in_scheduler(deployment) in (
+        None,
+        LEARNING_SRPT,
+    )
     scenario_for = partial(recorded_scenario, alone, has_estimates=has_estimates)
     has_clock = deployment.is_stream or deployment.standing_slots or deployment.server
     scenario = scenario_for(CLOCK if submission == AUTO and has_clock else submission)
@@ -242,12 +244,18 @@ def _application(logs: Logs, queries: Sequence[LoggedQuery], submission: str) ->
 
 def _plugged_in_scheduler(deployment: Deployment) -> str | None:
     """The scheduler that the plug-in ran, if it was on. `srpt` stands in for any that the report lacks."""
-    name = deployment.properties.get("spark.decima.scheduler") or LEARNED
+    name = deployment.properties.get("spark.decima.scheduler") or LEARNING_SRPT
     lists = (deployment.properties.get(name, "") for name in ("spark.plugins", "spark.plugins.defaultList"))
     is_on = any(PLUGIN in plugins for plugins in lists)
     if not is_on or deployment.is_on("spark.decima.shadow"):
         return None
+    if name == LEARNING_SRPT and not _has_earlier_runs(deployment):
+        return name
     return name if name in (LEARNED, SPARK_FIFO, SPARK_FAIR) else SRPT
+
+
+def _has_earlier_runs(deployment: Deployment) -> bool:
+    return any(deployment.properties.get(f"spark.decima.{name}") for name in ("workload", "memoryFile"))
 
 
 def _may_follow_clock(application: LoggedApplication) -> bool:

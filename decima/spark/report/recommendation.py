@@ -3,7 +3,7 @@
 from collections import Counter
 from operator import methodcaller
 
-from decima.schedulers.settings import LEARNED, SPARK_FAIR, SPARK_POOLS
+from decima.schedulers.settings import LEARNED, LEARNING_SRPT, SPARK_FAIR, SPARK_POOLS
 from decima.spark.report.applications import SPARK_FIFO, SRPT
 from decima.spark.report.causes import floor_words
 from decima.spark.report.options import SizingOption
@@ -28,7 +28,8 @@ SCHEDULER_NAMES = {
     SPARK_FIFO: "FIFO",
     SPARK_FAIR: "FAIR, a pool for each query",
     SPARK_POOLS: "FAIR, your pools",
-    SRPT: "Decima's heuristic",
+    LEARNING_SRPT: "Decima's jar alone",
+    SRPT: "Decima's jar with a workload",
     LEARNED: "Decima's learned policy",
 }
 SCHEDULER_IN_PROSE = SCHEDULER_NAMES | {SPARK_FAIR: "FAIR", SPARK_POOLS: "your FAIR pools"}
@@ -271,13 +272,15 @@ class Recommendation:
             for rival in (schedulers.contender(name).option for name in (SPARK_FIFO, SPARK_FAIR))
             if rival != self.today
         )
-        return f"It ran under the plug-in, with {SCHEDULER_IN_PROSE[self.today.scheduler]}. {' '.join(gains)}"
+        return f"It ran under the plug-in, as {SCHEDULER_IN_PROSE[self.today.scheduler]}. {' '.join(gains)}"
 
     def _our_scheduler(self, schedulers: Schedulers) -> str:
-        ours = schedulers.contender(schedulers.best_of_ours).option
-        if not is_better(ours, schedulers.contender(schedulers.best_in_spark).option, self.margin):
-            return "Decima's own schedulers would add nothing clear."
-        return (
-            f"{SCHEDULER_NAMES[ours.scheduler]} would bring the mean to {span(ours.mean_range_s)}, "
-            "with the plug-in for Spark 3.5 and 4."
-        )
+        """The jar alone takes the least to set up, so another is named only where that gains nothing."""
+        in_spark = schedulers.contender(schedulers.best_in_spark).option
+        for name in (LEARNING_SRPT, schedulers.best_of_ours):
+            if is_better(ours := schedulers.contender(name).option, in_spark, self.margin):
+                return (
+                    f"{SCHEDULER_NAMES[name]} would bring the mean to {span(ours.mean_range_s)}, "
+                    "as a plug-in for Spark 3.5 and 4."
+                )
+        return "Decima's own schedulers would add nothing clear."

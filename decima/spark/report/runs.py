@@ -8,6 +8,7 @@ from difflib import SequenceMatcher
 
 from decima.spark.report.applications import LoggedApplication
 from decima.spark.report.stages import LoggedQuery, LoggedStage
+from spark_env.workload.fingerprints import plan_part
 
 _LEAST_LIKENESS = 0.5
 _SAME_ROWS, _SAME_WORK = 0.05, 0.3
@@ -73,7 +74,7 @@ def _is_next_run(before: LoggedApplication, app: LoggedApplication) -> bool:
     has_ended = before.submitted_s[0] + before.times.run_s[0] <= app.submitted_s[0]
     if not has_ended or app.deployment.server or app.deployment.is_stream:
         return False
-    plans, plans_before = ([query.record.fingerprint for query in run.queries] for run in (app, before))
+    plans, plans_before = ([_plan(query) for query in run.queries] for run in (app, before))
     has_same_rows = app.input_rows > 0 and have_same_data(app, before)
     if not _name(app) or _name(app) != _name(before):
         return plans == plans_before and any(plans) and has_same_rows
@@ -104,9 +105,14 @@ def _differ_only_in_size(run: LoggedApplication, other: LoggedApplication) -> bo
     return all_but_size(run) == all_but_size(other)
 
 
+def _plan(query: LoggedQuery) -> str:
+    """Its SQL plan without its paths, as each run of a job may read others."""
+    return plan_part(query.record.fingerprint or "")
+
+
 def _plans(run: LoggedApplication) -> list[Hashable]:
     """What each query does: its SQL plan, or else the shapes of its stages."""
-    return [query.record.fingerprint or frozenset(_by_shape(run.stages_of[query])) for query in run.queries]
+    return [_plan(query) or frozenset(_by_shape(run.stages_of[query])) for query in run.queries]
 
 
 def _matching_queries(

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from decima.evaluation.replay import POOR_ERROR, ReplayedLog, recorded_scenario, replay
 from decima.schedulers.schemes import Scheme, load_scheme
 from decima.schedulers.settings import SPARK_FAIR, SchemeOptions
-from decima.spark.report.applications import LoggedApplication, applications_of
+from decima.spark.report.applications import SRPT, LoggedApplication, applications_of
 from decima.spark.report.findings.finding import Finding, findings_in, symptoms_of
 from decima.spark.report.findings.symptom import Symptom
 from decima.spark.report.groups import alike_groups
@@ -110,6 +110,7 @@ class Study(NamedTuple):
 def study_logs(paths: Sequence[str | Path], options: ReportOptions) -> Study:
     target = None if options.target is None else read_target(options.target)
     schemes = {name: load_scheme(name, SchemeOptions(pool_file=options.pool_file)) for name in SCHEDULERS}
+    schemes[SRPT] = load_scheme("weighted_srpt", SchemeOptions())  # The plug-in follows sessions' weights.
     logs = read_logs(paths, options)
     jobs = runs_of_jobs(applications := applications_of(logs, options.submission))
     replays = _replays(logs, applications, schemes, options.pool_file)

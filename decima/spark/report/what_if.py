@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from decima.schedulers.schemes import Scheme
-from decima.schedulers.settings import LEARNED, SPARK_FAIR, SPARK_POOLS
+from decima.schedulers.settings import LEARNED, LEARNING_SRPT, SPARK_FAIR, SPARK_POOLS
 from decima.spark.report.applications import SPARK_FIFO, SRPT, LoggedApplication
 from decima.spark.report.limits import fewest_slots
 from decima.spark.report.options import CASES, LIKELY, Range, Setup, SizingOption
@@ -25,7 +25,7 @@ from spark_env.simulator.catalogue import Catalogue
 from spark_env.support.limits import MAX_EXECUTORS
 from spark_env.workload.recording import FIFO
 
-OURS = (SRPT, LEARNED)
+OURS = (LEARNING_SRPT, SRPT, LEARNED)
 SCHEDULERS = (SPARK_FIFO, SPARK_FAIR, SPARK_POOLS, *OURS)
 _HOUR_MS = 3_600_000
 _LEAST_DOUBT = 1.02

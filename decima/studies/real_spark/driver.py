@@ -33,7 +33,7 @@ def drive(launch: Launch, folder: Path, staging: Path, scratch: Path) -> None:
                 _run(run, folder, settings | logged)
             if run.plugin and not ((logs / DECISIONS).is_file() and (logs / DECISIONS).stat().st_size):
                 raise RunError(
-                    f"{run.name}: the planner made no plan, so the run would measure Spark's order"
+                    f"{run.name}: the plug-in made no plan, so the run would measure Spark's order"
                 )
 
 
@@ -68,6 +68,7 @@ def _run(
 def _ask(spark: Any, query: Submission) -> None:
     # FAIR shares slots between pools, so each query gets its own.
     spark.sparkContext.setLocalProperty("spark.scheduler.pool", query.label)
+    spark.sparkContext.setLocalProperty("spark.decima.weight", query.weight and str(query.weight))
     spark.sparkContext.setJobDescription(query.label)
     spark.sql(query.sql).collect()
 

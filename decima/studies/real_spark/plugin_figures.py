@@ -6,18 +6,20 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import orjson
+from numpy.typing import ArrayLike
 
 from decima.api import simulate
-from decima.schedulers.settings import LEARNED
+from decima.schedulers.settings import LEARNED, LEARNING_SRPT
 from decima.spark.report.target import MEAN, TOTAL
 from decima.studies.real_spark.plugin_checks import (
+    ALONE,
     CROWD,
     FAIR,
     FIFO,
-    NO_WORKLOAD,
     QUERIES_IN_A_GROUP,
-    SRPT,
     STOCK,
+    WEIGHTED,
+    WITH_WORKLOAD,
     run_name,
 )
 from decima.studies.real_spark.predict import labelled_queries, recorded, recorded_s
@@ -57,24 +59,47 @@ def plugin_figures(check: str, folder: Path, options: SparkCheckOptions) -> dict
 
 
 def _stream(logs: _Logs) -> _Figures:
-    runs = logs.workloads(FAIR, LEARNED, NO_WORKLOAD)
-    mean_s, slowest_s = _by_scheme(runs, MEAN), _by_scheme(runs, "max")
+    runs = logs.workloads(FAIR, ALONE, WITH_WORKLOAD, LEARNED)
+    yield from _over_fair(runs)
+    mean_s = _by_scheme(runs, MEAN)
+    yield "mean of alone over with_workload's", _ratios(mean_s[ALONE], mean_s[WITH_WORKLOAD])
+    foretold_s = [simulate(LEARNING_SRPT, run).mean_jct_s for run in runs[FAIR]]
+    yield "foretold mean of alone over the real one", _ratios(foretold_s, mean_s[ALONE])
+
+
+def _novel(logs: _Logs) -> _Figures:
+    runs = logs.workloads(FAIR, ALONE, WEIGHTED)
+    yield from _over_fair({scheme: runs[scheme] for scheme in (FAIR, ALONE)})
+    real_s = [_by_session(run, [job.recorded_jct_ms or 0 for job in run.jobs]) for run in runs[WEIGHTED]]
+    schedules = [simulate(LEARNING_SRPT, run) for run in runs[FAIR]]
     foretold_s = [
-        simulate(LEARNED, run, saved_model=logs.options.saved_model).mean_jct_s for run in runs[FAIR]
+        _by_session(run, schedule.completion_ms - schedule.arrival_ms)
+        for run, schedule in zip(runs[FAIR], schedules, strict=True)
     ]
-    yield from ((f"mean of {scheme}, s", values) for scheme, values in mean_s.items())
-    yield "mean of learn over fair's", _ratios(mean_s[LEARNED], mean_s[FAIR])
-    yield "slowest query of learn over fair's", _ratios(slowest_s[LEARNED], slowest_s[FAIR])
-    yield "mean of no_workload over fair's", _ratios(mean_s[NO_WORKLOAD], mean_s[FAIR])
-    yield "foretold mean of learn over the real one", _ratios(foretold_s, mean_s[LEARNED])
+    (heavy_s, light_s), (foretold_heavy_s, foretold_light_s) = np.transpose([real_s, foretold_s], (0, 2, 1))
+    yield "mean of the heavy session over the light one's", _ratios(heavy_s, light_s)
+    yield "foretold mean of the heavy session over the real one", _ratios(foretold_heavy_s, heavy_s)
+    yield "foretold mean of the light session over the real one", _ratios(foretold_light_s, light_s)
+
+
+def _by_session(run: Workload, times_ms: ArrayLike) -> tuple[float, float]:
+    """The mean time of the queries that have a weight, and that of the others, in seconds."""
+    times_s, is_heavy = np.divide(times_ms, 1000), np.array([job.weight is not None for job in run.jobs])
+    return times_s[is_heavy].mean(), times_s[~is_heavy].mean()
 
 
 def _tpch(logs: _Logs) -> _Figures:
     # The logs also hold the jobs that read the tables' schemas.
-    mean_s = _by_scheme(logs.workloads(FIFO, FAIR, SRPT, LEARNED, read=labelled_queries), MEAN)
-    yield from ((f"mean of {scheme}, s", values) for scheme, values in mean_s.items())
-    yield "mean of srpt over fair's", _ratios(mean_s[SRPT], mean_s[FAIR])
-    yield "mean of learn over fair's", _ratios(mean_s[LEARNED], mean_s[FAIR])
+    return _over_fair(logs.workloads(FAIR, FIFO, ALONE, WITH_WORKLOAD, LEARNED, read=labelled_queries))
+
+
+def _over_fair(runs: dict[str, list[Workload]]) -> _Figures:
+    for name, statistic in (("mean", MEAN), ("slowest query", "max")):
+        times_s = _by_scheme(runs, statistic)
+        yield f"{name} of fair, s", (fair_s := times_s.pop(FAIR))
+        yield from (
+            (f"{name} of {scheme} over fair's", _ratios(own_s, fair_s)) for scheme, own_s in times_s.items()
+        )
 
 
 def _plan_time(logs: _Logs) -> _Figures:
@@ -99,10 +124,10 @@ def _crowded_plans(path: Path) -> list[Any]:
 
 def _throughput(logs: _Logs) -> _Figures:
     rates = {
-        scheme: list(map(_tasks_a_second, runs)) for scheme, runs in logs.workloads(STOCK, LEARNED).items()
+        scheme: list(map(_tasks_a_second, runs)) for scheme, runs in logs.workloads(STOCK, ALONE).items()
     }
     yield from ((f"tasks a second of {scheme}", values) for scheme, values in rates.items())
-    yield "those of learn over stock's", _ratios(rates[LEARNED], rates[STOCK])
+    yield "those of alone over stock's", _ratios(rates[ALONE], rates[STOCK])
 
 
 def _tasks_a_second(run: Workload) -> float:
@@ -111,11 +136,10 @@ def _tasks_a_second(run: Workload) -> float:
 
 def _memory(logs: _Logs) -> _Figures:
     with located(path := logs.folders(LEARNED)[0] / MEMORY):
-        first, *_, last = orjson.loads(path.read_bytes())["samples"]
-    begin, end = (QUERIES_IN_A_GROUP * sample["groups"] for sample in (first, last))
+        samples = orjson.loads(path.read_bytes())["samples"]
     for key, name in (("planner", "the planner's memory"), ("heap", "the driver's live heap")):
-        yield f"{name} after {begin:,} queries, MB", [first[key] / _MB]
-        yield f"the growth of {name} up to {end:,}, MB", [(last[key] - first[key]) / _MB]
+        for sample in samples:
+            yield f"{name} after {QUERIES_IN_A_GROUP * sample['groups']:,} queries, MB", [sample[key] / _MB]
 
 
 def _by_scheme(runs: dict[str, list[Workload]], statistic: str) -> dict[str, list[float]]:
@@ -129,6 +153,7 @@ def _ratios(values: Sequence[float], baselines: Sequence[float]) -> list[float]:
 
 _FIGURES = {
     "plugin_stream": _stream,
+    "plugin_novel": _novel,
     "plugin_tpch": _tpch,
     "plugin_plan_time": _plan_time,
     "plugin_throughput": _throughput,

@@ -14,6 +14,7 @@ class Submission(NamedTuple):
     sql: str
     delay_s: float = 0
     """The time from the start of its group to its submission."""
+    weight: float | None = None
 
 
 Groups = Sequence[Sequence[Submission]]

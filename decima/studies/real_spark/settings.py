@@ -8,7 +8,14 @@ from spark_env.scenario.settings import Traffic
 from spark_env.support.settings import Settings, borrowed, setting
 
 SPARK_CHECKS = ("tpch", "stream", "script", "production", "dynamic")
-PLUGIN_CHECKS = ("plugin_stream", "plugin_tpch", "plugin_plan_time", "plugin_throughput", "plugin_memory")
+PLUGIN_CHECKS = (
+    "plugin_stream",
+    "plugin_novel",
+    "plugin_tpch",
+    "plugin_plan_time",
+    "plugin_throughput",
+    "plugin_memory",
+)
 ADVICE_CHECKS = tuple(
     f"advice_{kind}" for kind in ("fewer", "more", "dynamic", "fair", "stream", "barrier", "partitions")
 )

@@ -10,7 +10,7 @@ import numpy as np
 _ROWS = 1000
 # monotonically_increasing_id() counts a partition's rows in its lower 33 bits.
 _IS_FIRST_ROW = f"monotonically_increasing_id() % {2**33} = 0"
-_TASK_SIGMA = 0.3
+_TASK_SIGMA, _DAY_SIGMA = 0.3, 0.15
 _STRAGGLER_SHARE, _STRAGGLER_FACTOR = 0.03, 3
 
 
@@ -72,6 +72,12 @@ class SleepingStage:
         # Spark cannot move or drop this filter, as it does not know what reflect() does.
         sleep = f"IF({_IS_FIRST_ROW}, reflect('java.lang.Thread', 'sleep', {sleep_ms}), '') <> 'never'"
         return f"SELECT id FROM ({self._rows()}) WHERE {sleep}"
+
+    def again(self, random: np.random.Generator) -> "SleepingStage":
+        """The same query on another day, when each stage is a little faster or slower."""
+        sleeps_ms = random.permutation(self.sleeps_ms) * random.lognormal(0, _DAY_SIGMA)
+        inputs = tuple(stage.again(random) for stage in self.inputs)
+        return SleepingStage(self.reads, tuple(map(round, sleeps_ms)), inputs)
 
     def _rows(self) -> str:
         tasks = len(self.sleeps_ms)

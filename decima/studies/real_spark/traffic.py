@@ -9,6 +9,9 @@ from decima.studies.real_spark.runs import Groups, Submission
 from decima.studies.real_spark.sleeping import QueryShape, Size, SleepingStage, draw_stage
 
 STREAM_LOAD = 0.8
+HEAVY = "heavy"
+"""The end of the labels of a session that has more weight."""
+_REPEATS = 3
 _MIXED_SIZES = (
     Size("small", 0.6, 2, 6, 300),
     Size("medium", 0.3, 6, 18, 450),
@@ -48,12 +51,35 @@ def stream(count: int, slots: int, random: np.random.Generator) -> Groups:
     return [_arriving(stages, slots, STREAM_LOAD, random)]
 
 
-def streams_of_same_queries(
+def repeating_streams(
     streams: int, count: int, slots: int, load: float, random: np.random.Generator
 ) -> list[Groups]:
-    """Several streams of the same queries. Each has its own order and its own arrival times."""
-    stages = _draw(count, _MIXED_SIZES, _MIXED_SHAPES, random)
-    return [[_arriving(_shuffled(stages, random), slots, load, random)] for _ in range(streams)]
+    """Streams in which each of the same queries comes three times. Each has its own order and times."""
+    kinds = _draw(max(1, count // _REPEATS), _MIXED_SIZES, _MIXED_SHAPES, random)
+
+    def one_stream() -> Groups:
+        stages = {
+            f"{kind}.{turn}": stage.again(random) for kind, stage in kinds.items() for turn in range(_REPEATS)
+        }
+        queries = _arriving(_shuffled(stages, random), slots, load, random)
+        return [[with_plan_of_its_own(query, query.label.partition(".")[0]) for query in queries]]
+
+    return [one_stream() for _ in range(streams)]
+
+
+def two_sessions(count: int, slots: int, load: float, weight: float, random: np.random.Generator) -> Groups:
+    """A stream in which no plan comes twice. Two sessions have the same work, and one has this weight."""
+    kinds = _draw(max(1, count // 2), _MIXED_SIZES, _MIXED_SHAPES, random)
+    stages = {f"{kind}.{session}": stage for kind, stage in kinds.items() for session in (HEAVY, "light")}
+    queries = _arriving(_shuffled(stages, random), slots, load, random)
+    weighted = (query._replace(weight=weight if query.label.endswith(HEAVY) else None) for query in queries)
+    return [[with_plan_of_its_own(query, query.label) for query in weighted]]
+
+
+def with_plan_of_its_own(query: Submission, name: str) -> Submission:
+    """Give its column a name that shows in its fingerprint, which leaves digits out."""
+    column = name.translate(str.maketrans("0123456789-.", "ABCDEFGHIJ__"))
+    return query._replace(sql=f"SELECT id AS {column} FROM ({query.sql})")
 
 
 def crowds(orders: int, count: int, random: np.random.Generator) -> list[Groups]:

@@ -18,6 +18,7 @@ from spark_env.importers.spark.records import (
 )
 from spark_env.importers.spark.sql_plans import nodes_of, operators_of
 from spark_env.importers.spark.tuning import tuning_in
+from spark_env.importers.spark.urgency import urgency_in
 from spark_env.support.errors import InputError
 from spark_env.support.limits import MAX_EXECUTORS
 from spark_env.support.settings import whole_number
@@ -39,6 +40,12 @@ _KEPT_PROPERTIES = (
     "spark.decima.scheduler",
     "spark.decima.shadow",
     "spark.decima.workload",
+    "spark.decima.memoryFile",
+    "spark.decima.weight",
+    "spark.decima.deadline",
+    "spark.decima.clientsMaySet",
+    "spark.decima.maxWeight",
+    "spark.decima.minDeadline",
 )
 _STREAM_PROPERTIES = ("sql.streaming.queryId", "spark.streaming.internal.batchTime")
 _SERVERS = ("ThriftServer", "Connect")
@@ -181,6 +188,8 @@ class Application:
         self._submission_of_job[job] = _time(event, "Submission Time")
         self.is_stream |= any(name in properties for name in _STREAM_PROPERTIES)
         query.pool = query.pool or properties.get("spark.scheduler.pool")
+        if query.urgency is None:
+            query.urgency = urgency_in(properties, self.properties)
         if query.first_execution is None and _EXECUTION in properties:
             query.first_execution = int(properties[_EXECUTION])
         if self.for_report and not query.tuning:

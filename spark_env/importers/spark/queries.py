@@ -4,6 +4,7 @@ import statistics
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 import networkx
 
@@ -111,9 +112,9 @@ def _add_jobs(application: Application, name: str, findings: Findings, keep_name
         sets = task_sets(application, run.tasks, graph, (run.arrival_ms, run.end_ms), runs)
         spark = _recorded_query(run, sets, recorded, first_ms)
         stages, recorded_ms = _stages(application, run, graph, keep_names), run.end_ms - run.arrival_ms
-        findings.jobs.append(
-            Job(job_name, stages, arrival_ms=run.arrival_ms, recorded_jct_ms=recorded_ms, spark=spark)
-        )
+        facts: dict[str, Any] = {"arrival_ms": run.arrival_ms, "recorded_jct_ms": recorded_ms, "spark": spark}
+        facts |= run.query.urgency or {}
+        findings.jobs.append(Job(job_name, stages, **facts))
     closed_ms = max(last_ms, first_ms + 1, *(stay.added_ms + 1 for stay in stays))
     return [Stay(stay.added_ms or first_ms, stay.removed_ms or closed_ms, stay.slots) for stay in stays]
 

@@ -30,6 +30,8 @@ class Query:
     sql_error: str | None = None
     """Its error message: empty for success, and None before Spark 3.4, whose logs do not say."""
     pool: str | None = None
+    urgency: dict[str, float] | None = None
+    """Any weight and deadline that its first job had."""
     tuning: dict[str, str] = field(default_factory=dict)
     """The properties that bear on speed, as its session had them."""
     first_execution: int | None = None

@@ -31,5 +31,6 @@ def nodes_of(plan: Any) -> Iterator[PlanNode]:
     while waiting:
         node = waiting.pop()
         children = node.get("children", ())
-        yield node["nodeName"], node.get("simpleString") or "", len(children)
+        location = (node.get("metadata") or {}).get("Location", "")
+        yield PlanNode(node["nodeName"], node.get("simpleString") or "", len(children), location)
         waiting += reversed(children)

@@ -23,7 +23,7 @@ def fork_driver(real: SparkSimulation, sim: SparkSimulation, drawn_jobs: int) ->
         sim.plan[place] = real.plan[place]
     for job_id in range(state.arrived_jobs, state.arrived_jobs + drawn_jobs):
         query = sim.queries[job_id]
-        query.busy_slots = query.queued_sets = query.waited_ms = query.changed_ms = 0
+        query.busy_slots = query.submitted_sets = query.queued_sets = query.waited_ms = query.changed_ms = 0
     for job_id in active_jobs(real.visible):
         _copy_query(real, sim, job_id)
     _draw_events(real, sim)

@@ -32,6 +32,8 @@ class SparkCatalogue(NamedTuple):
     end_delay_ms: NDArray[np.int64]
     """What the driver takes to end each job."""
     pools: tuple[RecordedPool, ...]
+    fingerprints: tuple[str | None, ...]
+    """What the plug-in would know each job by. One that is not from a log is known when it comes again."""
 
 
 def as_task_sets(job: Job) -> Job:
@@ -56,7 +58,8 @@ def pack_task_sets(jobs: Sequence[Job]) -> SparkCatalogue:
     tasks["hold_ms"] = np.concatenate([task_set.holds_ms for task_set in sets])
     tasks["pause_ms"] = np.concatenate([task_set.pauses_ms for task_set in sets])
     end_delay_ms = np.array([job.spark.end_delay_ms if job.spark else 0 for job in jobs], np.int64)
-    return SparkCatalogue(task_sets, tasks, end_delay_ms, tuple(map(_pool, jobs)))
+    fingerprints = (job.spark.fingerprint if job.spark else str(index) for index, job in enumerate(jobs))
+    return SparkCatalogue(task_sets, tasks, end_delay_ms, tuple(map(_pool, jobs)), tuple(fingerprints))
 
 
 class _TaskSet(NamedTuple):

@@ -26,7 +26,8 @@ class Planning(NamedTuple):
 @inlined_kernel
 def needs_plan(sim: SparkSimulation) -> bool:
     """Whether to ask for a plan: the last is out of date, and an order can change who gets the free slots."""
-    if not (sim.spark.plan_is_stale and sim.spark_fixed.options.order == BY_PLAN):
+    is_out_of_date = sim.spark.plan_is_stale or 0 < sim.spark.plan_expires_ms <= sim.visible.state.now_ms
+    if not (is_out_of_date and sim.spark_fixed.options.order == BY_PLAN):
         return False
     driver = sim.driver
     has_choice = driver.first_queued != driver.last_queued and driver.wanted_slots > driver.free_slots

@@ -66,6 +66,10 @@ def _submit_in_time(sim: SparkSimulation, job: Record, row: int) -> None:
 @kernel
 def submit(sim: SparkSimulation, row: int) -> None:
     """Hand a task set to Spark's scheduler, which makes an offer."""
+    job_id = sim.task_sets[row].job
+    query, first_row = sim.queries[job_id], sim.visible.jobs[job_id].first_stage
+    sim.task_sets[first_row + query.submitted_sets].in_submission_order = row - first_row
+    query.submitted_sets += 1
     submit_stage(sim.visible, sim.visible.stages[row])
     enqueue(sim, row)
     sim.driver.has_offer_due = True

@@ -77,10 +77,15 @@ TASK_SET = record(
     planned_tasks=np.int32,  # How many the plan wants running, counted as the view does.
     job_submitted_ms=np.int64,  # It stands for the Spark job's id, which follows the clock.
     last_launch_ms=np.int64,
+    # What a driver has seen of it. A task counts once for each of its slots.
+    in_submission_order=np.int32,  # A job's k-th row holds the stage_in_job that was submitted k-th.
+    ended_ms=np.int64,  # The time that its ended tasks took.
+    running_since_ms=np.int64,  # The sum of its running tasks' launch times.
 )
 
 QUERY = record(
     busy_slots=np.int32,
+    submitted_sets=np.int32,
     queued_sets=np.int32,
     waited_ms=np.int64,  # With a task set queued and no task running, up to `changed_ms`.
     changed_ms=np.int64,  # When either of the two counts last changed.
@@ -124,6 +129,7 @@ SPARK_ENGINE = record(
     last_completion_ms=np.int64,
     planned_sets=np.int64,
     plan_is_stale=np.bool_,
+    plan_expires_ms=np.int64,  # For a scheduler whose estimates change as tasks run. 0 is never.
     billed_slots=np.int64,
     slot_ms=np.float64,  # Billed slots over time, up to `slot_ms_until`.
     slot_ms_until=np.int64,

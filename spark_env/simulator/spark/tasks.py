@@ -45,6 +45,7 @@ def _launch(sim: SparkSimulation, stage: Record, task_set: Record, width: int) -
             launch_ms = max(launch_ms, task_set.last_launch_ms) + task.pause_ms
         task_set.last_launch_ms, hold_ms = launch_ms, task.hold_ms
     start_tasks(sim.visible, stage, kind, task_set.task_slots)
+    task_set.running_since_ms += task_set.task_slots * launch_ms
     hidden_state = at(sim.hidden_state, stage.row)
     hidden_state.true_end_ms = max(hidden_state.true_end_ms, launch_ms + hold_ms)
     sim.engine.busy_ms += width * hold_ms
@@ -63,7 +64,9 @@ def _launch(sim: SparkSimulation, stage: Record, task_set: Record, width: int) -
 def finish_task(sim: SparkSimulation, slot_id: int) -> None:
     """End a task, and offer its slots, which are linked from this one."""
     stage = at(sim.visible.stages, at(sim.executors, slot_id).stage)
-    task_set = at(sim.task_sets, stage.row)
+    task_set, launch_ms = at(sim.task_sets, stage.row), at(sim.executors, slot_id).on_stage_since_ms
+    task_set.running_since_ms -= task_set.task_slots * launch_ms
+    task_set.ended_ms += task_set.task_slots * (sim.visible.state.now_ms - launch_ms)
     while slot_id != NONE:
         slot = at(sim.executors, slot_id)
         if sim.engine.spans < len(sim.spans):

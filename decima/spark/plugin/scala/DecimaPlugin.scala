@@ -25,7 +25,8 @@ final class DecimaDriverPlugin extends DriverPlugin {
   override def registerMetrics(appId: String, plugin: PluginContext): Unit =
     try {
       val installation = Class.forName("org.apache.spark.scheduler.decima.Installation")
-      installed = installation.getConstructor(classOf[SparkContext]).newInstance(context).asInstanceOf[AutoCloseable]
+      val constructor = installation.getConstructor(classOf[SparkContext], classOf[PluginContext])
+      installed = constructor.newInstance(context, plugin).asInstanceOf[AutoCloseable]
     } catch {
       case error: InvocationTargetException => Warnings.unexpectedInternals(error.getCause)
       case error: Exception => Warnings.unexpectedInternals(error)
@@ -38,9 +39,9 @@ final class DecimaDriverPlugin extends DriverPlugin {
 object Warnings {
   val log: org.slf4j.Logger = LoggerFactory.getLogger("decima")
 
-  def fallBackToSpark(cause: String): Unit = log.warn("Decima leaves the order of tasks to Spark: {}", cause)
+  def fallBackToSpark(cause: String): String = "Decima leaves the order of tasks to Spark: ".concat(cause)
 
-  def unexpectedInternals(error: Throwable): Unit = fallBackToSpark(internals(error))
+  def unexpectedInternals(error: Throwable): Unit = log.warn(fallBackToSpark(internals(error)))
 
   def internals(error: Throwable): String =
     "this Spark's internals are not as the plug-in expects (".concat(error.toString).concat(")")

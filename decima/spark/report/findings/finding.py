@@ -109,7 +109,8 @@ def _mended(app: LoggedApplication, mends: Mapping[LoggedStage, Mend], case: int
     for query, stages in app.stages_of.items():
         task_sets = [mends[stage](case) if stage in mends else stage.task_set for stage in stages]
         record = replace(query.record, task_sets=task_sets)
-        jobs.append(Job(query.job.name, query.job.stages, arrival_ms=query.job.arrival_ms, spark=record))
+        job = query.job
+        jobs.append(Job(job.name, job.stages, arrival_ms=job.arrival_ms, spark=record, **job.job_attributes))
     return pack(Workload(jobs), app.scenario.cluster)
 
 

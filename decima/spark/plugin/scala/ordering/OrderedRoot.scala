@@ -11,7 +11,12 @@ import org.apache.spark.scheduler.{FairSchedulingAlgorithm, Pool, Schedulable, S
  * A root pool that shares its members with Spark's, and differs only in how it sorts them. Spark goes on
  * adding task sets to its own pools, so their pages in the UI, speculation and lost executors work as ever.
  */
-private final class OrderedRoot(sparkRoot: Pool, settings: Settings, order: Order, fail: Throwable => Unit)
+private final class OrderedRoot(
+    sparkRoot: Pool,
+    settings: Settings,
+    status: Status,
+    supervisor: Supervisor,
+    fail: Throwable => Unit)
     extends Pool(sparkRoot.name, sparkRoot.schedulingMode, sparkRoot.minShare, sparkRoot.weight) {
   override val schedulableQueue: ConcurrentLinkedQueue[Schedulable] = sparkRoot.schedulableQueue
   override val schedulableNameToSchedulable: ConcurrentHashMap[String, Schedulable] =
@@ -24,18 +29,32 @@ private final class OrderedRoot(sparkRoot: Pool, settings: Settings, order: Orde
   /** Spark calls this at every offer, under the scheduler's lock. */
   override def getSortedTaskSetQueue: ArrayBuffer[TaskSetManager] =
     try {
-      val all = taskSetsIn(schedulableQueue.asScala)
-      order.sorter(all) match {
-        case Some(sort) if all.size > 1 && !settings.isShadow =>
-          // As in Spark's own pools. Offering slots to a set with nothing to launch could abort its stage.
-          (if (declared.isEmpty) sort(all) else groups.flatMap(sort)).filter(_.isSchedulable)
-        case _ => sparkRoot.getSortedTaskSetQueue
+      val mode = status.mode
+      if (mode == Mode.Off) sparkRoot.getSortedTaskSetQueue
+      else {
+        val all = recordedTaskSets()
+        if (mode == Mode.On && all.size > 1) sorted(all) else sparkRoot.getSortedTaskSetQueue
       }
     } catch {
       case error @ (_: Exception | _: LinkageError) =>
         fail(error)
         sparkRoot.getSortedTaskSetQueue
     }
+
+  /** Our order, even where it is only a shadow. It needs the scheduler's lock. */
+  def ourOrder: ArrayBuffer[TaskSetManager] = sorted(recordedTaskSets())
+
+  private def recordedTaskSets(): ArrayBuffer[TaskSetManager] = {
+    val all = taskSetsIn(schedulableQueue.asScala)
+    supervisor.recordOffer(all)
+    all
+  }
+
+  private def sorted(all: ArrayBuffer[TaskSetManager]): ArrayBuffer[TaskSetManager] = {
+    val sort = supervisor.sorter(all)
+    // As in Spark's own pools. Offering slots to a set with nothing to launch could abort its stage.
+    (if (declared.isEmpty) sort(all) else groups.flatMap(sort)).filter(_.isSchedulable)
+  }
 
   /** The declared pools in FAIR's order. All others count as one, whose weight is the number that are in use. */
   private def groups: ArrayBuffer[ArrayBuffer[TaskSetManager]] = {

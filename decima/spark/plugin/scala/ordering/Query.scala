@@ -1,9 +1,13 @@
 package org.apache.spark.scheduler.decima
 
+import java.util.Properties
+
 import scala.collection.mutable.ArrayBuffer
 
+import org.apache.spark.SparkContext
 import org.apache.spark.scheduler.{TaskSet, TaskSetManager}
 import org.apache.spark.sql.execution.SQLExecution
+import org.apache.spark.util.CallSite
 
 /** As for the importer, a query is a SQL execution with those nested in it, or a Spark job outside any. */
 private final case class QueryId(isSql: Boolean, number: Long) {
@@ -25,17 +29,24 @@ private object QueryId {
     Option(taskSet.properties).flatMap(properties => Option(properties.getProperty(name))).map(_.toLong)
 }
 
-/** A running query. It changes only under the scheduler's lock. */
-private final class Query(val id: QueryId, first: TaskSet, nowMs: Long) {
-  /** Until the planner has been sent its plan: the execution that ran the query's first task set. */
-  var executionToDescribe: Option[Long] = QueryId.execution(first)
+/** A running query. Apart from its description, it changes only under the scheduler's lock. */
+private final class Query(val id: QueryId, first: TaskSet, arrivalMs: Long) {
+  /** The execution that ran its first task set. A command's own plan leaves out the query nested in it. */
+  val firstExecution: Option[Long] = QueryId.execution(first)
+  /** Its session's settings and its thread's local properties. */
+  private val properties = Option(first.properties).getOrElse(new Properties)
+  /** What Spark's own pages say of it. */
+  @volatile var description: String =
+    properties.getProperty(SparkContext.SPARK_JOB_DESCRIPTION, properties.getProperty(CallSite.SHORT_FORM, ""))
+  /** Those that Spark still has. */
   val taskSets = new ArrayBuffer[TaskSetManager]
+  private var undrainedSets = Vector.empty[TrackedTaskSet]
   var isOverdue = false
   /** The offer at which its tasks were last seen to start or end, so that overdue queries can take turns. */
   var changedAt = 0L
+  var waitedMs = 0L
   private var isWaiting = false
-  private var waitedMs = 0L
-  private var lastSeenMs = nowMs
+  private var lastSeenMs = Clock.ms
   private var launchedAndRunning = (0, 0)
   private var hasResult = false
   /** An iterator over a result, as in Thrift's incremental collect, runs jobs after its execution has ended. */
@@ -43,10 +54,22 @@ private final class Query(val id: QueryId, first: TaskSet, nowMs: Long) {
 
   def runningTasks: Int = taskSets.iterator.map(_.runningTasks).sum
 
-  def add(taskSet: TaskSetManager): Unit = {
+  def arrival(clients: ClientSettings): Arrival = Arrival(id.toString, arrivalMs, id.isSql, clients.urgencyIn(properties))
+
+  def add(taskSet: TaskSetManager, nowMs: Long): TrackedTaskSet = {
     taskSets += taskSet
+    undrainedSets :+= new TrackedTaskSet(this, taskSet, nowMs)
     outlastsExecution = id.isSql && !QueryId.isRunning(id.number)
     hasResult = taskSet.taskSet.shuffleId.isEmpty
+    lastSeenMs = Clock.ms
+    undrainedSets.last
+  }
+
+  /** Returns the task sets that have changed since the last call, and lets go of those that have ended. */
+  def drainChangedSets(): List[TrackedTaskSet] = {
+    val changed = undrainedSets.filter(entry => entry.pollChanged() || entry.isGone)
+    undrainedSets = undrainedSets.filterNot(_.isGone)
+    changed.toList
   }
 
   def recordOffer(offer: Long): Unit = {
