@@ -5,8 +5,6 @@ import json
 import os
 import re
 import shutil
-import subprocess
-import sys
 from pathlib import Path
 
 import pytest
@@ -119,20 +117,6 @@ def resumed_metrics():
     return read("run/metrics.jsonl")
 
 
-def ask_the_planner():
-    """Start it as the driver does, and tell it what a driver would."""
-    package = Path(decima.__file__).parent
-    [driver] = package.rglob("PlannerProcess.scala")
-    [module] = re.findall(r'"-m", "([\w.]+)"', driver.read_text(encoding="utf-8"))
-    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
-    environment = os.environ | {"PYTHONPATH": str(package.parent)}
-    with subprocess.Popen([sys.executable, "-m", module], env=environment, bufsize=0, **pipes) as planner:
-        for line in Path("news.jsonl").read_bytes().splitlines(keepends=True):
-            planner.stdin.write(line)
-            reply = json.loads(planner.stdout.readline())
-            assert not reply.keys() & {"error", "warning"}, reply
-
-
 @pytest.mark.parametrize("case", REPLAYS)
 def test_a_recording_replays_to_the_same_completion_times(case):
     assert replayed(case) == recorded("replays", case)
@@ -237,11 +221,3 @@ def test_a_report_keeps_its_json():
 def test_a_trace_keeps_its_decisions_and_events():
     command_line = "trace --workload weighted.json --saved_model run/best.npz --result_folder trace"
     assert_rewrites(command_line, "trace/decisions.jsonl", "trace/trace.json", rel=1e-3)
-
-
-def test_the_planner_adds_the_same_lines_to_its_decision_log():
-    released = read("plugin.jsonl")
-    ask_the_planner()
-    lines = read("plugin.jsonl")
-    assert lines[: len(released)] == released
-    assert_keeps(lines[len(released) :], released, free="/(plan_ms|lag_ms|why)$")

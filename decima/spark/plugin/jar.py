@@ -42,10 +42,13 @@ def copy_for_all(jar: Path, path: Path) -> Path:
     """Write the jar where a driver that runs as another user can read it."""
     if path.suffix != ".jar":
         raise InputError(f"{path}: the jar's name must end in .jar")
+    new_folders = [folder for folder in path.parents if not folder.exists()]
     with claiming(path, "jar") as claim:
         claim.check([path])
         claim.write({path: jar.read_bytes()})
         path.chmod(0o644)
+    for folder in new_folders:
+        folder.chmod(0o755)
     return path.absolute()
 
 

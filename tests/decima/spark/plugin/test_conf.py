@@ -1,5 +1,6 @@
 """The settings and the command that prints them. A stand-in for the jar spares these tests Spark."""
 
+import os
 import shlex
 import shutil
 import threading
@@ -9,8 +10,10 @@ import pytest
 
 import decima
 from decima.cli import main
+from decima.schedulers.settings import SchemeOptions
 from decima.spark.plugin import conf, jar
-from decima.spark.plugin.properties import PREFIX, plan_maker_of
+from decima.spark.plugin.conf import PREFIX
+from decima.spark.plugin.live_schedulers import named_scheme
 from spark_env.workload.json_file import read_workload
 from tests.helpers import ROOT
 from tests.spark_env.simulator.spark.recorded import application, query, workload_of
@@ -23,7 +26,7 @@ def _without_spark(tmp_path, monkeypatch):
     monkeypatch.setattr(conf, "plugin_jar", lambda _: tmp_path / "plugin.jar")
 
 
-def test_a_workload_and_an_instance_reach_the_planner_through_files(capsys):
+def test_a_workload_and_an_instance_reach_the_driver_through_files(capsys):
     class Own:
         def schedule(self, snapshot):
             return None
@@ -33,7 +36,7 @@ def test_a_workload_and_an_instance_reach_the_planner_through_files(capsys):
         name.removeprefix(PREFIX): value for name, value in decima.spark_conf(Own(), workload).items()
     }
     assert read_workload(settings["workload"]).jobs[0].spark.fingerprint == "abc"
-    assert plan_maker_of({name: settings[name] for name in ("scheduler", "workload")}).running == {}
+    assert type(named_scheme(settings["scheduler"], SchemeOptions()).instance()).__name__ == "Own"
     assert capsys.readouterr().err == ""
 
 
@@ -51,6 +54,38 @@ def test_both_syntaxes_give_the_same_settings_with_paths_that_hold_anywhere(caps
     assert main(flags) == 0
     lines = [line.partition(" ") for line in capsys.readouterr().out.splitlines()]
     assert {key: value.strip().replace("\\u005c", "\\") for key, _, value in lines} == expected
+
+
+@pytest.mark.parametrize(
+    ("flags", "scheduler"),
+    [
+        ("", "learning_srpt"),
+        ("--scheduler srpt", "learning_srpt"),
+        ("--scheduler srpt --parameters srpt.log_cap=3", "srpt"),
+        ("--saved_model general", "learn"),
+    ],
+)
+def test_python_is_named_only_where_a_planner_is_needed(capsys, flags, scheduler):
+    assert main(["spark_conf", "--syntax", "submit", *flags.split()]) == 0
+    printed = dict(pair.split("=", 1) for pair in shlex.split(capsys.readouterr().out)[1::2])
+    assert printed[f"{PREFIX}scheduler"] == scheduler
+    assert bool(printed[f"{PREFIX}python"]) == (scheduler != "learning_srpt")
+
+
+def test_the_jar_is_written_for_all_to_read_and_replaces_only_our_own(tmp_path):
+    earlier_mask = os.umask(0o077)
+    try:
+        for version in (b"old", b"new"):
+            Path("plugin.jar").write_bytes(version)
+            listed = decima.spark_conf(jar="opt/lib/decima.jar")["spark.jars"]
+    finally:
+        os.umask(earlier_mask)
+    path = tmp_path / "opt/lib/decima.jar"
+    assert (listed.split(",")[-1], path.read_bytes()) == (path.as_uri(), b"new")
+    assert [part.stat().st_mode & 0o777 for part in (path, *path.parents[:2])] == [0o644, 0o755, 0o755]
+    Path("mine.jar").write_text("mine")
+    with pytest.raises(decima.InputError, match="would be overwritten"):
+        decima.spark_conf(jar="mine.jar")
 
 
 def test_what_can_have_no_effect_is_noted(capsys):
@@ -95,7 +130,7 @@ def test_the_jar_is_compiled_again_only_for_a_changed_source_or_another_spark(tm
     monkeypatch.setattr(jar, "SOURCES", shutil.copytree(jar.SOURCES, tmp_path / "scala"))
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
     paths = [jar.plugin_jar(tmp_path), jar.plugin_jar(tmp_path)]
-    with (jar.SOURCES / "PlannerProcess.scala").open("a") as source:
+    with (jar.SOURCES / "planner/PlannerProcess.scala").open("a") as source:
         source.write("// Changed.")
     paths.append(jar.plugin_jar(tmp_path))
     (tmp_path / "spark-core_2.13-9.0.0.jar").touch()

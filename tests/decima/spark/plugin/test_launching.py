@@ -56,7 +56,7 @@ def test_the_readmes_snippet(launcher, tmp_path):
     if launcher == "remote" and not (has_client and pyspark.__version__ >= "4"):
         pytest.skip("needs Spark 4 with its Connect client")
     [snippet] = re.findall(r"```python\n(.*?spark_conf.*?)```", (ROOT / "README.md").read_text(), re.DOTALL)
-    snippet = snippet.replace(', workload="my_jobs.json"', "").replace('"learn"', '"srpt"')
+    snippet = snippet.replace('"learn"', "")
     if launcher == "remote":
         snippet = snippet.replace(".builder", '.builder.remote("local")')
     (tmp_path / "application.py").write_text(snippet + SHOW)

@@ -1,6 +1,5 @@
 """The plug-in's order on real Spark. Only the first test and the tutorial's are part of every run."""
 
-import json
 import os
 import re
 import subprocess
@@ -57,22 +56,22 @@ class Arrivals:
         return snapshot.candidates[-1], snapshot.offer
 
 
-def test_a_shadow_run_changes_nothing_and_its_log_lets_the_small_query_overtake(jvm, tmp_path):
+def test_a_shadow_run_changes_nothing_and_its_event_log_tells_the_planner_of_the_queries(jvm, tmp_path):
     shadow_log, log = tmp_path / "shadow.jsonl", tmp_path / "decisions.jsonl"
-    conf = decima.spark_conf("srpt", shadow=True, decision_log=shadow_log)
+    conf = decima.spark_conf(shadow=True, decision_log=shadow_log)
     with jvm.session(conf | logging_to(tmp_path / "events")) as spark:
-        assert race(spark) == "large"
+        assert (race(spark), planners(spark)) == ("large", [])
     assert {(line["shadow"], line["first"]["like"]) for line in decisions(shadow_log)} == {(True, None)}
 
     workload = recorded(tmp_path / "events")
     large, small = workload.jobs
     assert large.spark.fingerprint == small.spark.fingerprint
-    with jvm.session(decima.spark_conf("srpt", workload, decision_log=log)) as spark:
+    with jvm.session(decima.spark_conf("sjf_cp", workload, decision_log=log)) as spark:
         assert race(spark) == "small"
         [planner] = planners(spark)
         assert planner.net_connections("all") == []
         assert not any("tensorflow" in mapping.path for mapping in planner.memory_maps())
-    assert small.name in {line["first"]["like"] for line in decisions(log)}
+    assert ("sjf_cp", small.name) in {(line["scheduler"], line["first"]["like"]) for line in decisions(log)}
     assert jvm.warnings == []
     wait_until(lambda: not planner.is_running(), "the planner's end")
 
@@ -81,13 +80,14 @@ def test_a_shadow_run_changes_nothing_and_its_log_lets_the_small_query_overtake(
 @pytest.mark.parametrize(
     ("scheduler", "first"),
     [
+        ("srpt", "small"),
         ("learn", "small"),
         (NewestFirst, "small"),
         (OldestFirst(), "large"),
         ("spark_fair", "small"),
         ("spark_fifo", "large"),
     ],
-    ids=["learn", "class", "instance", "spark_fair", "spark_fifo"],
+    ids=["srpt", "learn", "class", "instance", "spark_fair", "spark_fifo"],
 )
 def test_every_kind_of_scheme_decides_the_order(jvm, scheduler, first):
     with jvm.session(decima.spark_conf(scheduler)) as spark:
@@ -227,6 +227,27 @@ def test_pools_made_on_the_fly_are_ours_to_order(jvm):
         assert queries.order() == ["large", "small"]
 
 
+@in_full_set
+def test_the_slots_of_other_resource_profiles_count(jvm, tmp_path):
+    from pyspark.resource import ExecutorResourceRequests, ResourceProfileBuilder
+
+    settings = {
+        "spark.master": "local-cluster[1,3,2048]",
+        "spark.executor.cores": "1",
+        "spark.executor.memory": "512m",
+        "spark.executor.extraJavaOptions": "-XX:TieredStopAtLevel=1",
+        "spark.dynamicAllocation.enabled": "true",
+        "spark.dynamicAllocation.maxExecutors": "1",
+    }
+    with jvm.session(decima.spark_conf(decision_log=tmp_path / "log") | settings) as spark:
+        profile = ResourceProfileBuilder().require(ExecutorResourceRequests().cores(2).memory("512m")).build
+        queries, numbers = Queries(spark), spark.sparkContext.range(0, 500, 1, 500)
+        queries.start("wide", lambda: numbers.map(time.sleep).withResources(profile).count())
+        queries.start("usual", sleeping(500, task_ms=500))
+        wait_until(lambda: any(line["slots"] == 3 for line in decisions(tmp_path / "log")), "all three slots")
+        spark.sparkContext.cancelAllJobs()
+
+
 def test_the_plug_ins_tutorial(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
@@ -242,9 +263,8 @@ def test_the_plug_ins_tutorial(tmp_path, monkeypatch):
         )
 
     Path("app.py").write_text(shortened(files_in("spark/plugin_tutorial")["app.py"]))
-    assert "decima" not in app()
+    assert "decima" not in app("fair")
     for command in commands_in("spark/plugin_tutorial"):
         assert main(command) == 0
-    assert len(json.loads(Path("jobs.json").read_text())["jobs"]) == 15
     assert Path("report.html").is_file()
-    assert re.search(r"Mean query time .*\n.*decima\.OrderedRoot", app("jobs.json"))
+    assert re.search(r"Mean query time .*\n.*decima\.OrderedRoot", app("decima"))

@@ -25,9 +25,11 @@ from tests.decima.spark.plugin.live import (
     sleeping,
     wait_until,
 )
+from tests.decima.spark.plugin.test_live import OldestFirst
 
 pytestmark = [needs_spark, in_full_set]
 OWN_ORDER = "WARN decima Decima leaves the order of tasks to Spark: "
+JARS_ORDER = "WARN decima Decima orders by least remaining work: the planner "
 
 
 class Raises:
@@ -43,14 +45,14 @@ class TooGenerous:
 class Slow:
     def schedule(self, snapshot):
         time.sleep(0.6)
-        return snapshot.candidates[-1], snapshot.offer
+        return snapshot.candidates[0], snapshot.offer
 
 
-def check_gave_way(jvm, spark, cause):
-    assert race(spark) == "large"
-    [warning] = wait_until(lambda: jvm.warnings, "a warning")
-    assert warning.startswith(OWN_ORDER)
-    assert cause in warning
+def check_gave_way(jvm, spark, cause, to=OWN_ORDER):
+    wait_until(lambda: race(spark) == ("large" if to == OWN_ORDER else "small") and jvm.warnings, "a warning")
+    assert jvm.warnings[0].startswith(to)
+    assert cause in jvm.warnings[0]
+    assert is_plugged_in(spark) == (to != OWN_ORDER)
 
 
 def check_goes_on(jvm, spark):
@@ -58,20 +60,26 @@ def check_goes_on(jvm, spark):
 
 
 @pytest.mark.parametrize(
-    ("name", "value", "cause"),
+    ("name", "value", "cause", "to"),
     [
-        ("python", "/no/such/python", "the planner could not be started"),
-        ("workload", "/no/such/workload.json", "/no/such/workload.json: No such file"),
-        ("scheduler", "mine:Missing", "no module mine"),
-        ("maxWait", "soon", "spark.decima.maxWait must be a time such as 30s, not 'soon'"),
-        ("shadows", "true", "did you mean shadow?"),
+        ("python", "/no/such/python", "could not be started", JARS_ORDER),
+        ("scheduler", "mine:Missing", "no module mine", JARS_ORDER),
+        (
+            "workload",
+            "/no/such/workload.json",
+            "/no/such/workload.json: No such file",
+            "WARN decima Decima goes on",
+        ),
+        ("memoryFile", "/no/such/memory.json", "its folder is missing", "WARN decima Decima cannot keep"),
+        ("memoryFile", "s3a://me:secret@lake/memory", "the driver's machine, not 's3a://...'", OWN_ORDER),
+        ("maxWait", "soon", "spark.decima.maxWait must be a time such as 30s, not 'soon'", OWN_ORDER),
+        ("shadows", "true", "did you mean shadow?", OWN_ORDER),
     ],
 )
-def test_something_that_is_missing_or_misspelt(jvm, name, value, cause):
-    with jvm.session(decima.spark_conf("srpt") | {f"spark.decima.{name}": value}, waits=False) as spark:
-        wait_until(lambda: jvm.warnings, "a warning")
-        check_gave_way(jvm, spark, cause)
-        assert not is_plugged_in(spark)
+def test_something_that_is_missing_or_misspelt(jvm, name, value, cause, to):
+    with jvm.session(decima.spark_conf("sjf_cp") | {f"spark.decima.{name}": value}, waits=False) as spark:
+        check_gave_way(jvm, spark, cause, to)
+        assert len(jvm.warnings) == 1
 
 
 @pytest.mark.parametrize(
@@ -86,8 +94,8 @@ def test_something_that_is_missing_or_misspelt(jvm, name, value, cause):
 def test_a_planner_that_is_not_ours(jvm, tmp_path, script, cause):
     (python := tmp_path / "python").write_text(f"#!/bin/sh\n{script}\n")
     python.chmod(0o755)
-    with jvm.session(decima.spark_conf("srpt") | {"spark.decima.python": str(python)}, waits=False) as spark:
-        check_gave_way(jvm, spark, cause)
+    with jvm.session(decima.spark_conf("fair") | {"spark.decima.python": str(python)}, waits=False) as spark:
+        check_gave_way(jvm, spark, cause, JARS_ORDER)
 
 
 @pytest.mark.parametrize(
@@ -100,43 +108,53 @@ def test_a_planner_that_is_not_ours(jvm, tmp_path, script, cause):
 )
 def test_a_scheduler_that_is_wrong_or_slow(jvm, scheduler, cause):
     with jvm.session(decima.spark_conf(scheduler) | {"spark.decima.timeout": "300ms"}) as spark:
-        check_gave_way(jvm, spark, cause)
+        check_gave_way(jvm, spark, cause, JARS_ORDER)
 
 
-def test_a_planner_that_is_killed_mid_run(jvm):
-    with jvm.session(decima.spark_conf("srpt")) as spark:
-        check_goes_on(jvm, spark)
-        race(spark, meanwhile=planners(spark)[0].kill)
-        check_gave_way(jvm, spark, "the planner has ended with status 137")
+def test_a_planner_that_is_killed_is_started_again_three_times(jvm):
+    def started(times):
+        wait_until(lambda: len(jvm.logged("INFO decima Decima's planner is ready")) == times, "a planner")
+        return planners(spark)[0]
+
+    with jvm.session(decima.spark_conf(OldestFirst)) as spark:
+        race(spark, meanwhile=started(1).kill)
+        started(2)
+        assert race(spark) == "large"
+        for times in (2, 3, 4):
+            started(times).kill()
+        wait_until(lambda: len(jvm.warnings) == 4, "the last warning")
+        check_gave_way(jvm, spark, "has ended with status 137. It is started again (1 of 3)", JARS_ORDER)
+        assert (jvm.warnings[3].endswith("It is not started again"), planners(spark)) == (True, [])
 
 
 def test_a_planner_that_is_frozen_mid_run_counts_again_once_it_thaws(jvm):
-    with jvm.session(decima.spark_conf("srpt")) as spark:
+    with jvm.session(decima.spark_conf(OldestFirst)) as spark:
         [planner] = planners(spark)
         race(spark, meanwhile=planner.suspend)
-        check_gave_way(jvm, spark, "not answered within 2000 ms")
+        check_gave_way(jvm, spark, "not answered within 2000 ms", JARS_ORDER)
         planner.resume()
-        assert (race(spark), len(jvm.warnings)) == ("small", 1)
+        assert (race(spark), len(jvm.warnings)) == ("large", 1)
 
 
-def test_no_offer_waits_for_a_frozen_planner_whose_pipe_is_full(jvm):
-    with jvm.session(decima.spark_conf("srpt") | {"spark.decima.timeout": "1h"}) as spark:
-        [planner], queries = planners(spark), Queries(spark)
-        queries.start("first", sleeping(20))
-        wide = spark.range(0, 40, 1, 40).selectExpr(f"concat(id, '{'x' * 200_000}') AS text")
-        planner.suspend()
-        assert len(wide.collect()) == 40
-        assert (queries.order(), race(spark) in ("large", "small"), jvm.warnings) == (["first"], True, [])
+def test_no_offer_waits_for_a_frozen_planner_whose_pipe_is_full(jvm, tmp_path):
+    # The greeting has every setting, and so is more than a pipe holds.
+    settings = {"spark.decima.timeout": "1h", "spark.decima.parameters": "x" * 200_000}
+    (python := tmp_path / "python").write_text("#!/bin/sh\nexec sleep 600\n")
+    python.chmod(0o755)
+    settings["spark.decima.python"] = str(python)
+    with jvm.session(decima.spark_conf("fair") | settings, waits=False) as spark:
+        check_goes_on(jvm, spark)
+        [planner] = children_with(spark.sparkContext._gateway.proc.pid, "600")
     wait_until(lambda: not planner.is_running(), "the planner's end")
 
 
 def test_a_decision_log_that_cannot_be_written_stops_only_the_log(jvm, tmp_path):
-    conf = decima.spark_conf("srpt", decision_log=tmp_path / "log")
+    conf = decima.spark_conf(decision_log=tmp_path / "log")
     (tmp_path / "log").write_text("my notes")
     with jvm.session(conf) as spark:
         assert race(spark) == "small"
     [warning] = jvm.warnings
-    assert "no more decisions are logged" in warning
+    assert "logs no more decisions" in warning
     assert (tmp_path / "log").read_text() == "my notes"
 
 
@@ -151,7 +169,7 @@ def test_a_retry_does_not_wait_behind_smaller_queries(jvm, tmp_path):
             time.sleep(0.05)
         raise KeyError(f"attempt {TaskContext.get().attemptNumber()}")
 
-    conf = decima.spark_conf("srpt", max_wait=0, decision_log=tmp_path / "log")
+    conf = decima.spark_conf(max_wait=0, decision_log=tmp_path / "log")
     with jvm.session(conf | {"spark.master": "local[2,2]"}) as spark:
         queries, numbers = Queries(spark), spark.sparkContext.range(0, 2000, 1, 2000)
         large = queries.start("large", lambda: numbers.mapPartitions(fails_when_told).sum())
@@ -189,7 +207,7 @@ def test_retried_tasks_failed_stages_and_cancelled_jobs(jvm, tmp_path):
     def retried():
         assert spark.sparkContext.range(0, 6, 1, 6).mapPartitions(fails_once).sum() == 15
 
-    conf = decima.spark_conf("srpt", decision_log=tmp_path / "log")
+    conf = decima.spark_conf(decision_log=tmp_path / "log")
     with jvm.session(conf | {"spark.master": "local[2,3]"}) as spark:
         queries = Queries(spark)
         cancelled = queries.start("cancelled", sleeping(900, 5, task_ms=300))
@@ -213,7 +231,7 @@ def cluster(jvm, tmp_path):
         "spark.speculation.efficiency.enabled": "false",
         "spark.locality.wait": "0",
     }
-    with jvm.session(decima.spark_conf("srpt", decision_log=tmp_path / "log") | settings) as spark:
+    with jvm.session(decima.spark_conf(decision_log=tmp_path / "log") | settings) as spark:
         wait_until(lambda: spark._jsc.sc().getExecutorIds().size() == 2, "two executors")
         yield spark
         check_goes_on(jvm, spark)
@@ -323,7 +341,7 @@ def submit(jvm, tmp_path, flags, *arguments):
 
 
 def printed(capsys, *flags):
-    assert main(["spark_conf", "--scheduler", "srpt", *flags]) == 0
+    assert main(["spark_conf", "--scheduler", "fair", *flags]) == 0
     return capsys.readouterr().out
 
 
@@ -354,7 +372,7 @@ def check_internals_are_refused(jvm, tmp_path, flags, cause):
     ("source", "ours", "theirs", "cause"),
     [
         ("Installation", 'Field("rootPool")', 'Field("renamed")', "NoSuchFieldException"),
-        ("QueryTracker", "copiesRunning", "renamed", "ClassNotFoundException"),
+        ("TrackedTaskSet", "copiesRunning", "renamed", "ClassNotFoundException"),
         ("QueryTracker", "offers += 1", 'throw new NoSuchMethodError("in an offer")', "in an offer"),
     ],
     ids=["a field is gone", "it does not compile", "an offer fails"],
@@ -362,7 +380,7 @@ def check_internals_are_refused(jvm, tmp_path, flags, cause):
 def test_internals_that_have_changed(jvm, tmp_path, capsys, monkeypatch, source, ours, theirs, cause):
     """We cannot change Spark, so the plug-in is made to expect something else."""
     monkeypatch.setattr(jar, "SOURCES", shutil.copytree(jar.SOURCES, tmp_path / "scala"))
-    path = jar.SOURCES / f"{source}.scala"
+    [path] = jar.SOURCES.rglob(f"{source}.scala")
     path.write_text(path.read_text().replace(ours, theirs))
     check_internals_are_refused(jvm, tmp_path, printed(capsys, "--syntax", "submit"), cause)
 

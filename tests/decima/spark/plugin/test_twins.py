@@ -37,7 +37,7 @@ def operator(name, *children, line="", location=None):
     return {"nodeName": name, "simpleString": line, "children": children, "metadata": metadata, "metrics": []}
 
 
-words = st.text(st.sampled_from("aZ_07 #,[]'\"\\\n\t\x7fé\u0301ß٣²中ｚ𝐚😀"), max_size=12)
+words = st.text(st.sampled_from("aZ_07 #,[]'\"\\\n\t\x7fé\u0301ß٣²中\uff5a\U0001d41a😀"), max_size=12)
 names = words | st.sampled_from(["Scan parquet ", "Scan csv", "Scan parquet sales", "Scan é"])
 lines = st.lists(words, max_size=4).map("#1 ".join)
 plans = st.recursive(

@@ -69,6 +69,7 @@ def test_small_queries_behind_a_large_one_get_fair_pools_and_the_loser_is_named(
     assert [contender["option"]["scheduler"] for contender in contenders] == [
         "spark_fifo",
         "spark_fair",
+        "learning_srpt",
         "srpt",
         "learn",
     ]

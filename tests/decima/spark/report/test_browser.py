@@ -2,10 +2,7 @@
 
 import html
 import json
-import os
 import re
-import shutil
-import subprocess
 import threading
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
@@ -14,6 +11,7 @@ import pytest
 
 import decima
 from decima.studies.benchmark.event_log import write_event_log
+from tests.browser import chromium, needs_chromium
 from tests.decima.spark.report.logs import (
     blocked_log,
     case_path,
@@ -23,8 +21,7 @@ from tests.decima.spark.report.logs import (
     stage,
 )
 
-CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
-pytestmark = pytest.mark.skipif(not CHROMIUM, reason="chromium is not on the PATH")
+pytestmark = needs_chromium
 
 MARKUP = '"></title></svg><img src=/loaded><script>window.ran=1</script>{{7*7}}'
 WIDTHS = (360, 1300)
@@ -71,15 +68,6 @@ onload = () => document.body.replaceChildren(JSON.stringify([...document.body.ch
   };
 })));
 </script>"""
-
-
-def chromium(folder, *arguments):
-    flags = "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking"
-    flags += " --disable-component-update --disable-sync --no-proxy-server"
-    flags += " --no-sandbox" * (hasattr(os, "geteuid") and os.geteuid() == 0)
-    only_loopback = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
-    command = [CHROMIUM, *flags.split(), only_loopback, f"--user-data-dir={folder / 'profile'}", *arguments]
-    return subprocess.run(command, capture_output=True, check=True, encoding="utf-8", timeout=300).stdout
 
 
 @pytest.fixture(scope="module")

@@ -1,6 +1,7 @@
 """What the plug-in's checks ask of Spark, and their figures from logs whose right answers are known."""
 
 import json
+from collections import Counter
 
 import pytest
 
@@ -26,23 +27,41 @@ def test_schemes_meet_the_same_stream_and_the_workload_comes_from_other_arrivals
         [query.delay_s for query in fair]
     )
     assert [query.sql for query in learn] == [query.sql for query in fair] != [query.sql for query in earlier]
-    assert {query.sql for query in fair} == {query.sql for query in earlier}
+    columns = [Counter(query.sql.split()[3] for query in stream) for stream in (fair, earlier)]
+    assert (columns[0], set(columns[0].values())) == (columns[1], {3})
     assert 0.85 <= sum(map(sleep_s, fair)) / 12 / fair[-1].delay_s < 0.95
     assert (runs["fair_2"].settings["spark.scheduler.mode"], runs["fair_2"].plugin) == ("FAIR", None)
-    assert [runs[name].plugin.earlier_run for name in ("learn_2", "no_workload_2")] == [
+    assert [runs[name].plugin.earlier_run for name in ("learn_2", "alone_2")] == [
         "plugin_stream_earlier",
         None,
     ]
 
 
+def test_two_sessions_have_the_same_work_and_no_plan_comes_twice():
+    fair, alone, weighted = (
+        run.groups[0] for run in plugin_launch("plugin_novel", SparkCheckOptions()).runs[:3]
+    )
+    assert fair == weighted != alone == [query._replace(weight=None) for query in fair]
+    assert len({query.sql.split()[3] for query in fair}) == 60
+    heavy_s, light_s = (
+        sum(sleep_s(query) for query in fair if query.weight == weight) for weight in (8, None)
+    )
+    assert heavy_s == pytest.approx(light_s)
+
+
 def test_each_figure_is_the_median_of_its_runs(capsys):
     for repeat, learn_ms in enumerate((500, 700, 2000), 1):
-        for scheme, task_ms in (("fair", 1000), ("learn", learn_ms), ("no_workload", 1100)):
+        for scheme, task_ms in (
+            ("fair", 1000),
+            ("learn", learn_ms),
+            ("alone", 1100),
+            ("with_workload", 1000),
+        ):
             write_script(f"plugin_stream_{scheme}_{repeat}", 6, task_ms)
     rows = rows_of(f"{REUSE} plugin_stream", capsys)
     assert "mean of learn over fair's 0.5 0.7 2 0.7" in rows
-    assert "mean of no_workload over fair's 1.1 1.1 1.1 1.1" in rows
-    assert "foretold mean of learn over the real one 2 1.429 0.5 1.429" in rows
+    assert "mean of alone over fair's 1.1 1.1 1.1 1.1" in rows
+    assert "foretold mean of alone over the real one 0.9091 0.9091 0.9091 0.9091" in rows
 
 
 def test_only_plans_for_a_hundred_queries_are_timed(tmp_path, capsys):
