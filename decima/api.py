@@ -2,21 +2,24 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import gymnasium
 import numpy as np
 from numpy.typing import NDArray
 
 from decima.evaluation.compare import compare as compare_schemes
+from decima.evaluation.env_steps import agent_of, graph_env_in, recorded_steps
 from decima.evaluation.evaluating import Evaluation, evaluate
 from decima.evaluation.lineup import Lineup
 from decima.evaluation.results.schedules import results_of
+from decima.evaluation.schedule import Schedule
 from decima.evaluation.settings import EvaluateOptions
 from decima.evaluation.statistics import Figures
 from decima.evaluation.tracing.trace import Trace
+from decima.policy.settings import BUILT_IN
 from decima.schedulers.labels import labelled_scheme
 from decima.schedulers.playing_out import costs_of_choices
 from decima.schedulers.schemes import SchedulerLike
@@ -42,7 +45,6 @@ from decima.training.runs.resolving import resolve_run
 from decima.training.runs.run import run_training
 from decima.training.runs.settings import RunOptions
 from decima.workers.settings import AgentOptions
-from spark_env.envs.graph import GraphEnv
 from spark_env.heuristics.heuristic import Range
 from spark_env.objectives.objective import Objective, SumOverJobs
 from spark_env.objectives.outcome import Outcome
@@ -99,6 +101,7 @@ __all__ = [
     "load_workload",
     "play_out",
     "plot",
+    "record",
     "report",
     "simulate",
     "spark_conf",
@@ -111,33 +114,27 @@ _SCHEME_SETTINGS = [name for name in names_in(SchemeFlags) if name != "test_sche
 
 
 @dataclass(frozen=True)
-class Schedule:
-    """One episode's jobs, in arrival order."""
-
-    names: tuple[str, ...]
-    arrival_ms: NDArray[np.int64]
-    completion_ms: NDArray[np.int64]
-
-    @property
-    def mean_jct_s(self) -> float:
-        return float(np.mean(self.completion_ms - self.arrival_ms) / 1000)
-
-
-@dataclass(frozen=True)
 class TrainingRun:
     """What `train` returns."""
 
     folder: Path
     checkpoint: Path
-    """best.npz, which `simulate` and `compare` take as a scheduler."""
+    """best.npz. As a scheduler or a path, the run stands for that."""
     stop_reason: StopReason
     iterations: int
+    network: str = BUILT_IN
+
+    def __fspath__(self) -> str:
+        return str(self.checkpoint)
 
     def to_frame(self) -> "pd.DataFrame":
         """A row for each iteration, with the columns of metrics.jsonl."""
         import pandas as pd
 
         return pd.DataFrame(read_metrics(self.folder)).set_index("iteration")
+
+
+_Scheduler: TypeAlias = SchedulerLike | TrainingRun
 
 
 def load_workload(source: str | Path | None = None, **settings: Any) -> Workload:
@@ -150,19 +147,20 @@ def load_workload(source: str | Path | None = None, **settings: Any) -> Workload
 
 
 def simulate(
-    scheduler: SchedulerLike, workload: Workload | None = None, *, episode: int = 0, **settings: Any
+    scheduler: _Scheduler, workload: Workload | None = None, *, episode: int = 0, **settings: Any
 ) -> Schedule:
     """Run one of the episodes that `compare` would, with the same settings."""
     with _users_own_exceptions():
         scenario, arrivals, lineup = _one_episode(scheduler, workload, episode, settings)
-        [[outcome]] = compare_schemes(scenario, arrivals, dict([lineup.only(scenario)])).outcomes.values()
+        schemes = dict([lineup.only(scenario)])
+        [[outcome]] = compare_schemes(scenario, arrivals, schemes, 1, spans_are_tasks=True).outcomes.values()
     [(_, jobs, _)] = arrivals.values()
     names = tuple(scenario.catalogue.names[job] for job in jobs)
-    return Schedule(names, outcome.arrival_ms, outcome.completion_ms)
+    return Schedule(names, outcome.arrival_ms, outcome.completion_ms, outcome.spans)
 
 
 def trace(
-    scheduler: SchedulerLike, workload: Workload | None = None, *, episode: int = 0, **settings: Any
+    scheduler: _Scheduler, workload: Workload | None = None, *, episode: int = 0, **settings: Any
 ) -> Trace:
     """Run the episode that `simulate` would, and keep each of its decisions and tasks."""
     with _users_own_exceptions():
@@ -172,19 +170,19 @@ def trace(
 
 
 def _one_episode(
-    scheduler: SchedulerLike, workload: Workload | None, episode: int, settings: RawSettings
+    scheduler: _Scheduler, workload: Workload | None, episode: int, settings: RawSettings
 ) -> tuple[Scenario, dict[int, Arrivals], Lineup]:
     refuse_unknown(settings, [*names_in(*SCENARIO_SECTIONS), *_SCHEME_SETTINGS])
     scenario = _scenario(workload, settings)
     arrivals = scenario.arrivals_at(whole_number("episode", episode, 0, MAX_EVALUATION_JOBS))
     flags = section_from(SchemeFlags, with_workloads_objective(settings, scenario))
-    lineup = Lineup(flags, scenario.cluster, _labelled([scheduler]))
+    lineup = _lineup(flags, scenario, [scheduler])
     note_unused(settings, scenario.spec.unused(scenario.workload), lineup.unused())
     return scenario, arrivals, lineup
 
 
 def compare(
-    schedulers: Sequence[SchedulerLike] | Mapping[str, SchedulerLike] | None = None,
+    schedulers: Sequence[_Scheduler] | Mapping[str, _Scheduler] | None = None,
     workload: Workload | None = None,
     **settings: Any,
 ) -> Evaluation:
@@ -203,7 +201,7 @@ def compare(
         if schedulers is None:
             lineup = Lineup.of_default_table(flags, scenario.cluster)
         else:
-            lineup = Lineup(flags, scenario.cluster, _labelled(schedulers))
+            lineup = _lineup(flags, scenario, schedulers)
         note_unused(
             settings,
             scenario.spec.unused(scenario.workload),
@@ -223,15 +221,18 @@ def train(
 ) -> TrainingRun:
     """Train a scheduler. Agents never import the calling script, so it needs no `__main__` guard."""
     refuse_unknown(settings, names_in(RunOptions, AgentOptions, Pace, *TRAIN_SECTIONS))
-    if isinstance(teacher := settings.get("teacher"), type):
-        settings["teacher"] = import_name(teacher)
+    settings = {
+        name: import_name(value) if isinstance(value, type) else value for name, value in settings.items()
+    }
     spec = resolve_run(settings if workload is None else settings | {"workload": workload})
     folder, stopped = run_training(spec, callbacks, progress=progress)
     if stopped.reason == StopReason.INTERRUPTED:
         raise KeyboardInterrupt(f"the run is saved; go on with resume=True, model_folder={str(folder)!r}")
     if caveat := kept_weights(folder / BEST).caveat:
         notice(f"{folder / BEST} holds {caveat}")
-    return TrainingRun(folder, folder / BEST, stopped.reason, stopped.iteration)
+    return TrainingRun(
+        folder, folder / BEST, stopped.reason, stopped.iteration, spec.config.architecture.network
+    )
 
 
 def report(logs: str | Path | Iterable[str | Path], **settings: Any) -> Report:
@@ -252,7 +253,7 @@ def report(logs: str | Path | Iterable[str | Path], **settings: Any) -> Report:
 
 
 def spark_conf(
-    scheduler: SchedulerLike = LEARNING_SRPT, workload: str | Path | Workload | None = None, **settings: Any
+    scheduler: _Scheduler = LEARNING_SRPT, workload: str | Path | Workload | None = None, **settings: Any
 ) -> dict[str, str]:
     """The Spark settings that switch the plug-in on. `workload` holds earlier runs of the queries."""
     from decima.spark.plugin.conf import plugin_conf, unused_by_plugin
@@ -260,7 +261,7 @@ def spark_conf(
     refuse_unknown(settings, names_in(PluginOptions))
     _refuse_credentials("scheduler", scheduler)
     _refuse_credentials("workload", workload)
-    options = section_from(PluginOptions, settings)
+    scheduler, options = _as_scheduler(scheduler), section_from(PluginOptions, settings)
     note_unused(settings | {"workload": workload}, unused_by_plugin(scheduler, options))
     with _users_own_exceptions():
         return plugin_conf(scheduler, workload, options)
@@ -271,39 +272,36 @@ def plot(subject: Evaluation | TrainingRun | Job) -> dict[str, "Figure"]:
     from decima.evaluation.plots.dag import job_dag
     from decima.evaluation.plots.learning import curves_of_run
     from decima.evaluation.plots.result_pictures import result_figures
+    from decima.evaluation.plots.style import NamedFigures
 
     match subject:
         case Evaluation():
-            return dict(result_figures(results_of(subject.comparison)))
+            return NamedFigures(result_figures(results_of(subject.comparison)))
         case TrainingRun():
-            return {"learning_curves": curves_of_run(subject.folder)}
+            return NamedFigures(learning_curves=curves_of_run(subject.folder))
         case Job():
-            return {"dag": job_dag(subject)}
+            return NamedFigures(dag=job_dag(subject))
     raise InputError(f"plot takes what compare or train returns, or a Job, not a {type(subject).__name__}")
 
 
 def env_agent(
-    scheduler: SchedulerLike, env: gymnasium.Env[Any, Any], **settings: Any
+    scheduler: _Scheduler, env: gymnasium.Env[Any, Any], **settings: Any
 ) -> Callable[[], NDArray[np.int64]]:
     """A function that gives the scheduler's action for the present step of a SparkScheduling-v0 env."""
     refuse_unknown(settings, _SCHEME_SETTINGS)
-    if not isinstance(graph_env := env.unwrapped, GraphEnv):
-        raise InputError("env_agent needs SparkScheduling-v0, whose actions can say any number of executors")
-    lineup = Lineup(section_from(SchemeFlags, settings), graph_env.scenario.cluster, _labelled([scheduler]))
+    scenario = (graph_env := graph_env_in(env)).scenario
+    lineup = _lineup(section_from(SchemeFlags, settings), scenario, [scheduler])
     note_unused(settings, lineup.unused())
-    _, scheme = lineup.only(graph_env.scenario)
-    view, decide = None, None
+    return _users_own_exceptions()(agent_of(lineup.only(scenario)[1], graph_env))
 
-    @_users_own_exceptions()
-    def act() -> NDArray[np.int64]:
-        nonlocal view, decide
-        if not graph_env.is_running:
-            raise gymnasium.error.ResetNeeded("no episode is running; call reset()")
-        if decide is None or view is not graph_env.view:
-            view, decide = graph_env.view, scheme.decider(graph_env.sim, graph_env.episode)
-        return graph_env.action_for(decide())
 
-    return act
+def record(
+    scheduler: _Scheduler, env: gymnasium.Env[Any, Any], *, episodes: int = 1, seed: int = 0, **settings: Any
+) -> dict[str, NDArray[Any]]:
+    """The scheduler's observations, actions and rewards in a SparkScheduling-v0 env, as arrays by name."""
+    count = whole_number("episodes", episodes, 1, MAX_EVALUATION_JOBS)
+    act = env_agent(scheduler, env, **{"learn_obj": graph_env_in(env).learn_obj} | settings)
+    return recorded_steps(act, env, count, seed)
 
 
 def play_out(
@@ -335,9 +333,21 @@ def _scenario(workload: Workload | None, settings: RawSettings) -> Scenario:
     return Scenario.of(*read_scenario(settings if workload is None else {**settings, "workload": workload}))
 
 
-def _labelled(
-    schedulers: Sequence[SchedulerLike] | Mapping[str, SchedulerLike],
-) -> Mapping[str, SchedulerLike]:
+def _lineup(
+    flags: SchemeFlags, scenario: Scenario, schedulers: Sequence[_Scheduler] | Mapping[str, _Scheduler]
+) -> Lineup:
+    """Whoever has trained a run has already named its network."""
+    labelled = _labelled(schedulers)
+    networks = {run.network for run in labelled.values() if isinstance(run, TrainingRun)} - {BUILT_IN}
+    flags = replace(flags, network=tuple(sorted({*flags.network, *networks})))
+    return Lineup(flags, scenario.cluster, {label: _as_scheduler(given) for label, given in labelled.items()})
+
+
+def _as_scheduler(scheduler: _Scheduler) -> SchedulerLike:
+    return scheduler.checkpoint if isinstance(scheduler, TrainingRun) else scheduler
+
+
+def _labelled(schedulers: Sequence[_Scheduler] | Mapping[str, _Scheduler]) -> Mapping[str, _Scheduler]:
     if isinstance(schedulers, str) or not isinstance(schedulers, Sequence | Mapping) or not schedulers:
         raise InputError("compare takes a list of schedulers, or a dict from labels to schedulers")
     _refuse_credentials(
@@ -352,7 +362,9 @@ def _labelled(
     return dict(pairs)
 
 
-def _with_label(scheduler: SchedulerLike) -> tuple[str, SchedulerLike]:
+def _with_label(scheduler: _Scheduler) -> tuple[str, _Scheduler]:
+    if isinstance(scheduler, TrainingRun):
+        return str(scheduler.folder), scheduler
     if isinstance(scheduler, str):
         return labelled_scheme(scheduler)
     if isinstance(scheduler, Path):

@@ -12,6 +12,7 @@ SLOWEST_FILES = (
     "training/test_runs.py",
     "release/test_commands.py",
     "plugin/test_live.py",
+    "policy/test_own_network.py",
     "workers/test_dask.py",
     "policy/test_actor.py",
     "lookahead/test_futures.py",

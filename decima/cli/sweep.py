@@ -61,7 +61,7 @@ def _report(
     """Print the table of the groups, and write its files and the learning curves."""
     from decima.evaluation.plots.learning import draw_learning_curves
 
-    heading, evaluation = compare_groups(specs[0], groups, seed)
+    heading, evaluation = compare_groups(specs, groups, seed)
     print(f"\n{heading}")
     if differing := ", ".join(differing_settings(specs)):
         print(f"The runs differ in {differing}. All are compared in the setting of {next(iter(groups))}.")

@@ -16,7 +16,7 @@ from decima.training.algorithm.state import TrainingState
 from decima.training.runs.folder import BEST
 from decima.training.runs.kept_weights import kept_weights
 from decima.training.runs.resolving import RunSpec, resolve_run
-from decima.training.runs.run import run_training
+from decima.training.runs.run import flags_to_resume, network_flag, run_training
 from decima.training.runs.settings import RunOptions
 from decima.training.settings import TrainConfig
 from spark_env.jit.heartbeat import listening
@@ -45,7 +45,7 @@ def run(flags: RawSettings) -> int:
             print(_learning_curves(folder, budget))
         if kept and kept.is_policy:
             print(_closing_comparison(closing, spec, folder, budget, with_advice=not kept.caveat))
-            model = f"--saved_model {shlex.quote(str(folder / BEST))}"
+            model = shlex.join(["--saved_model", str(folder / BEST), *network_flag(spec)])
             objective = as_flags(TuneOptions(learn_obj=config.recipe.learn_obj))
             print(
                 "Next:", invocation("evaluate"), model, *objective, *scenario_flags(scenario.spec, workload)
@@ -55,7 +55,7 @@ def run(flags: RawSettings) -> int:
     elif kept.caveat:
         print(_caveat_lines(kept.caveat, config, stopped))
     if stopped.reason in (StopReason.INTERRUPTED, StopReason.TIME_BUDGET):
-        print(f"To go on: {invocation('train')} --resume --model_folder {shlex.quote(str(folder))}")
+        print(f"To go on: {invocation('train')} {flags_to_resume(spec, folder)}")
     return INTERRUPTED if stopped.reason == StopReason.INTERRUPTED else 0
 
 
@@ -139,7 +139,7 @@ def _closing_comparison(
     try:
         budget.check()
         with listening(budget.check):
-            closing.add_policy_and_untuned(str(folder / BEST), start)
+            closing.add_policy_and_untuned(str(folder / BEST), spec.config.architecture.network, start)
             closing.add_strongest_tuned()
         advice = f"{closing.advice()}\n" if with_advice else ""
     except BudgetSpent:

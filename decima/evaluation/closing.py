@@ -39,9 +39,9 @@ class ClosingComparison:
         self.outcomes: dict[str, list[Outcome]] = {}
         self._descriptions = {START: "the checkpoint that this run started from"}
 
-    def add_policy_and_untuned(self, checkpoint: str, start: PolicyScheme | None) -> None:
+    def add_policy_and_untuned(self, checkpoint: str, network: str, start: PolicyScheme | None) -> None:
         names = (*untuned_schemes(self._scenario.cluster, self._objective), LEARNED)
-        schemes = load_schemes(SchemeOptions(test_schemes=names, saved_model=checkpoint))
+        schemes = load_schemes(SchemeOptions(test_schemes=names, saved_model=checkpoint, network=(network,)))
         self._add(schemes | ({START: start} if start else {}))
 
     def add_strongest_tuned(self) -> None:

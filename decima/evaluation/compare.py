@@ -1,5 +1,6 @@
 """Plays every scheme on every episode, and keeps the outcomes. Figures are computed from those later."""
 
+from collections import ChainMap
 from collections.abc import Mapping, Sequence
 from functools import partial
 from itertools import product
@@ -8,7 +9,10 @@ from typing import NamedTuple
 
 from decima.evaluation.copies import originals, positions_to_keep
 from decima.evaluation.first_run import compile_side_by_side
+from decima.policy.networks import run_episodes
+from decima.policy.own_network.lockstep import SIMULATIONS_IN_STEP
 from decima.policy.playing import check_policy_fits
+from decima.policy.weights import Policy
 from decima.schedulers.python_scheme import PythonScheme
 from decima.schedulers.schemes import PolicyScheme, Scheme
 from decima.support.threads import map_in_threads
@@ -57,6 +61,24 @@ class _Work(NamedTuple):
         is_original = self.originals[position] == position
         return {label: scheme for label, scheme in self.schemes.items() if is_original or scheme.is_random}
 
+    @property
+    def in_step(self) -> dict[str, Policy]:
+        """The policies of users' networks, which play many episodes at once."""
+        policies = {
+            label: scheme.policy for label, scheme in self.schemes.items() if isinstance(scheme, PolicyScheme)
+        }
+        return {label: policy for label, policy in policies.items() if not policy.architecture.is_built_in}
+
+    def batches(self) -> list[list[int]]:
+        """The positions that those play together."""
+        positions = sorted(set(self.originals)) if self.in_step else []
+        size = SIMULATIONS_IN_STEP
+        return [positions[first : first + size] for first in range(0, len(positions), size)]
+
+    def episode(self, position: int) -> Episode:
+        episode = self.episodes[position]
+        return job_attributes.with_times_alone(episode) if self.with_times_alone else episode
+
 
 def compare(
     scenario: Scenario,
@@ -67,17 +89,20 @@ def compare(
     *,
     with_times_alone: bool = False,
     is_count_given: bool = False,
+    spans_are_tasks: bool = False,
 ) -> Comparison:
     """Run the schemes here or on Dask. Episodes that only repeat another are left out of the result.
 
     A user who has given a count still gets that many of a single episode, as they can narrow no interval.
     """
-    episodes = scenario.episodes(arrivals)
+    episodes = [episode._replace(spans_are_tasks=spans_are_tasks) for episode in scenario.episodes(arrivals)]
     work = _Work(episodes, originals(episodes), dict(schemes), pictured_episodes, with_times_alone)
     _refuse_what_cannot_fit(work)
     if agent_options and agent_options.dask_address is not None:
         with progress_bar("simulating on Dask"), connect(work, agent_options, notice) as pool:
-            played = pool.map(_run_episode, range(len(arrivals)))
+            played = _joined(
+                pool.map(_run_episode, range(len(arrivals))), pool.map(_run_batch, work.batches())
+            )
     else:
         compile_side_by_side(scenario, schemes.values())
         played = _run_here(work)
@@ -114,14 +139,34 @@ def _run_here(work: _Work) -> list[dict[str, Outcome]]:
     with progress_bar("simulating", jobs) as bar, listening(bar.update):
         # A user's own scheduler need not be safe to share between threads.
         if any(isinstance(scheme, PythonScheme) for scheme in work.schemes.values()):
-            return [_run_episode(work, position) for position in positions]
-        return map_in_threads(partial(_run_episode, work), positions)
+            played = [_run_episode(work, position) for position in positions]
+        else:
+            played = map_in_threads(partial(_run_episode, work), positions)
+        return _joined(played, [_run_batch(work, batch) for batch in work.batches()])
+
+
+def _joined(
+    played: list[dict[str, Outcome]], batches: Sequence[Mapping[int, dict[str, Outcome]]]
+) -> list[dict[str, Outcome]]:
+    in_step = dict(ChainMap(*map(dict, batches)))
+    return [outcomes | in_step.get(position, {}) for position, outcomes in enumerate(played)]
+
+
+def _run_batch(work: _Work, positions: list[int]) -> dict[int, dict[str, Outcome]]:
+    episodes = list(map(work.episode, positions))
+    pictured = sum(position < work.pictured_episodes for position in positions)
+    outcomes = {label: run_episodes(episodes, policy, pictured) for label, policy in work.in_step.items()}
+    return {
+        position: {label: outcomes[label][place] for label in outcomes}
+        for place, position in enumerate(positions)
+    }
 
 
 def _run_episode(work: _Work, position: int) -> dict[str, Outcome]:
-    episode, schemes, outcomes = work.episodes[position], work.to_run(position), {}
-    if schemes and work.with_times_alone:
-        episode = job_attributes.with_times_alone(episode)
+    schemes = {label: scheme for label, scheme in work.to_run(position).items() if label not in work.in_step}
+    if not schemes:
+        return {}
+    episode, outcomes = work.episode(position), {}
     for label, scheme in schemes.items():
         try:
             outcomes[label] = scheme(episode, record_spans=position < work.pictured_episodes)

@@ -25,6 +25,8 @@ from decima.evaluation.tables import comparison_table, series_table
 from decima.schedulers.schemes import Scheme
 from decima.schedulers.settings import SchemeOptions, TuneOptions
 from decima.support.files import make_folder
+from decima.support.notebook import as_paragraphs, as_table
+from decima.support.text import aligned
 from decima.workers.settings import AgentOptions
 from spark_env.objectives.registry import MEAN
 from spark_env.scenario.scenario import Scenario
@@ -51,6 +53,10 @@ class Evaluation:
     def __repr__(self) -> str:
         episodes, caveats = len(self.comparison.arrivals), self.comparison.caveats
         return comparison_table(self.figures, episodes, self.objective, caveats or None)
+
+    def _repr_html_(self) -> str:
+        before, _, after = repr(self).partition(aligned(self.table.cells))
+        return as_paragraphs(before) + as_table(self.table.cells) + as_paragraphs(after)
 
     @property
     def table(self) -> Table:

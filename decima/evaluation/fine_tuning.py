@@ -23,13 +23,14 @@ def needs_fine_tuning(evaluation: Evaluation) -> bool:
 
 def fine_tuning_flags(evaluation: Evaluation, scenario: Scenario) -> list[str]:
     """The flags of `train` for this setting. Replayed arrivals become drawn ones like them."""
-    spec = scenario.spec
+    spec, learned = scenario.spec, evaluation.provenance.schedulers[LEARNED]
     if spec.replays_recording or spec.replay.arrivals is not None:
         spec = replace(
             spec, traffic=traffic_like(list(evaluation.comparison.arrivals.values()), spec.traffic)
         )
     return [
-        f"--saved_model {as_words(evaluation.provenance.schedulers[LEARNED]['name'])}",
+        f"--saved_model {as_words(learned['name'])}",
+        *([f"--network {network}"] if (network := learned.get("network")) else []),
         *as_flags(TuneOptions(learn_obj=evaluation.objective)),
         *scenario_flags(spec, scenario.workload),
         f"--time_budget {_SECONDS}",

@@ -27,6 +27,7 @@ from spark_env.view.deciding import compiled, decider_address
 def compile_side_by_side(scenario: Scenario, schemes: Collection[Scheme]) -> None:
     """Compile the policies in another process, and the heuristics here. It leaves their code on disk."""
     policies = [scheme.policy for scheme in schemes if isinstance(scheme, PolicyScheme)]
+    policies = [policy for policy in policies if policy.architecture.is_built_in]
     if not (policies and usable_cores() > 1 and awaits_first_compile(compiled(decide))):
         return
     episode = split_by_driver(scenario.episode(0, scenario.traffic.seed))[0].episode

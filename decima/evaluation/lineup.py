@@ -57,6 +57,9 @@ class Lineup:
 
     def unused(self, *, has_table: bool = False) -> Reasons:
         yield from unused_by_schemes(self.options)
+        policies = [scheme.policy for scheme in self._schemes.values() if isinstance(scheme, PolicyScheme)]
+        if idle := sorted({*self.options.network} - {policy.architecture.network for policy in policies}):
+            yield f"no checkpoint here is for {', '.join(idle)}; name one with --saved_model", ["network"]
         yield from unused_shorthands(self.options)
         yield from unused_by_tuning(self._schemes, self.options, has_table=has_table)
 

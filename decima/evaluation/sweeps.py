@@ -9,6 +9,7 @@ from decima.evaluation.evaluating import Evaluation, evaluate
 from decima.evaluation.headings import heading, scheme_notes
 from decima.evaluation.lineup import labelled_schemes
 from decima.evaluation.settings import EvaluateOptions
+from decima.policy.settings import BUILT_IN
 from decima.schedulers.fitting import fitted
 from decima.schedulers.schemes import weights_fingerprint
 from decima.schedulers.settings import TUNED_HEURISTIC, SchemeOptions
@@ -110,11 +111,14 @@ def train_unless_finished(spec: RunSpec) -> str | None:
     return f"{line}."
 
 
-def compare_groups(spec: RunSpec, groups: Mapping[str, Path], seed: int | None) -> tuple[str, Evaluation]:
-    """Evaluate the groups in this run's setting, beside the strongest heuristic. Give the heading too."""
+def compare_groups(
+    specs: Sequence[RunSpec], groups: Mapping[str, Path], seed: int | None
+) -> tuple[str, Evaluation]:
+    """Evaluate the groups in the first run's setting, beside the strongest heuristic, with a heading."""
+    spec, networks = specs[0], tuple(sorted({run.config.architecture.network for run in specs} - {BUILT_IN}))
     seeded = spec.config.scenario.with_traffic(seed=Traffic.seed if seed is None else seed)
     scenario = Scenario.of(seeded, spec.workload)
-    chosen = SchemeOptions(test_schemes=(BASELINE,), learn_obj=spec.config.recipe.learn_obj)
+    chosen = SchemeOptions(test_schemes=(BASELINE,), learn_obj=spec.config.recipe.learn_obj, network=networks)
     rows = labelled_schemes({BASELINE: BASELINE, TUNED_HEURISTIC: TUNED_HEURISTIC, **groups}, chosen)
     schemes = fitted(rows, chosen, scenario)
     options = EvaluateOptions(num_exp=closing_episodes(scenario), pictured_episodes=1)

@@ -9,11 +9,11 @@ from decima.policy.actor_memory import ACTOR_OPTIONS, EMBEDDED_JOB, ActorMemory
 from decima.policy.choice import TAPE_IS_FULL, decide
 from decima.policy.features.memory import new_feature_memory
 from decima.policy.features.registry import needs_time_unit
-from decima.policy.tape import TAPE_SLOTS, Slots, check_tape_fits, grown, new_tape, slots_needed
+from decima.policy.tape import TAPE_SLOTS, Slots, Tape, check_tape_fits, grown, new_tape, slots_needed
 from decima.policy.weights import Policy, as_layers
 from spark_env.heuristics.heuristic import Heuristic
 from spark_env.heuristics.memory import new_memory
-from spark_env.jit import entry_point, new_record
+from spark_env.jit import Record, entry_point, new_record
 from spark_env.view.deciding import compiled, decider_address
 from spark_env.view.layout import NONE, Answer, ClusterView
 
@@ -79,9 +79,9 @@ class Actor:
             options, self._layers, self.tape, self.activations, features, jobs, stage_slots, teacher_memory
         )
 
-    def rewind(self, view: ClusterView) -> None:
+    def rewind(self, view: ClusterView | None) -> None:
         """Empty the tape, and make it larger if the jobs in the view need that."""
-        needed = _slots_needed(view)
+        needed = Slots(0, 0, 0, 0) if view is None else self._slots_for(view)
         if (slots := grown(self._slots, needed)) != self._slots:
             check_tape_fits(self.architecture, needed)
             self._slots = slots
@@ -114,5 +114,13 @@ class Actor:
         rows = self.tape.candidates["row"][:candidates].tolist() + [NONE] * bool(decision["may_hold_back"])
         return Probabilities(
             dict(zip(rows, by_stage[: len(rows)].tolist(), strict=True)),
-            None if decision["count"] == NONE else float(by_count[decision["count"]]),
+            None if decision["count"] == NONE else float(by_count[_place_of_count(self.tape, decision)]),
         )
+
+    def _slots_for(self, view: ClusterView) -> Slots:
+        return _slots_needed(view)
+
+
+def _place_of_count(tape: Tape, decision: Record) -> int:
+    """The chosen count's place among its candidate's."""
+    return int(np.count_nonzero(tape.counts["candidate"][: decision["count"]] == decision["candidate"]))

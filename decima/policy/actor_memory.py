@@ -9,7 +9,9 @@ from decima.policy.features.memory import FeatureMemory
 from decima.policy.tape import Activations, Tape
 from decima.policy.weights import Layers
 from spark_env.heuristics.memory import Memory
-from spark_env.jit import Record, Records, record
+from spark_env.jit import Record, Records, inlined_kernel, record
+from spark_env.jit.random_numbers import uniform
+from spark_env.view.layout import ClusterView
 
 ACTOR_OPTIONS = record(
     hold_back=np.bool_,
@@ -28,6 +30,8 @@ EMBEDDED_JOB = record(
     decisions=np.int64,  # The view's count of decisions when it was embedded.
     embedded_at_ms=np.int64,
 )
+STAGE_DRAW, COUNT_DRAW, TEACHER_DRAW, _DRAWS = range(4)
+EXPLORE_DRAW = TEACHER_DRAW  # A pupil explores at every decision, so no episode needs both.
 
 
 class ActorMemory(NamedTuple):
@@ -43,3 +47,9 @@ class ActorMemory(NamedTuple):
     stage_slots: NDArray[np.int32]
     """The slot of each stage's latest embedding, by the stage's row."""
     teacher: Memory
+
+
+@inlined_kernel
+def draw(view: ClusterView, memory: ActorMemory, purpose: int) -> float:
+    """The open decision's uniform random number for this purpose."""
+    return uniform(memory.options.seed, _DRAWS * view.state.decisions + purpose)

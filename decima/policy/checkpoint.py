@@ -21,6 +21,7 @@ from spark_env.support.text_files import check_format, read_json
 FORMAT = 1
 FEATURES_VERSION = 1
 """The version of the way that blocks of features reach the network. A new block does not raise it."""
+_WEIGHTS = "weights"
 
 
 class Checkpoint(NamedTuple):
@@ -40,7 +41,8 @@ def save_checkpoint(path: Path, checkpoint: Checkpoint) -> None:
         "architecture": dataclasses.asdict(policy.architecture),
     }
     arrays = {"metadata": np.array(json.dumps(metadata, sort_keys=True))}
-    arrays |= as_layers(policy)._asdict() | checkpoint.arrays
+    arrays |= as_layers(policy)._asdict() if policy.architecture.is_built_in else {_WEIGHTS: policy.weights}
+    arrays |= checkpoint.arrays
     write_arrays(path, arrays)
 
 
@@ -61,13 +63,14 @@ def load_checkpoint(path: Path) -> Checkpoint:
             architecture = Architecture(**with_implied_architecture(metadata["architecture"]))
         except (KeyError, TypeError):
             raise InputError(f"unknown architecture {shown(metadata.get('architecture'))}") from None
-        layers = [
-            _pop_layer(arrays, name, shape) for name, shape in layer_shapes(architecture)._asdict().items()
-        ]
+        shapes = layer_shapes(architecture)._asdict()
+        if not architecture.is_built_in:  # Only the class knows its shapes, and a file must not import that.
+            shapes = {_WEIGHTS: (np.size(arrays.get(_WEIGHTS, ())),)}
+        layers = [_pop_layer(arrays, name, shape) for name, shape in shapes.items()]
         return Checkpoint(Policy(architecture, np.concatenate(layers, axis=None)), metadata, arrays)
 
 
-def _pop_layer(arrays: dict[str, NDArray[Any]], name: str, shape: tuple[int, int]) -> NDArray[np.float32]:
+def _pop_layer(arrays: dict[str, NDArray[Any]], name: str, shape: tuple[int, ...]) -> NDArray[np.float32]:
     if name not in arrays:
         raise InputError(f"the layer {name} is missing")
     layer = arrays.pop(name)

@@ -109,7 +109,8 @@ def _embed_stage(view: ClusterView, memory: ActorMemory, stage: Record) -> None:
     tape, embeddings, scratch = memory.tape, memory.activations.stages, memory.activations.scratch
     slot, hidden, mean_child = tape.used.stages, scratch[HIDDEN], scratch[MEAN_CHILD]
     tape.used.stages += 1
-    memory.stage_slots[stage.row], tape.stages[slot].height = slot, stage.height
+    memory.stage_slots[stage.row] = slot
+    tape.stages[slot].height, tape.stages[slot].dag = stage.height, tape.used.dags
     clear(mean_child)
     for stage_in_job in children_of(view, stage):
         edge = tape.edges[tape.used.edges]

@@ -61,7 +61,8 @@ def score_counts(view: ClusterView, memory: ActorMemory, candidate_slot: int) ->
             executors = min(most, executors + max(1, executors // 4)) if may.parallelism_control else most
             count, features = tape.counts[tape.used.counts], tape.count_features[tape.used.counts]
             tape.used.counts += 1
-            count.decision, count.executors, count.exec_class = tape.used.decisions, executors, exec_class
+            count.decision, count.candidate = tape.used.decisions, candidate_slot
+            count.executors, count.exec_class = executors, exec_class
             write_count_features(features, view, memory.features, Count(stage, exec_class, executors, most))
             dense(layers.count_input, (context, features), first)
             dense(layers.count_hidden, (first,), second)

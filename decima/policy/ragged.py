@@ -5,9 +5,7 @@ Those are up to ten times as fast as the scattered sums that TensorFlow would us
 
 from typing import NamedTuple
 
-import numpy as np
 import tensorflow as tf
-import tensorflow_probability as tfp
 
 
 class Rows(NamedTuple):
@@ -54,13 +52,3 @@ def mean_by(rows: tf.Tensor, group: tf.Tensor) -> tf.Tensor:
 def _sums_by_source(rows: Rows, upstream: tf.Tensor, upstream_rows: tf.Tensor) -> tf.Tensor:
     sources = tf.gather(rows.index, rows.order)
     return tf.sparse.segment_sum(upstream, upstream_rows, sources, num_segments=tf.shape(rows.source)[0])
-
-
-def categorical(
-    logits: tf.Tensor, row: tf.Tensor, option: tf.Tensor, rows: tf.Tensor
-) -> tfp.distributions.Categorical:
-    """One distribution a row, over the options listed for it. All others have probability exactly 0."""
-    columns = tf.maximum(tf.reduce_max(option), 0) + 1
-    cells = row * columns + option
-    padded = tf.tensor_scatter_nd_update(tf.fill([rows * columns], -np.inf), cells[:, None], logits)
-    return tfp.distributions.Categorical(logits=tf.reshape(padded, [rows, columns]))

@@ -12,6 +12,7 @@ CLASSES_BLOCK = "classes"
 """The block that `class_choice` adds."""
 URGENCY_BLOCK = "urgency"
 """The block that is added for an objective which reads the jobs' attributes."""
+BUILT_IN = "built_in"
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,7 @@ class Architecture(Settings):
         ("relative", "start_up", "blocking"),
         "the blocks of features that the policy sees; the two flags above each add one",
     )
+    network: str = setting(BUILT_IN, "module:Class of a Keras model of your own, which sees those features")
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -50,13 +52,25 @@ class Architecture(Settings):
         if self.width % LANES or self.critic_width % LANES:
             raise InputError(f"widths must be multiples of {LANES}, not {self.width} and {self.critic_width}")
 
+    @property
+    def is_built_in(self) -> bool:
+        return self.network == BUILT_IN
+
+    @property
+    def compiled_widths(self) -> tuple[int, int]:
+        """The widths of the compiled actor and critic. For a user's network they only write the features."""
+        return (self.width, self.critic_width) if self.is_built_in else (0, 0)
+
     def extends(self, other: "Architecture") -> bool:
         """Whether it is the same network, with at most another shortlist and more blocks of features."""
-        shape = operator.attrgetter("width", "critic_width", "hold_back", "parallelism_control")
-        keeps_blocks = self.feature_blocks[: len(other.feature_blocks)] == other.feature_blocks
+        shape = operator.attrgetter("width", "critic_width", "hold_back", "parallelism_control", "network")
+        kept = len(other.feature_blocks) if self.is_built_in else None  # A user's layers cannot be widened.
+        keeps_blocks = self.feature_blocks[:kept] == other.feature_blocks
         return shape(self) == shape(other) and keeps_blocks and self.class_choice >= other.class_choice
 
     def unused(self) -> Reasons:
+        if not self.is_built_in:
+            yield "the network has widths of its own", ("width", "critic_width")
         if not self.hold_back:
             yield "the policy may not hold back", ["teacher_holds_back"]
         if self.stage_timing and "timing" not in self.feature_blocks:

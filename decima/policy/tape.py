@@ -20,7 +20,7 @@ from spark_env.view.stages import active_jobs
 TAPE_SLOTS = 16_384
 """A tape's usual size. TensorFlow's tensors stay near the processor's cache, and its overhead is spread."""
 MAX_TAPE_BYTES = 2**30
-_MAX_COUNTS = 64  # The ladder of executor counts reaches a million in fewer steps. Each class has its own.
+MAX_COUNTS = 64  # The ladder of executor counts reaches a million in fewer steps. Each class has its own.
 _MEMBERS_A_STAGE = 4
 
 # Rows of the scratch arrays.
@@ -35,8 +35,9 @@ USED = record(
     candidates=np.int64,
     counts=np.int64,
     decisions=np.int64,
+    has_whole_jobs=np.int64,  # 1 if each decision has slots of its own for all of its stages and counts.
 )
-STAGE_SLOT = record(height=np.int32)
+STAGE_SLOT = record(height=np.int32, dag=np.int32)  # The DAG for which it was embedded.
 EDGE_SLOT = record(parent=np.int32, child=np.int32)
 MEMBER_SLOT = record(dag=np.int32, stage=np.int32)
 JOB_SLOT = record(
@@ -47,8 +48,11 @@ JOB_SLOT = record(
     value_scale=np.float32,
     value=np.float64,
 )
-CANDIDATE_SLOT = record(row=np.int32, stage=np.int32, job=np.int32)
-COUNT_SLOT = record(decision=np.int32, executors=np.int32, exec_class=np.int32)
+# Only a user's network leaves its logits on the tape.
+CANDIDATE_SLOT = record(row=np.int32, stage=np.int32, job=np.int32, logit=np.float32)
+COUNT_SLOT = record(
+    decision=np.int32, candidate=np.int32, executors=np.int32, exec_class=np.int32, logit=np.float32
+)
 DECISION_SLOT = record(
     time_ms=np.int64,
     value=np.float64,
@@ -56,6 +60,10 @@ DECISION_SLOT = record(
     may_hold_back=np.bool_,
     candidate=np.int32,  # NONE when the offer was held back, and then so is the count.
     count=np.int32,
+    logit=np.float32,  # Of holding back.
+    # Where simulations share the tape, it holds all of their decisions until it is thinned.
+    simulation=np.int32,
+    is_recorded=np.bool_,
 )
 
 
@@ -109,7 +117,7 @@ def slots_needed(view: ClusterView) -> Slots:
         job = view.jobs[job_id]
         stages += job.unfinished_stages
         edges += view.stages[job.end_stage - 1].end_child - view.stages[job.first_stage].first_child
-    return Slots(stages, edges, view.state.active_jobs, _MAX_COUNTS * len(view.classes))
+    return Slots(stages, edges, view.state.active_jobs, MAX_COUNTS * len(view.classes))
 
 
 @inlined_kernel
@@ -156,7 +164,7 @@ def new_tape(architecture: Architecture, slots: Slots, decisions: int) -> tuple[
     def floats(rows: int, columns: int) -> Floats:
         return np.empty((rows, columns), np.float32)
 
-    widths, width, critic_width = feature_widths(architecture), architecture.width, architecture.critic_width
+    widths, (width, critic_width) = feature_widths(architecture), architecture.compiled_widths
     tape = Tape(
         used=new_record(USED),
         stages=np.empty(slots.stages, STAGE_SLOT),

@@ -16,24 +16,30 @@ def thinned(tape: Tape, is_kept: NDArray[np.bool_]) -> Tape:
     job_is_kept = is_kept[jobs["decision"]]
     dag_is_kept = _marked(used["dags"], jobs["dag"][job_is_kept])
     member_is_kept = dag_is_kept[members["dag"]]
-    stage_is_kept = _marked(used["stages"], members["stage"][member_is_kept])
-    _mark_descendants(edges, stage_is_kept)
+    if used["has_whole_jobs"]:
+        stage_is_kept = dag_is_kept[tape.stages["dag"][: used["stages"]]]
+    else:
+        stage_is_kept = _marked(used["stages"], members["stage"][member_is_kept])
+        _mark_descendants(edges, stage_is_kept)
     candidate_is_kept = job_is_kept[tape.candidates["job"][: used["candidates"]]]
-    count_is_kept = is_kept[tape.counts["decision"][: used["counts"]]]
+    counts = tape.counts[: used["counts"]]
+    is_of_chosen = counts["candidate"] == tape.decisions["candidate"][counts["decision"]]
+    count_is_kept = is_kept[counts["decision"]] & is_of_chosen
     decision, job, dag, stage, candidate, count = map(
         _new_slots, (is_kept, job_is_kept, dag_is_kept, stage_is_kept, candidate_is_kept, count_is_kept)
     )
     slots = {
-        "stages": _kept(tape.stages, stage_is_kept),
+        "stages": _kept(tape.stages, stage_is_kept, dag=dag),
         "edges": _kept(edges, stage_is_kept[edges["parent"]], parent=stage, child=stage),
         "members": _kept(members, member_is_kept, dag=dag, stage=stage),
         "jobs": _kept(jobs, job_is_kept, dag=dag, decision=decision),
         "candidates": _kept(tape.candidates, candidate_is_kept, stage=stage, job=job),
-        "counts": _kept(tape.counts, count_is_kept, decision=decision),
+        "counts": _kept(tape.counts, count_is_kept, decision=decision, candidate=candidate),
         "decisions": _kept(tape.decisions, is_kept, candidate=candidate, count=count),
     }
+    lengths = {name: len(rows) for name, rows in slots.items()}
     return Tape(
-        used=new_record(USED, dags=dag_is_kept.sum(), **{name: len(rows) for name, rows in slots.items()}),
+        used=new_record(USED, dags=dag_is_kept.sum(), has_whole_jobs=used["has_whole_jobs"], **lengths),
         **slots,
         stage_features=_kept(tape.stage_features, stage_is_kept),
         job_features=_kept(tape.job_features, job_is_kept),

@@ -68,8 +68,11 @@ def feature_widths(architecture: Architecture) -> FeatureWidths:
 
 
 def layer_shapes(architecture: Architecture) -> Layers:
-    width, critic = architecture.width, architecture.critic_width
-    stage, job, hindsight, cluster, coming, candidate, count = feature_widths(architecture)
+    return shapes_for(feature_widths(architecture), *architecture.compiled_widths)
+
+
+def shapes_for(features: FeatureWidths, width: int, critic: int) -> Layers:
+    stage, job, hindsight, cluster, coming, candidate, count = features
     inputs_and_outputs = Layers(
         stage_input=(stage, width),
         stage_merge=(2 * width, width),
@@ -103,7 +106,7 @@ def as_layers(policy: Policy) -> Layers:
     return Layers(*(piece.reshape(shape) for piece, shape in zip(pieces, shapes, strict=True)))
 
 
-def _zero_policy(architecture: Architecture) -> Policy:
+def zero_policy(architecture: Architecture) -> Policy:
     return Policy(architecture, np.zeros(sum(layer_sizes(architecture)), np.float32))
 
 
@@ -113,7 +116,7 @@ def is_critic_weight(architecture: Architecture) -> NDArray[np.bool_]:
 
 def is_graph_weight(architecture: Architecture) -> NDArray[np.bool_]:
     """Mark the weights that carry the graph. With those at 0, each level sees only its own features."""
-    marks = _zero_policy(architecture)
+    marks = zero_policy(architecture)
     layers, width = as_layers(marks), architecture.width
     layers.stage_merge[width:-1] = layers.job_input[:width] = layers.cluster_summary[: 2 * width] = 1
     for name, columns in _feature_rows(architecture).items():
@@ -124,7 +127,9 @@ def is_graph_weight(architecture: Architecture) -> NDArray[np.bool_]:
 
 def with_added_blocks(policy: Policy, architecture: Architecture) -> Policy:
     """The same weights in a network with more features, whose own weights are 0."""
-    wider = _zero_policy(architecture)
+    if not architecture.is_built_in:
+        return Policy(architecture, policy.weights)
+    wider = zero_policy(architecture)
     rows, old_blocks = _feature_rows(architecture), policy.architecture.feature_blocks
     for name, layer, old_layer in zip(Layers._fields, as_layers(wider), as_layers(policy), strict=True):
         added = [row for row, (block, _) in rows.get(name, {}).items() if block not in old_blocks]
@@ -157,13 +162,16 @@ def _feature_rows(architecture: Architecture) -> dict[str, dict[int, tuple[str, 
 
 
 def random_policy(architecture: Architecture, random: np.random.Generator) -> Policy:
-    policy = _zero_policy(architecture)
-    layers = as_layers(policy)
-    for layer in layers:
-        inputs, outputs = layer[:-1].shape
-        # Small output layers make the first policy nearly uniform.
-        gain = 0.1 if outputs == 1 else 1.2
-        layer[:-1] = random.normal(0.0, gain / np.sqrt(inputs), (inputs, outputs))
-        layer[-1] = 0.0 if outputs == 1 else 0.1
-    layers.critic_job_value[-1] = 1.0
-    return policy
+    layers = [
+        random_layer(name, shape, random) for name, shape in layer_shapes(architecture)._asdict().items()
+    ]
+    return Policy(architecture, np.concatenate(layers, axis=None))
+
+
+def random_layer(name: str, shape: tuple[int, int], random: np.random.Generator) -> Floats:
+    layer, inputs, outputs = np.empty(shape, np.float32), shape[0] - 1, shape[1]
+    # Small output layers make the first policy nearly uniform.
+    gain = 0.1 if outputs == 1 else 1.2
+    layer[:-1] = random.normal(0.0, gain / np.sqrt(inputs), (inputs, outputs))
+    layer[-1] = 1.0 if name == "critic_job_value" else 0.0 if outputs == 1 else 0.1
+    return layer

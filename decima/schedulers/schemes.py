@@ -6,9 +6,9 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NoReturn, Protocol, Self, TypeAlias
 
-from decima.policy.actor import Actor
 from decima.policy.checkpoint import find_checkpoint, is_pretrained, load_checkpoint
-from decima.policy.playing import run_policy
+from decima.policy.networks import actor_of, run_episodes
+from decima.policy.own_network.loading import check_network_given
 from decima.policy.settings import URGENCY_BLOCK
 from decima.policy.weights import Policy
 from decima.schedulers.labels import HEURISTIC_NAMES
@@ -177,10 +177,12 @@ class PolicyScheme:
     is_random = False
 
     @classmethod
-    def load(cls, file_or_name: str | Path) -> "PolicyScheme":
+    def load(cls, file_or_name: str | Path, networks: Collection[str] = ()) -> "PolicyScheme":
+        """Load a checkpoint of the built-in network, or of one of these."""
         path = find_checkpoint(str(file_or_name))
-        is_shipped = is_pretrained(path)
-        return cls(path.stem if is_shipped else str(path), is_shipped, load_checkpoint(path).policy)
+        is_shipped, policy = is_pretrained(path), load_checkpoint(path).policy
+        check_network_given(path, policy.architecture, networks)
+        return cls(path.stem if is_shipped else str(path), is_shipped, policy)
 
     @property
     def attributes_read(self) -> Collection[str]:
@@ -192,13 +194,18 @@ class PolicyScheme:
         return self.name if self.is_pretrained else str(Path(self.name).absolute())
 
     def __call__(self, episode: Episode, *, record_spans: bool = False) -> Outcome:
-        return run_policy(episode, self.policy, record_spans=record_spans)
+        return run_episodes([episode], self.policy, with_spans=int(record_spans))[0]
 
     def decider(self, sim: AnySimulation, episode: Episode) -> Callable[[], Answer]:
-        return Actor(self.policy).decider(read_only(sim.visible), episode.action_seed())
+        return actor_of(self.policy).decider(read_only(sim.visible), episode.action_seed())
 
     def provenance(self) -> dict[str, Any]:
-        return {"kind": "checkpoint", "name": self.name, "fingerprint": weights_fingerprint(self.policy)}
+        facts = {"kind": "checkpoint", "name": self.name, "fingerprint": weights_fingerprint(self.policy)}
+        return (
+            facts
+            if self.policy.architecture.is_built_in
+            else facts | {"network": self.policy.architecture.network}
+        )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -221,11 +228,11 @@ class LookaheadScheme(PolicyScheme):
 def load_scheme(scheduler: SchedulerLike, options: SchemeOptions) -> Scheme:
     """The scheme, with the checkpoint or the parameters that the options give it. Nothing is tuned here."""
     if isinstance(scheduler, Path):
-        return PolicyScheme.load(scheduler)
+        return PolicyScheme.load(scheduler, options.network)
     if not isinstance(scheduler, str):
         return PythonScheme(checked_scheduler(scheduler, repr(scheduler)))
     if scheduler == LEARNED:
-        return PolicyScheme.load(options.saved_model or _PRETRAINED)
+        return PolicyScheme.load(options.saved_model or _PRETRAINED, options.network)
     if scheduler == LOOKAHEAD:
         parameters = LookaheadParameters(**named_parameters(options).get(LOOKAHEAD, {}))
         learned = PolicyScheme.load(options.saved_model or _PRETRAINED)

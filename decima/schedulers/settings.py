@@ -56,6 +56,7 @@ class SchemeOptions(SchemeParameters, TuneOptions):
         (*_UNTUNED, TUNED_HEURISTIC, LEARNED),
         "the schedulers to compare: names, label=CHECKPOINT, or module:Class for your own",
     )
+    network: tuple[str, ...] = setting((), "module:Class of each Keras network that a checkpoint may use")
     pool_file: str | None = setting(None, "spark_pools' fairscheduler.xml, for weights and minShare")
     tune_srpt: bool = setting(
         False, "first tune srpt, and every other scheme with parameters, for this setting"

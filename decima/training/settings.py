@@ -215,6 +215,12 @@ class TrainConfig:
     checks: Checks
     mix: tuple[MixEntry, ...] = ()
 
+    def __post_init__(self) -> None:
+        if not (self.architecture.is_built_in or self.recipe.graph_embedding):
+            raise InputError(
+                "graph_embedding 0 is for the built-in network; yours can leave out the edges itself"
+            )
+
     def as_recorded(self) -> dict[str, Any]:
         """Every setting by name, for the run's files."""
         learning = vars(self.architecture) | vars(self.recipe) | vars(self.checks)

@@ -9,6 +9,7 @@ import numpy as np
 from gymnasium import spaces
 from numpy.typing import NDArray
 
+from spark_env.envs.actions import MASKED, answer_for, first_open
 from spark_env.envs.observation import Buffers, ClusterColumns, ObjectiveColumns, StageColumns
 from spark_env.envs.playthrough import Playthrough
 from spark_env.objectives.registry import MEAN, objective_class
@@ -25,10 +26,9 @@ from spark_env.support.limits import MAX_ARRIVAL_MS, MAX_EPISODE_JOBS
 from spark_env.support.notices import notice
 from spark_env.support.raw_settings import RawSettings, note_unused
 from spark_env.support.settings import is_number, names_in, refuse_unknown, whole_number
-from spark_env.view.layout import NONE, Answer, ClusterView, read_only
+from spark_env.view.layout import Answer, ClusterView, read_only
 
 Observation = dict[str, Any]
-DECLINE = -1
 _REWARD_TIME_UNIT_MS = 100_000.0
 # Every observation has each job's age, which is all that p95 needs.
 _COLUMNS_BY_OBJECTIVE = {
@@ -44,7 +44,7 @@ class SchedulingEnv(gymnasium.Env[Observation, Any], ABC):
 
     metadata = {"render_modes": ["rgb_array"], "render_fps": 10}  # noqa: RUF012
     view: ClusterView
-    _playthrough: Playthrough
+    playthrough: Playthrough
     _buffers: Buffers
 
     def __init__(
@@ -64,13 +64,13 @@ class SchedulingEnv(gymnasium.Env[Observation, Any], ABC):
             raise InputError(f"render_mode must be rgb_array or None, not {shown(render_mode)}")
         if reward_scale is not None and not (is_number(reward_scale) and reward_scale > 0):
             raise InputError(f"reward_scale must be above 0, not {shown(reward_scale)}")
-        self.render_mode, self._strict = render_mode, strict
+        self.render_mode, self.is_strict = render_mode, strict
         self.learn_obj = ObjectiveChoice(learn_obj).learn_obj
         if reward_scale is None and self.learn_obj == MEAN:
             reward_scale = _REWARD_TIME_UNIT_MS
         # By default only times are scaled, since a count of late jobs or a slowdown is small already.
         self._objective = objective_class(self.learn_obj)(1.0 if reward_scale else _REWARD_TIME_UNIT_MS)
-        self._reward_scale = reward_scale or 1.0
+        self.reward_scale = reward_scale or 1.0
         self._objective_columns = _columns_for(self.learn_obj)
         self._time_limit_ms = (
             None if time_limit_ms is None else whole_number("time_limit_ms", time_limit_ms, 0, MAX_ARRIVAL_MS)
@@ -96,8 +96,8 @@ class SchedulingEnv(gymnasium.Env[Observation, Any], ABC):
             episode = episode._replace(horizon_ms=int(episode.arrivals.time_ms[0]) + self._time_limit_ms)
         if self._objective.reads_job_attributes:
             episode = with_times_alone(episode)
-        self._playthrough = Playthrough(episode, self._objective, record_spans=self.render_mode is not None)
-        self.is_running = self._playthrough.is_running
+        self.playthrough = Playthrough(episode, self._objective, record_spans=self.render_mode is not None)
+        self.is_running = self.playthrough.is_running
         self._attach_view()
         return self._observe(), self._info(masked=False)
 
@@ -107,44 +107,43 @@ class SchedulingEnv(gymnasium.Env[Observation, Any], ABC):
         answer = self._decode(action)
         masked = answer is None
         if answer is None:
-            if self._strict:
+            if self.is_strict:
                 raise InputError(f"the action {shown(action)} is masked. {self._legal_actions()}")
-            answer = Answer(int(self._buffers.rows[self._open_positions()[0]]), int(self.view.state["offer"]))
-        playthrough, sim = self._playthrough, self._playthrough.sim
+            answer = first_open(self.view, self._buffers, self._nodes)
+        playthrough, sim = self.playthrough, self.playthrough.sim
         playthrough.advance(answer)
         self.is_running = playthrough.is_running
         if playthrough.sim is not sim:  # It is the next driver's turn.
             self._attach_view()
 
-        reward = (0.0 - playthrough.charge()) / self._reward_scale  # Negation would give -0.0.
+        reward = (0.0 - playthrough.charge()) / self.reward_scale  # Negation would give -0.0.
         observation, info = self._observe(), self._info(masked)
         if self.is_running:
             return observation, reward, False, False, info
-        outcome = playthrough.outcome()
-        info["mean_jct_s"] = outcome.job_ms / 1000 / len(outcome.arrival_ms)
+        info["mean_jct_s"] = playthrough.mean_jct_s()
         return observation, reward, not playthrough.is_truncated, playthrough.is_truncated, info
 
     @property
     def episode(self) -> Episode:
         """The episode that the view shows. Of several Spark drivers, it is the present one's part."""
-        return self._playthrough.episode
+        return self.playthrough.episode
 
     @property
     def arrival_ms(self) -> NDArray[np.int64]:
         """The arrival times of the jobs that have arrived, in order."""
-        return self._playthrough.outcome().arrival_ms
+        return self.playthrough.outcome().arrival_ms
 
     @property
     def completion_ms(self) -> NDArray[np.int64]:
         """The completion times of the same jobs, with -1 for one that is unfinished."""
-        return self._playthrough.outcome().completion_ms
+        return self.playthrough.outcome().completion_ms
 
     def render(self) -> Any:
         if self.render_mode is None:
             return None
         from spark_env.simulator.gantt import render_so_far
 
-        return render_so_far(self._playthrough.sim, self.episode.cluster)
+        return render_so_far(self.playthrough.sim, self.episode.cluster)
 
     def __getstate__(self) -> dict[str, Any]:
         """Leave out the view, which must alias the copy's own simulation, and what is derived from it."""
@@ -152,7 +151,7 @@ class SchedulingEnv(gymnasium.Env[Observation, Any], ABC):
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
-        if "_playthrough" in state:
+        if "playthrough" in state:
             self._attach_view()
             self._observe()  # Actions and masks refer to the buffers.
 
@@ -165,21 +164,20 @@ class SchedulingEnv(gymnasium.Env[Observation, Any], ABC):
 
     @property
     def sim(self) -> AnySimulation:
-        return self._playthrough.sim
+        return self.playthrough.sim
 
     def _attach_view(self) -> None:
-        self.view = read_only(self._playthrough.sim.visible)
+        self.view = read_only(self.playthrough.sim.visible)
         self._buffers = self._new_buffers()
 
     def _answer(self, position: int, executors: int, exec_class: int) -> Answer | None:
         """The answer that serves the stage at this position in the observation, or None if it is masked."""
-        offer = int(self.view.state["offer"])
-        if position == DECLINE:
-            return None if self.view.state["stalled"] else Answer(NONE, offer)
-        buffers = self._buffers
-        if position >= buffers.sizes["stages"] or not buffers.stages[position, exec_class - self._classes]:
-            return None
-        return Answer(int(buffers.rows[position]), min(executors, offer), exec_class)
+        answer = answer_for(self.view, self._buffers, self._nodes, position, executors, exec_class)
+        return None if answer is MASKED else answer
+
+    @property
+    def _nodes(self) -> tuple[int, int]:
+        return 0, self._buffers.sizes["stages"]
 
     def _open_positions(self) -> NDArray[np.intp]:
         stages = self._buffers.stages[: self._buffers.sizes["stages"]]

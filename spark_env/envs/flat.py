@@ -8,7 +8,8 @@ import numpy as np
 from gymnasium import spaces
 from numpy.typing import NDArray
 
-from spark_env.envs.base import DECLINE, Observation, SchedulingEnv
+from spark_env.envs.actions import DECLINE
+from spark_env.envs.base import Observation, SchedulingEnv
 from spark_env.envs.observation import Buffers, new_buffers, observe
 from spark_env.support.errors import InputError, shown
 from spark_env.support.settings import whole_number

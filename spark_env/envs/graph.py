@@ -6,7 +6,8 @@ import numpy as np
 from gymnasium import spaces
 from numpy.typing import NDArray
 
-from spark_env.envs.base import DECLINE, Observation, SchedulingEnv
+from spark_env.envs.actions import DECLINE
+from spark_env.envs.base import Observation, SchedulingEnv
 from spark_env.envs.observation import Buffers, new_buffers, observe
 from spark_env.jit import entry_point
 from spark_env.support.errors import InputError, shown
@@ -36,9 +37,17 @@ class GraphEnv(SchedulingEnv):
         exec_class = _best_fit(self.view, int(answer.row)) if answer.exec_class == NONE else answer.exec_class
         return np.array([node, min(answer.executors, self._executors), exec_class])
 
+    @property
+    def most_nodes_and_edges(self) -> tuple[int, int]:
+        """What the present simulation would show if all of its jobs were in the system at once."""
+        edges = self.episode.catalogue.edges_of(self.episode.arrivals.job_in_workload)
+        return len(self.sim.visible.stages), int(edges.sum())
+
+    def buffers_for(self, nodes: int, edges: int) -> Buffers:
+        return new_buffers(self.view, nodes, edges, self._objective_columns)
+
     def _new_buffers(self) -> Buffers:
-        edges = int(self.episode.catalogue.edges_of(self.episode.arrivals.job_in_workload).sum())
-        return new_buffers(self.view, len(self.view.stages), edges, self._objective_columns)
+        return self.buffers_for(*self.most_nodes_and_edges)
 
     def _observe(self) -> Observation:
         buffers = self._buffers

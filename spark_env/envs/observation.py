@@ -46,6 +46,17 @@ class StageColumns(NamedTuple):
 
 
 _FIRST_OBJECTIVE_COLUMN = len(StageColumns._fields)
+_LOG_COUNTS = np.array([math.log1p(count) for count in range(1024)])
+
+
+class _JobColumns(NamedTuple):
+    """The columns that all of a job's stages share."""
+
+    position: float
+    is_home: float
+    executors: float
+    unstarted_work: float
+    age: float
 
 
 class ObjectiveColumns(NamedTuple):
@@ -92,33 +103,29 @@ def new_buffers(view: ClusterView, stages: int, edges: int, objective_columns: S
         stages=np.zeros((stages, columns), np.float32),
         rows=np.zeros(stages, np.int32),
         edges=np.zeros((edges, 2), np.int32),
-        position_of_row=np.zeros(len(view.stages), np.int32),
+        position_of_row=np.zeros(max(stages, len(view.stages)), np.int32),
     )
 
 
 @entry_point
 def observe(view: ClusterView, buffers: Buffers, only_candidates: bool) -> None:
-    """Write the unfinished stages and their edges, or as many candidates as there is room for."""
-    state, sizes = view.state, buffers.sizes
-    cluster = ClusterColumns(
-        executors=math.log1p(view.state.executors),
-        offer=math.log1p(state.offer),
-        jobs=math.log1p(state.active_jobs),
-        candidates=math.log1p(state.candidates),
-        stalled=one_if(state.stalled),
-    )
-    for column, value in enumerate(cluster):
-        buffers.cluster[column] = value
-    for exec_class in range(len(view.classes)):
-        buffers.cluster[len(cluster) + exec_class] = math.log1p(view.classes[exec_class].offered)
+    buffers.sizes.stages = buffers.sizes.edges = 0
+    append_graph(view, buffers, buffers.cluster, only_candidates)
 
-    sizes.stages = sizes.edges = 0
+
+@inlined_kernel
+def append_graph(
+    view: ClusterView, buffers: Buffers, cluster: NDArray[np.float32], only_candidates: bool
+) -> None:
+    """Write the unfinished stages and their edges after those in the buffers, or the candidates that fit."""
+    _write_cluster(view, cluster)
+    sizes = buffers.sizes
     for position, job_id in enumerate(active_jobs(view)):
-        job, first_shown = view.jobs[job_id], sizes.stages
+        job, first_shown, of_job = view.jobs[job_id], sizes.stages, _job_columns(view, job_id, position)
         for row in rows_of(job):
             is_shown = view.stages[row].candidate if only_candidates else not is_finished(view.stages[row])
             if is_shown and sizes.stages < len(buffers.rows):
-                _write_stage(view, view.stages[row], position, buffers.stages[sizes.stages])
+                _write_stage(view, view.stages[row], of_job, buffers.stages[sizes.stages])
                 buffers.rows[sizes.stages], buffers.position_of_row[row] = row, sizes.stages
                 sizes.stages += 1
         if len(buffers.objective_columns) > 0 and first_shown < sizes.stages:
@@ -128,27 +135,60 @@ def observe(view: ClusterView, buffers: Buffers, only_candidates: bool) -> None:
 
 
 @inlined_kernel
-def _write_stage(view: ClusterView, stage: Record, job_position: int, out: NDArray[np.float32]) -> None:
-    job = view.jobs[stage.job]
+def _write_cluster(view: ClusterView, out: NDArray[np.float32]) -> None:
+    state = view.state
+    columns = ClusterColumns(
+        executors=_log_count(state.executors),
+        offer=_log_count(state.offer),
+        jobs=_log_count(state.active_jobs),
+        candidates=_log_count(state.candidates),
+        stalled=one_if(state.stalled),
+    )
+    for column, value in enumerate(columns):
+        out[column] = value
+    for exec_class in range(len(view.classes)):
+        out[len(columns) + exec_class] = _log_count(view.classes[exec_class].offered)
+
+
+@inlined_kernel
+def _job_columns(view: ClusterView, job_id: int, position: int) -> _JobColumns:
+    job = view.jobs[job_id]
+    return _JobColumns(
+        position=float(position),
+        is_home=one_if(job_id == view.state.home_job),
+        executors=_log_count(max(0, held_beside_offer(view, job_id))),
+        unstarted_work=math.log1p(job.unstarted_work_ms / 1000),
+        age=math.log1p((view.state.now_ms - job.arrival_ms) / 1000),
+    )
+
+
+@inlined_kernel
+def _write_stage(view: ClusterView, stage: Record, job: _JobColumns, out: NDArray[np.float32]) -> None:
     columns = StageColumns(
-        job_position=float(job_position),
-        is_home=one_if(stage.job == view.state.home_job),
-        job_executors=math.log1p(max(0, held_beside_offer(view, stage.job))),
-        job_unstarted_work=math.log1p(job.unstarted_work_ms / 1000),
-        job_age=math.log1p((view.state.now_ms - job.arrival_ms) / 1000),
+        job_position=job.position,
+        is_home=job.is_home,
+        job_executors=job.executors,
+        job_unstarted_work=job.unstarted_work,
+        job_age=job.age,
         ready=one_if(is_ready(stage)),
-        uncovered_tasks=math.log1p(max(0, stage.uncovered)),
-        running_tasks=math.log1p(stage.started - stage.ended),
+        uncovered_tasks=_log_count(max(0, stage.uncovered)),
+        running_tasks=_log_count(stage.started - stage.ended),
         task_time=math.log1p(stage.nominal_ms / 1000),
         path_work=math.log1p(path_work_ms(stage) / 1000),
-        cpu=math.log1p(stage.cpu),
-        memory=math.log1p(stage.memory),
+        cpu=math.log1p(stage.cpu) if stage.cpu else 0.0,
+        memory=math.log1p(stage.memory) if stage.memory else 0.0,
     )
     for column, value in enumerate(columns):
         out[column] = value
     first_class = len(out) - len(view.classes)
     for exec_class in range(len(view.classes)):
         out[first_class + exec_class] = stage.candidate and includes(open_classes(view, stage), exec_class)
+
+
+@inlined_kernel
+def _log_count(count: int) -> float:
+    """Logarithms take most of an observation's time, so those of small counts are looked up."""
+    return _LOG_COUNTS[count] if count < len(_LOG_COUNTS) else math.log1p(count)
 
 
 @inlined_kernel

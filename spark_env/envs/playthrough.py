@@ -58,6 +58,15 @@ class Playthrough:
         added, self._charged = cost - self._charged, cost
         return added
 
+    @property
+    def costs_job_time(self) -> bool:
+        """Whether its cost is the simulation's own `engine.job_ms`, which can be read without `charge`."""
+        return self._meter is None and len(self._drivers) == 1
+
+    def mean_jct_s(self) -> float:
+        so_far = self.outcome()
+        return so_far.job_ms / 1000 / len(so_far.arrival_ms)
+
     def outcome(self) -> Outcome:
         """What has become of the jobs that have arrived, in the order of their arrival."""
         outcomes = [*self._earlier_outcomes, self._outcome_of_driver()]

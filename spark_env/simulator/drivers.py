@@ -75,7 +75,10 @@ def join_outcomes(episode: Episode, drivers: Sequence[DriverEpisode], outcomes: 
         name: sum(getattr(outcome, name) for outcome in outcomes)
         for name in ("job_ms", "busy_ms", "slot_ms", "decisions")
     }
-    spans = _join_spans(drivers, [outcome.spans for outcome in outcomes], episode.cluster.exec_cap)
+    # A chart has only the cluster's rows, but a list of tasks must have them all.
+    all_slots = sum(driver.episode.cluster.exec_cap for driver in drivers)
+    executors = all_slots if episode.spans_are_tasks else episode.cluster.exec_cap
+    spans = _join_spans(drivers, [outcome.spans for outcome in outcomes], executors)
     return Outcome(**by_job, **totals, end_ms=max(outcome.end_ms for outcome in outcomes), spans=spans)
 
 

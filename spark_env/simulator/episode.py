@@ -37,6 +37,8 @@ class Episode(NamedTuple):
     """How the recorded arrivals are replayed, if they are, under Spark's rules."""
     job_attributes: Records = None
     """Each job's JOB_ATTRIBUTES, if any have been drawn or measured."""
+    spans_are_tasks: bool = False
+    """Whether any spans that are recorded are single tasks."""
 
     def first_jobs(self, count: int) -> "Episode":
         return self.only(slice(count))
@@ -88,6 +90,7 @@ def start(
 ) -> AnySimulation:
     """Build one driver's simulation, before its first event. `mode` is for Spark's rules."""
     catalogue, cluster, jobs = episode.catalogue, episode.cluster, episode.arrivals.job_in_workload
+    record_tasks |= record_spans and episode.spans_are_tasks
     check_size(catalogue, episode.arrivals)
     if cluster.duration_noise:
         catalogue = with_blurred_estimates(catalogue, jobs, cluster.duration_noise, episode.key)

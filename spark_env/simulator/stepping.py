@@ -105,8 +105,8 @@ def step(sim: AnySimulation, answer: Answer, skip_forced: bool = True) -> bool:
     return True
 
 
-@entry_point
-def _step(
+@inlined_kernel
+def take_step(
     sim: AnySimulation, is_answer: bool, row: int, executors: int, exec_class: int, skip_forced: bool
 ) -> bool:
     if is_answer:
@@ -114,3 +114,6 @@ def _step(
     has_offer = reach_decision(sim) if skip_forced else advance(sim)
     settle_job_time(sim)
     return has_offer
+
+
+_step = entry_point(take_step)

@@ -10,12 +10,16 @@ from collections.abc import Collection, Iterable, Iterator
 from typing import Any, TypeAlias, TypeVar
 
 from spark_env.support.errors import InputError, refuse_credentials, shown
+from spark_env.support.users_code import import_name
 
 Reasons: TypeAlias = Iterator[tuple[str, Collection[str]]]
 """What a section's `unused` yields: each reason that applies, and the settings that it leaves idle."""
 
 _T = TypeVar("_T")
 _KIND_NAMES = {int: "a whole number", float: "a finite number", bool: "0 or 1", str: "text"}
+_OUR_WORD_FOR = dict.fromkeys(("executors", "num_executors", "slots"), "exec_cap") | {
+    "objective": "learn_obj"
+}
 
 
 def setting(
@@ -71,7 +75,7 @@ def names_in(*sections: type[Settings]) -> list[str]:
 def refuse_unknown(names: Iterable[str], known: Collection[str]) -> None:
     for name in names:
         if name not in known:
-            meant = difflib.get_close_matches(name, known, 1)
+            meant = difflib.get_close_matches(_OUR_WORD_FOR.get(name, name), known, 1)
             raise InputError(
                 f"unknown setting {shown(name)}" + (f"; did you mean {meant[0]}?" if meant else "")
             )
@@ -93,6 +97,8 @@ def _checked_scalar(field: dataclasses.Field[Any], scalar: type, value: Any) -> 
     word = field.metadata["word"]
     if isinstance(value, os.PathLike):
         value = os.fspath(value)
+    if isinstance(value, type) and "module:Class" in field.metadata["description"]:
+        value = import_name(value)
     if word and value == word:
         return value
     if not _is_kind(value, scalar):

@@ -52,5 +52,7 @@ def import_users_class(name: str, role: str) -> Any:
             ) from None
         raise
     if not hasattr(module, attribute):
-        raise InputError(f"{name}: {module.__file__} has no {shown(attribute)}")
+        raise InputError(
+            f"{name}: {getattr(module, '__file__', module_name)} has no {shown(attribute)} at its top level"
+        )
     return getattr(module, attribute)

@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from spark_env.cluster.settings import CLASS_SETTINGS, Cluster
-from spark_env.support.errors import InputError, located, shown
+from spark_env.support.errors import InputError, first_few, located, shown
 from spark_env.support.limits import MAX_ARRIVAL_MS, MAX_DURATION_MS, MAX_EPISODE_STAGES, MAX_STAGE_TASKS
 from spark_env.support.settings import is_number, refuse_unknown, whole_number
 from spark_env.support.text_files import one_spelling
@@ -79,6 +79,11 @@ class Stage:
                 raise InputError(f"{request} must be a number that is not negative, not {shown(amount)}")
         self.cpu, self.memory = cpu, memory
 
+    def __repr__(self) -> str:
+        name = "" if self.name is None else f" {shown(self.name)}"
+        tasks = f"tasks={self.tasks}, nominal_task_ms={self.nominal_task_ms:.0f}"
+        return f"<Stage{name}: {tasks}, parents={shown(list(self.parents))}>"
+
     def attributes(self) -> dict[str, Any]:
         """The arguments that make this stage, without those that are implied."""
         given = {key: value for key in self.ATTRIBUTES if (value := getattr(self, key)) not in (None, {})}
@@ -123,6 +128,15 @@ class Job:
                 known = f"the job's stages are 0 to {len(self.stages) - 1}"
                 raise InputError(f"stage {index}: unknown parent {stage.parents[-1]}; {known}")
         self.parents_first = self._topological_order()
+
+    def __repr__(self) -> str:
+        facts: dict[str, Any] = {
+            "stages": len(self.stages),
+            "tasks": sum(stage.tasks for stage in self.stages),
+        }
+        facts |= {"work_ms": round(self.work_ms), "arrival_ms": self.arrival_ms, **self.job_attributes}
+        listed = ", ".join(f"{name}={value}" for name, value in facts.items() if value is not None)
+        return f"<Job {shown(self.name)}: {listed}>"
 
     @cached_property
     def task_slots(self) -> tuple[int, ...]:
@@ -238,6 +252,11 @@ class Workload:
         if len(self._index_by_name) < len(self.jobs):
             [(name, count)] = Counter(job.name for job in self.jobs).most_common(1)
             raise InputError(f"{count} jobs are named {shown(name)}; names must differ")
+
+    def __repr__(self) -> str:
+        names = first_few([shown(job.name) for job in self.jobs])
+        sizes = f"jobs={len(self.jobs)}, mean_work_ms={self.mean_work_ms:.0f}"
+        return f"<Workload of {self.origin}: {sizes}; {names}>"
 
     def index(self, name: str) -> int:
         """Find a job by any Unicode spelling of its name. Of jobs spelt two ways, the exact one wins."""

@@ -15,6 +15,7 @@ from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator, StrMethodFor
 
 from decima.evaluation.plots.fonts import with_fonts_for
 from decima.evaluation.results.folder import in_formats
+from decima.support.notebook import as_image
 from decima.support.our_files import claiming
 from decima.support.text import visible
 
@@ -90,8 +91,22 @@ def line_styles(schemes: Iterable[str]) -> dict[str, dict[str, Any]]:
     }
 
 
+class _ShownFigure(Figure):
+    """A notebook shows a plain figure only once pyplot has been set up for it."""
+
+    def _repr_png_(self) -> bytes:
+        return as_bytes(self, "png")
+
+
+class NamedFigures(dict[str, Figure]):
+    """Figures by name, which a notebook shows side by side."""
+
+    def _repr_html_(self) -> str:
+        return "".join(as_image(as_bytes(figure, "png"), name) for name, figure in self.items())
+
+
 def new_figure(height_in: float) -> Figure:
-    return Figure(figsize=(_COLUMN_IN, height_in), dpi=_DPI, layout="constrained")
+    return _ShownFigure(figsize=(_COLUMN_IN, height_in), dpi=_DPI, layout="constrained")
 
 
 def with_legend(figure: Figure, names: Iterable[str] = ()) -> Figure:

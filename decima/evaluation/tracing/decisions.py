@@ -4,7 +4,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from decima.policy.actor import Actor, Probabilities
+from decima.policy.actor import Probabilities
+from decima.policy.networks import actor_of
 from decima.schedulers.lookahead.search import Lookahead, Trial
 from decima.schedulers.schemes import PolicyScheme, Scheme, SparkScheme
 from spark_env.jit import Record
@@ -70,7 +71,7 @@ def play_and_note(scheme: Scheme, driver: DriverEpisode) -> tuple[AnySimulation,
     if isinstance(scheme, SparkScheme):
         scheme.check_rules(episode.cluster)
     sim, decisions, options = start(episode, record_tasks=True), [], 0
-    actor, view = Actor(scheme.policy) if type(scheme) is PolicyScheme else None, read_only(sim.visible)
+    actor, view = actor_of(scheme.policy) if type(scheme) is PolicyScheme else None, read_only(sim.visible)
     decide = actor.decider(view, episode.action_seed()) if actor else scheme.decider(sim, episode)
 
     def noting(_: ClusterView) -> Answer:

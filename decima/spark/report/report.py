@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from decima.support.files import json_bytes
+from decima.support.notebook import as_frame
 from decima.support.our_files import OutputClaim, claiming
 from spark_env.importers.storage.locations import location_of
 from spark_env.support.errors import InputError
@@ -26,6 +27,9 @@ class Report:
 
     def __repr__(self) -> str:
         return self.answer
+
+    def _repr_html_(self) -> str:
+        return as_frame(self.html)
 
     def save(self, path: str | Path) -> list[Path]:
         """Write the page, and its figures beside it."""

@@ -3,7 +3,15 @@
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
-from decima.studies.benchmark import commands, distribution, learning, quality, simulation, unseen
+from decima.studies.benchmark import (
+    commands,
+    distribution,
+    learning,
+    own_network,
+    quality,
+    simulation,
+    unseen,
+)
 from decima.studies.benchmark.figure import CLUSTER, Measured, MeasuredTable, stream_scenario
 from decima.studies.benchmark.settings import BenchmarkOptions
 from decima.support.files import json_bytes
@@ -61,4 +69,6 @@ def _measure(part: str, scenario: Scenario, options: BenchmarkOptions) -> Iterab
         return _SPEED_PARTS[part](scenario)
     if part in _QUALITY_PARTS:
         return _QUALITY_PARTS[part](scenario, options.saved_model)
+    if part == "own_network":
+        return own_network.own_network(scenario, options.network)
     return unseen.unseen(options.unseen_workloads, (options.saved_model, *options.other_models))

@@ -30,13 +30,13 @@ _QUERIES, _EXECUTORS, _CORES, _LOAD = 1000, 25, 4, 0.85
 _BYTES_IN_MAXRSS = 1 if sys.platform == "darwin" else 1024
 
 _REPEATS = 7
-_MAIN_JOB = Traffic(num_init_dags=5, num_stream_dags=10)
+MAIN_JOB = Traffic(num_init_dags=5, num_stream_dags=10)
 _QUALITIES = (0.85, 0.82, 0.80, 0.79, 0.78)
 
 
 def start_up(_: Scenario) -> Iterator[Measured]:
     with tempfile.TemporaryDirectory() as folder:
-        small = _flags(_MAIN_JOB, EvaluateOptions(folder, num_exp=2, canvs_visualization=False))
+        small = _flags(MAIN_JOB, EvaluateOptions(folder, num_exp=2, canvs_visualization=False))
         for name, arguments in (
             ("--help", ["train", "--help"]),
             ("A small evaluation", ["evaluate", *small]),
@@ -53,7 +53,7 @@ def first_evaluation(_: Scenario) -> Iterator[Measured]:
 
 def main_job(scenario: Scenario) -> Iterator[Measured]:
     with tempfile.TemporaryDirectory() as folder, tempfile.TemporaryDirectory() as empty_cache:
-        flags = _flags(scenario.spec.source, _MAIN_JOB)
+        flags = _flags(scenario.spec.source, MAIN_JOB)
         wall_s = _wall_s("train", "--model_folder", folder, *flags, NUMBA_CACHE_DIR=empty_cache)
         summary = json.loads(Path(folder, SUMMARY).read_text())
         yield Measured("Main job, first compile included", wall_s, "s")

@@ -32,9 +32,9 @@ def throughput(scenario: Scenario) -> Iterator[Measured]:
         setup = stream_setup(scenario, **changes)
         with Agents(setup, 1) as pool:
             iterated(setup, state, pool, 1)
-            before = _cpu_s(pool)
+            before = cpu_s(pool)
             jobs = iterated(setup, state, pool, iterations).jobs - state.jobs
-            yield Measured(f"Jobs trained on, {name}", jobs / (_cpu_s(pool) - before), "a CPU second")
+            yield Measured(f"Jobs trained on, {name}", jobs / (cpu_s(pool) - before), "a CPU second")
 
 
 def agents(scenario: Scenario) -> Iterator[Measured]:
@@ -101,6 +101,6 @@ def iterated(setup: WorkerSetup, state: TrainingState, pool: Agents, iterations:
     return train(setup, state, pool, lambda unvalidated: unvalidated, limits).state
 
 
-def _cpu_s(pool: Agents) -> float:
+def cpu_s(pool: Agents) -> float:
     """The CPU time of the trainer and its agents together."""
     return time.process_time() + sum(sum(psutil.Process(pid).cpu_times()[:2]) for pid in pool.process_ids)

@@ -35,6 +35,7 @@ _SCHEMES = ("dynamic_partition", LEARNED)
 _REPEATS = 3
 _STREAM_LENGTHS = (500, 5_000, 50_000)
 _STABLE_LOAD = 0.7
+_ENVS, _VECTOR_STEPS, _EXECUTORS_A_STEP = 64, 3000, 4
 
 
 def episode(scenario: Scenario) -> Iterator[Measured]:
@@ -103,6 +104,23 @@ def env_steps(scenario: Scenario) -> Iterator[Measured]:
                     masks()
                 env.step(action)
         yield Measured(name, _REPEATS * len(actions) / (time.process_time() - started), "steps a CPU second")
+    yield Measured(
+        f"A vector of {_ENVS} graph envs, the first legal stage", _vector_rate(settings), "steps a CPU second"
+    )
+
+
+def _vector_rate(settings: dict[str, Any]) -> float:
+    """Choosing the actions is counted here. Each serves the oldest job, with a few executors."""
+    envs = gymnasium.make_vec("SparkSchedulingBatch-v0", _ENVS, **settings)
+    actions = np.tile([0, _EXECUTORS_A_STEP, 0], (_ENVS, 1))
+    observation, _ = envs.reset(seed=STREAM.seed)
+    envs.step(actions)  # This loads the compiled code.
+    (observation, _), started = envs.reset(seed=STREAM.seed), time.process_time()
+    for _ in range(_VECTOR_STEPS):
+        firsts, legal = observation["ptr"][:-1], np.append(np.flatnonzero(observation["x"][:, -1]), 0)
+        actions[:, 0] = np.maximum(0, legal[np.searchsorted(legal[:-1], firsts)] - firsts)
+        observation, *_ = envs.step(actions)
+    return _ENVS * _VECTOR_STEPS / (time.process_time() - started)
 
 
 def job_size(_: Scenario) -> Iterator[MeasuredTable]:

@@ -67,9 +67,9 @@ def measure_kl(agents: WorkerPool, unit: Unit, new_weights: Floats) -> float:
 
 
 def _kl_on_opening(setup: WorkerSetup, move: tuple[Unit, Floats]) -> float:
-    from decima.training.algorithm.gradient import log_probabilities
+    from decima.training.algorithm.gradient import estimates
 
     unit, new_weights = move
     old, new = (Policy(setup.config.architecture, weights) for weights in (unit.weights, new_weights))
     batch = opening_batch(setup.with_attributes(unit.episode(setup)), old, _KL_SAMPLE_SLOTS)
-    return approx_kl(*log_probabilities(old, new, batch))
+    return approx_kl(estimates(old, batch)[0], estimates(new, batch)[0])

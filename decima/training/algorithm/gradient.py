@@ -8,10 +8,13 @@ from typing import NamedTuple
 import numpy as np
 import tensorflow as tf
 
-from decima.policy import network
-from decima.policy.batch import Batch
+from decima.policy import distributions
+from decima.policy.batch import Batch, arrays_in
+from decima.policy.graphs import Outputs
+from decima.policy.network import outputs_on_batch
+from decima.policy.own_network.loading import keras_network
 from decima.policy.settings import Architecture
-from decima.policy.weights import Floats, Layers, Policy
+from decima.policy.weights import Floats, Policy
 from decima.training.algorithm.targets import Targets
 
 with contextlib.suppress(RuntimeError):  # It is too late for this in a program that has run TensorFlow.
@@ -20,6 +23,7 @@ with contextlib.suppress(RuntimeError):  # It is too late for this in a program 
 tf.config.experimental.enable_op_determinism()
 
 _VECTOR, _SCALAR = tf.TensorSpec([None]), tf.TensorSpec([])
+_Network = Callable[[tf.Tensor, Batch], Outputs]
 
 
 class Loss(NamedTuple):
@@ -31,7 +35,7 @@ class Loss(NamedTuple):
 
 
 def loss(
-    layers: Layers, batch: Batch, targets: Targets, entropy_weight: tf.Tensor, with_critic: bool
+    outputs: Outputs, batch: Batch, targets: Targets, entropy_weight: tf.Tensor, with_critic: bool
 ) -> Loss:
     """The actor-critic loss with an entropy bonus (Mnih et al., 2016), summed over decisions k and jobs j.
 
@@ -40,16 +44,14 @@ def loss(
     With an error e held fixed, -e * V has the gradient of half its square.
     Imitation is the same loss, with the teacher's choices in the batch and every advantage 1.
     """
-    embeddings = network.embed(layers, batch)
-    choices = network.choices(layers, batch, embeddings)
+    choices = distributions.choices(outputs, batch)
     policy_loss = -tf.reduce_sum(targets.advantages * choices.log_probability)
     entropy = tf.reduce_sum(targets.weights * choices.entropy)
     total = policy_loss - entropy_weight * entropy
     if with_critic:
-        parts = network.values(layers, batch, embeddings)
-        values = parts.cluster + tf.math.segment_sum(parts.jobs, batch.job_decision)
-        total -= tf.reduce_sum(targets.value_errors * values)
-        total -= tf.reduce_sum(targets.job_value_errors * parts.jobs)
+        values = distributions.values(outputs, batch)
+        total -= tf.reduce_sum(targets.value_errors * values.decisions)
+        total -= tf.reduce_sum(targets.job_value_errors * values.jobs)
     return Loss(total, policy_loss, entropy)
 
 
@@ -57,48 +59,63 @@ def loss_gradient(
     policy: Policy, batch: Batch, targets: Targets, entropy_weight: float, with_critic: bool
 ) -> tuple[Floats, float, float]:
     """The gradient of the total loss, the policy's loss and the entropy."""
-    traced = _traced_gradient(policy.architecture, _specs(batch), with_critic)
+    traced = _traced_gradient(_network_of(policy.architecture), _specs(batch), with_critic)
     gradient, policy_loss, entropy = _call(
-        traced, policy.weights, np.float32(entropy_weight), *targets, *batch
+        traced, policy.weights, np.float32(entropy_weight), *targets, *arrays_in(batch)
     )
     return gradient.numpy(), float(policy_loss), float(entropy)
 
 
-def log_probabilities(old: Policy, new: Policy, batch: Batch) -> tuple[Floats, Floats]:
-    """The batch's log-probabilities under each policy, in one call, which costs more than its sums."""
-    traced = _traced_log_probabilities(old.architecture, _specs(batch))
-    under_old, under_new = _call(traced, old.weights, new.weights, *batch)
-    return under_old.numpy(), under_new.numpy()
+def estimates(policy: Policy, batch: Batch) -> tuple[Floats, Floats]:
+    """The log-probability of each of the batch's choices, and the critic's value of each decision."""
+    traced = _traced_estimates(_network_of(policy.architecture), _specs(batch))
+    log_probabilities, values = _call(traced, policy.weights, *arrays_in(batch))
+    return log_probabilities.numpy(), values.numpy()
+
+
+def _network_of(architecture: Architecture) -> _Network:
+    return (
+        _built_in(architecture) if architecture.is_built_in else keras_network(architecture).outputs_on_batch
+    )
 
 
 @functools.cache
-def _traced_gradient(architecture: Architecture, specs: Batch, with_critic: bool) -> Callable[..., tf.Tensor]:
+def _built_in(architecture: Architecture) -> _Network:
+    return functools.partial(outputs_on_batch, architecture)
+
+
+@functools.cache
+def _traced_gradient(network: _Network, specs: Batch, with_critic: bool) -> Callable[..., tf.Tensor]:
     count = len(Targets._fields)
 
     def gradient(weights: tf.Tensor, entropy_weight: tf.Tensor, *fields: tf.Tensor) -> tuple[tf.Tensor, ...]:
-        layers, targets = network.split_layers(architecture, weights), Targets(*fields[:count])
+        targets, batch = Targets(*fields[:count]), tf.nest.pack_sequence_as(specs, fields[count:])
         total, policy_loss, entropy = loss(
-            layers, Batch(*fields[count:]), targets, entropy_weight, with_critic
+            network(weights, batch), batch, targets, entropy_weight, with_critic
         )
         return tf.gradients(total, weights)[0], policy_loss, entropy
 
-    return _trace(gradient, _VECTOR, _SCALAR, *[_VECTOR] * count, *specs)
+    return _trace(gradient, _VECTOR, _SCALAR, *[_VECTOR] * count, *arrays_in(specs))
 
 
 @functools.cache
-def _traced_log_probabilities(architecture: Architecture, specs: Batch) -> Callable[..., tf.Tensor]:
-    def forward(weights: tf.Tensor, batch: Batch) -> tf.Tensor:
-        layers = network.split_layers(architecture, weights)
-        return network.choices(layers, batch, network.embed(layers, batch)).log_probability
+def _traced_estimates(network: _Network, specs: Batch) -> Callable[..., tf.Tensor]:
+    def forward(weights: tf.Tensor, *fields: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+        outputs = network(weights, batch := tf.nest.pack_sequence_as(specs, fields))
+        return distributions.choices(outputs, batch).log_probability, distributions.values(
+            outputs, batch
+        ).decisions
 
-    def both(old: tf.Tensor, new: tf.Tensor, *fields: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-        return forward(old, Batch(*fields)), forward(new, Batch(*fields))
-
-    return _trace(both, _VECTOR, _VECTOR, *specs)
+    return _trace(forward, _VECTOR, *arrays_in(specs))
 
 
 def _specs(batch: Batch) -> Batch:
-    return Batch(*(tf.TensorSpec([None, *field.shape[1:]], field.dtype) for field in batch))
+    return tf.nest.map_structure(lambda field: _spec(field.shape[1:], field.dtype), batch)
+
+
+@functools.cache
+def _spec(columns: tuple[int, ...], dtype: np.dtype) -> tf.TensorSpec:
+    return tf.TensorSpec([None, *columns], dtype)
 
 
 def _trace(function: Callable[..., tf.Tensor], *specs: tf.TensorSpec) -> Callable[..., tf.Tensor]:

@@ -9,6 +9,8 @@ from numpy.typing import NDArray
 
 from decima.policy.actor import ActingMode, Actor
 from decima.policy.batch import Batch, to_batch
+from decima.policy.own_network.acting import KerasActor
+from decima.policy.own_network.lockstep import tapes_in_turn
 from decima.policy.playing import RELAY, play
 from decima.policy.tape import TAPE_SLOTS, Tape
 from decima.policy.weights import Policy
@@ -56,11 +58,13 @@ def play_rollouts(
     else:
         mode, scheme = mode._replace(teacher=RELAY), teacher
 
+    slots = TAPE_SLOTS if policy.architecture.is_built_in else count * TAPE_SLOTS
+
     def sampled(number: int, tape: Tape) -> Sample:
         return sample(tape, least_keep_chance, generator(*episode.key, "sample", number))
 
     def numbered_tapes(endings: list[_Ending]) -> Iterator[tuple[int, Tape]]:
-        return enumerate(_tapes(episode, Actor(policy, mode, TAPE_SLOTS), count, endings, scheme))
+        return enumerate(_tapes(episode, policy, mode, slots, count, endings, scheme))
 
     endings: list[_Ending] = []
     times_ms, values, job_slots = [], [], [np.empty(0, JOB_VALUE)]
@@ -85,17 +89,18 @@ def play_rollouts(
 
 def opening_batch(episode: Episode, policy: Policy, tape_slots: int) -> Batch:
     """The first decisions of the episode's first rollout: as many as fill a tape of this size."""
-    return to_batch(_opening(episode, policy, tape_slots))
+    return to_batch(opening(episode, policy, tape_slots))
 
 
 def opening_entropy(episode: Episode, policy: Policy) -> float:
     """The policy's entropy, estimated from the probabilities of the first choices that it samples."""
-    tape = _opening(episode, policy, _ENTROPY_SAMPLE_SLOTS)
+    tape = opening(episode, policy, _ENTROPY_SAMPLE_SLOTS)
     return -float(np.mean(np.log(tape.decisions["probability"][: tape.used["decisions"]])))
 
 
-def _opening(episode: Episode, policy: Policy, tape_slots: int) -> Tape:
-    return next(_tapes(episode, Actor(policy, ActingMode(explore=True, record=True), tape_slots), 1, []))
+def opening(episode: Episode, policy: Policy, tape_slots: int, *, with_values: bool = False) -> Tape:
+    mode = ActingMode(explore=True, record=True, estimate_values=with_values)
+    return next(_tapes(episode, policy, mode, tape_slots, 1, []))
 
 
 class _Ending(NamedTuple):
@@ -105,9 +110,34 @@ class _Ending(NamedTuple):
 
 
 def _tapes(
-    episode: Episode, actor: Actor, count: int, endings: list[_Ending], teacher: Scheme | None = None
+    episode: Episode,
+    policy: Policy,
+    mode: ActingMode,
+    tape_slots: int,
+    count: int,
+    endings: list[_Ending],
+    teacher: Scheme | None = None,
 ) -> Iterator[Tape]:
-    """Yield the actor's tape whenever it is full, and at the end. Each rollout adds its ending."""
+    """Yield the rollouts' decisions in order, a tape at a time. Each rollout adds its ending."""
+    if policy.architecture.is_built_in:
+        return _one_by_one(episode, Actor(policy, mode, tape_slots), count, endings, teacher)
+    return _in_step(episode, KerasActor(policy, mode, tape_slots), count, endings, teacher)
+
+
+def _in_step(
+    episode: Episode, actor: KerasActor, count: int, endings: list[_Ending], teacher: Scheme | None
+) -> Iterator[Tape]:
+    sims, decisions = [start(episode) for _ in range(count)], np.zeros(count, int)
+    teachers = [teacher.decider(sim, episode) for sim in sims] if teacher else []
+    for rollout, tape in tapes_in_turn(actor, sims, list(map(episode.action_seed, range(count))), teachers):
+        decisions[rollout] += tape.used["decisions"]
+        yield tape
+    endings += map(_Ending, map(outcome, sims), decisions.cumsum().tolist())
+
+
+def _one_by_one(
+    episode: Episode, actor: Actor, count: int, endings: list[_Ending], teacher: Scheme | None
+) -> Iterator[Tape]:
     earlier_decisions = 0
     for rollout in range(count):
         sim = start(episode)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from decima.policy.batch import Batch, to_batch
+from decima.policy.batch import Batch, arrays_in, to_batch
 from decima.policy.tape import Tape
 from decima.policy.thinning import thinned
 from decima.policy.weights import Floats
@@ -26,7 +26,9 @@ class Sample(NamedTuple):
 
     @property
     def bytes(self) -> int:
-        return sum(array.nbytes for array in (*self.batch, self.decision_weights, self.job_weights))
+        return sum(
+            array.nbytes for array in (*arrays_in(self.batch), self.decision_weights, self.job_weights)
+        )
 
 
 def keep_chances(probabilities: NDArray[np.float64], least_chance: float) -> NDArray[np.float64]:

@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from decima.policy.networks import random_weights
 from decima.policy.settings import Architecture
-from decima.policy.weights import Floats, Policy, is_graph_weight, random_policy, with_added_blocks
+from decima.policy.weights import Floats, Policy, is_graph_weight, with_added_blocks
 from decima.training.algorithm.optimiser import Adam
 from decima.training.settings import TrainConfig
 from spark_env.support.randomness import generator
@@ -104,4 +105,4 @@ class TrainingState:
 
 def random_start(architecture: Architecture, seed: int) -> Floats:
     """The weights with which a run of this seed begins, unless it is given a checkpoint."""
-    return random_policy(architecture, generator(seed, "weights")).weights
+    return random_weights(architecture, generator(seed, "weights"))

@@ -59,7 +59,9 @@ def run_teacher(config: TrainConfig, workload: Workload, saved_model: str | None
     """The one teacher of a whole run, if it has one. `learn` and `lookahead` use its `saved_model`."""
     if (name := config.recipe.teacher) == MEASURED:
         return _tuned_teacher(config, workload)
-    options = SchemeOptions(learn_obj=config.recipe.learn_obj, saved_model=saved_model)
+    options = SchemeOptions(
+        learn_obj=config.recipe.learn_obj, saved_model=saved_model, network=(config.architecture.network,)
+    )
     with located("teacher"):
         scheme = load_scheme(teaching_checkpoint(name) or name, options)
         if name == TUNED_HEURISTIC and config.mix:

@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from decima.policy.weights import is_critic_weight, is_graph_weight
+from decima.policy.networks import critic_weights
+from decima.policy.weights import is_graph_weight
 from decima.training.algorithm.diagnostics import Diagnostics, diagnose
 from decima.training.algorithm.optimiser import Adam, clip_by_group
 from decima.training.algorithm.piece import UnitResult, UnitStatistics
@@ -41,7 +42,7 @@ def update(
         gradient = _mean_gradient(usable, schedule)
         if not config.recipe.graph_embedding:
             gradient[is_graph_weight(config.architecture)] = 0
-        of_critic = is_critic_weight(config.architecture)
+        of_critic = critic_weights(config.architecture)
         diagnostics = diagnose(used, gradient, of_critic, has_critic=config.recipe.has_critic)
         if schedule.explores_weights:
             diagnostics = Diagnostics(gradient_norm=diagnostics.gradient_norm)
@@ -90,7 +91,7 @@ def _step(
     config: TrainConfig, state: TrainingState, schedule: Hyperparameters, gradient: Vector
 ) -> TrainingState:
     """Clip, take Adam's step, and bring the moving average of the weights up to date."""
-    of_critic = is_critic_weight(config.architecture)
+    of_critic = critic_weights(config.architecture)
     adam = state.adam.after(clip_by_group(gradient, of_critic))
     weights = state.weights + np.where(of_critic, schedule.critic_lr, schedule.policy_lr) * adam.direction()
     # The average starts short, or it would lag far behind a young run.

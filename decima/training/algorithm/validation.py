@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from decima.policy.playing import run_policy
+from decima.policy.networks import run_episodes
 from decima.policy.weights import Floats, Policy
 from decima.training.algorithm.setup import WorkerSetup, validation_episodes
 from decima.training.algorithm.state import TrainingState, Validation
@@ -17,7 +17,6 @@ from spark_env.heuristics.registry import BASELINE, HEURISTICS
 from spark_env.objectives.objective import Objective, Scores, relative_cost
 from spark_env.objectives.outcome import Outcome
 from spark_env.objectives.times import MeanCompletionTime
-from spark_env.simulator.episode import Episode
 from spark_env.simulator.stepping import run_heuristic
 from spark_env.support.users_code import call_users_code
 
@@ -98,12 +97,11 @@ def _figure(episodes: Iterable[_Played]) -> float:
 
 
 def _run_share(setup: WorkerSetup, share: _Share) -> list[_Played]:
-    def run(episode: Episode) -> _Played:
-        if share.weights is None:
-            outcome = run_heuristic(episode, HEURISTICS[BASELINE])
-        else:
-            outcome = run_policy(episode, Policy(setup.config.architecture, share.weights))
-        return _Played(setup.objective(share.entry_index, episode), outcome)
-
-    episodes = validation_episodes(setup, share.entry_index)[share.number :: _SHARES]
-    return [run(setup.with_attributes(episode)) for episode in episodes]
+    episodes = list(
+        map(setup.with_attributes, validation_episodes(setup, share.entry_index)[share.number :: _SHARES])
+    )
+    if share.weights is None:
+        outcomes = [run_heuristic(episode, HEURISTICS[BASELINE]) for episode in episodes]
+    else:
+        outcomes = run_episodes(episodes, Policy(setup.config.architecture, share.weights))
+    return list(map(_Played, (setup.objective(share.entry_index, episode) for episode in episodes), outcomes))

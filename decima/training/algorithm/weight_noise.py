@@ -5,8 +5,8 @@ One choice in thousands hardly shows in a return. Noise in the weights changes a
 
 import numpy as np
 
-from decima.policy.playing import run_policy
-from decima.policy.weights import Policy, is_critic_weight, is_graph_weight
+from decima.policy.networks import critic_weights, run_episodes
+from decima.policy.weights import Policy, is_graph_weight
 from decima.training.algorithm.piece import Piece, UnitResult
 from decima.training.algorithm.returns import Vector
 from decima.training.algorithm.rollouts import opening_entropy
@@ -21,13 +21,13 @@ def explore_weights(piece: Piece, policy: Policy, recipe: Recipe) -> UnitResult:
 
     g = sum(cost_differences[i] * noise[i]), where each noise[i] is standard normal
     """
-    episode, is_fixed = piece.episode, is_critic_weight(policy.architecture)
+    episode, is_fixed = piece.episode, critic_weights(policy.architecture)
     if not recipe.graph_embedding:
-        is_fixed |= is_graph_weight(policy.architecture)
+        is_fixed = is_fixed | is_graph_weight(policy.architecture)
     noise = generator(*episode.key, "noise").standard_normal((recipe.rollouts, len(is_fixed)), np.float32)
     noise[:, is_fixed] = 0
     outcomes = [
-        run_policy(episode, policy._replace(weights=policy.weights + np.float32(step) * draw))
+        run_episodes([episode], policy._replace(weights=policy.weights + np.float32(step) * draw))[0]
         for draw in noise
         for step in (recipe.weight_noise, -recipe.weight_noise)
     ]

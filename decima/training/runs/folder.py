@@ -11,6 +11,7 @@ from typing import Any, Self
 from filelock import FileLock, Timeout
 
 from decima.policy.checkpoint import Checkpoint, load_checkpoint, save_checkpoint
+from decima.policy.settings import BUILT_IN
 from decima.policy.weights import Floats, Policy
 from decima.schedulers.schemes import weights_fingerprint
 from decima.support.files import append, make_folder, write_atomically, write_json
@@ -246,6 +247,7 @@ def _summary(config: TrainConfig, event: Stopped, wall_s: float) -> dict[str, An
     }
 
 
-def resuming_in_python(folder: Path) -> str:
+def resuming_in_python(folder: Path, network: str = BUILT_IN) -> str:
     """The call that resumes a run, which is the only way if its jobs are in no file."""
-    return f"decima.train(workload, resume=True, model_folder={str(folder)!r})"
+    own = "" if network == BUILT_IN else f", network={network!r}"
+    return f"decima.train(workload, resume=True, model_folder={str(folder)!r}{own})"

@@ -5,7 +5,8 @@ from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
 
 from decima.policy.checkpoint import find_checkpoint, load_checkpoint
-from decima.policy.settings import URGENCY_BLOCK, Architecture
+from decima.policy.own_network.loading import check_network_given, keras_network
+from decima.policy.settings import BUILT_IN, URGENCY_BLOCK, Architecture
 from decima.policy.weights import Policy
 from decima.training.algorithm.teachers import teaching_checkpoint
 from decima.training.runs.folder import CONFIG, LAST, PATH_SETTINGS, read_saved_settings, resuming_in_python
@@ -20,7 +21,7 @@ from spark_env.scenario.attribute_checks import attributes_read_by
 from spark_env.scenario.job_attributes import stated_attribute_names
 from spark_env.scenario.reading import read_scenario
 from spark_env.support.errors import InputError, located, shown
-from spark_env.support.notices import notice
+from spark_env.support.notices import notice, notice_once
 from spark_env.support.raw_settings import RawSettings, note_unused, section_from
 from spark_env.support.settings import names_in
 from spark_env.workload.job_attributes import STATED_ATTRIBUTES, refuse_malformed
@@ -54,7 +55,17 @@ def resolve_quietly(flags: RawSettings) -> RunSpec:
     options = section_from(RunOptions, flags)
     config, options, workload, pretrained = (_resumed if options.resume else _fresh)(options, flags)
     learn_obj, mix_file = config.recipe.learn_obj, config.recipe.mix_workload
-    for role, name in (("an objective", learn_obj), ("a teacher", config.recipe.teacher)):
+    network = config.architecture.network
+    for role, name in {
+        "an objective": learn_obj,
+        "a teacher": config.recipe.teacher,
+        "a network": network,
+    }.items():
+        if name.startswith("__main__:") and options.num_agents is None:
+            notice_once(
+                f"agents cannot import {role} from __main__, so this process does the work, on one core"
+            )
+            options = dataclasses.replace(options, num_agents=0)
         if name.startswith("__main__:") and options.num_agents != 0:
             raise InputError(
                 f"agents cannot import {role} from __main__; move it to a module, or give num_agents 0"
@@ -80,7 +91,8 @@ def note_unused_in(flags: RawSettings, spec: RunSpec) -> None:
 
 def _fresh(options: RunOptions, flags: RawSettings) -> _Resolved:
     options = dataclasses.replace(options, model=options.model or _usual_model(options, flags))
-    model, policy = read_model(str(options.model)), _pretrained(options)
+    model = read_model(str(options.model))
+    policy = _pretrained(options, {**model, **flags}.get("network"))
     if policy:
         model |= vars(_extended(policy.architecture, model) or policy.architecture)
         model["warm_start_iterations"] = 0
@@ -102,7 +114,7 @@ def _fresh(options: RunOptions, flags: RawSettings) -> _Resolved:
     if "feature_blocks" not in flags and objective_class(recipe.learn_obj).reads_job_attributes:
         values["feature_blocks"] = (*section_from(Architecture, values).feature_blocks, URGENCY_BLOCK)
     scenario, workload = read_scenario(values, may_replay=False)
-    config = config_from(values, scenario)
+    config = _fitted_to_network(config_from(values, scenario))
     if policy and not config.architecture.extends(policy.architecture):
         raise InputError(
             f"{options.saved_model}: its network is {policy.architecture}, which flags cannot change. "
@@ -111,7 +123,16 @@ def _fresh(options: RunOptions, flags: RawSettings) -> _Resolved:
     return config, options, workload, policy
 
 
+def _fitted_to_network(config: TrainConfig) -> TrainConfig:
+    """A network that gives no value trains without a critic."""
+    if config.architecture.is_built_in or keras_network(config.architecture).has_critic:
+        return config
+    return dataclasses.replace(config, recipe=dataclasses.replace(config.recipe, critic_lr=0))
+
+
 def _usual_model(options: RunOptions, flags: RawSettings) -> str:
+    if flags.get("network", BUILT_IN) != BUILT_IN:
+        return "own_network"
     if options.saved_model:
         return "fine_tune"
     lacks_noise_or_start = 0 in (flags.get("weight_noise"), flags.get("warm_start_iterations"))
@@ -147,7 +168,9 @@ def _resumed(options: RunOptions, flags: RawSettings) -> _Resolved:
     if not {*settings, *flags} & {*names_in(JobSource)}:
         raise InputError(f"{folder}: its jobs were given in Python; go on with {resuming_in_python(folder)}")
     with located(folder / CONFIG):
-        before = config_from(settings).as_recorded()
+        begun = config_from(settings)
+    check_network_given(folder, begun.architecture, [flags.get("network")])
+    before = begun.as_recorded()
     kept = {name: value for name, value in saved["options"].items() if name in _KEPT_ON_RESUME}
     other_model = read_model(options.model) if options.model and options.model != kept.get("model") else {}
     values = _with_teacher_found({**settings, **other_model, **flags})
@@ -157,7 +180,7 @@ def _resumed(options: RunOptions, flags: RawSettings) -> _Resolved:
     if "load" in flags:
         values.pop("stream_interval", None)
     scenario, workload = read_scenario(values, may_replay=False)
-    config = config_from(values, scenario)
+    config = _fitted_to_network(config_from(values, scenario))
     for name, value in config.as_recorded().items():
         # Files may move, and jobs may come from elsewhere. The checkpoint knows the jobs themselves.
         is_unset = value is None or saved["settings"].get(name, value) is None
@@ -168,10 +191,17 @@ def _resumed(options: RunOptions, flags: RawSettings) -> _Resolved:
                 f"{shown(value)}; fine-tune with --saved_model instead"
             )
     options = section_from(RunOptions, {**kept, **flags})
-    return config, options, workload, None if (folder / LAST).exists() else _pretrained(options)
+    return (
+        config,
+        options,
+        workload,
+        None if (folder / LAST).exists() else _pretrained(options, flags.get("network")),
+    )
 
 
-def _pretrained(options: RunOptions) -> Policy | None:
+def _pretrained(options: RunOptions, network: object) -> Policy | None:
     if options.saved_model is None:
         return None
-    return load_checkpoint(find_checkpoint(options.saved_model)).policy
+    policy = load_checkpoint(find_checkpoint(options.saved_model)).policy
+    check_network_given(options.saved_model, policy.architecture, [network])
+    return policy

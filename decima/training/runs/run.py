@@ -5,12 +5,14 @@ import signal
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext, suppress
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from decima.policy.checkpoint import load_checkpoint
 from decima.policy.playing import check_policy_fits
 from decima.support.machine import agent_count
+from decima.training.algorithm.agreement import check_agreement
 from decima.training.algorithm.budget import BudgetSpent, TimeBudget
 from decima.training.algorithm.events import Callback, Event, IterationDone, Stopped
 from decima.training.algorithm.loop import train
@@ -74,7 +76,8 @@ def run_training(
             listeners = [*built_in, *callbacks]
             validate, waiting_for = Validator(setup, agents), progress_bar if progress else nullcontext
             try:
-                return path, train(setup, state, agents, validate, limits, listeners, waiting_for)
+                check = partial(check_agreement, agents, processes=agents.count)
+                return path, train(setup, state, agents, validate, limits, listeners, waiting_for, check)
             except Exception as error:
                 error.add_note(f"The run is saved: go on with {_how_to_resume(spec, path)}")
                 raise
@@ -101,8 +104,17 @@ def _will_imitate(spec: RunSpec) -> bool:
 
 def _how_to_resume(spec: RunSpec, folder: Path) -> str:
     if spec.config.scenario.source is None:
-        return resuming_in_python(folder)
-    return f"--resume --model_folder {shlex.quote(str(folder))}"
+        return resuming_in_python(folder, spec.config.architecture.network)
+    return flags_to_resume(spec, folder)
+
+
+def flags_to_resume(spec: RunSpec, folder: Path) -> str:
+    return shlex.join(["--resume", "--model_folder", str(folder), *network_flag(spec)])
+
+
+def network_flag(spec: RunSpec) -> list[str]:
+    """What a command needs in order to load this run's files."""
+    return [] if spec.config.architecture.is_built_in else ["--network", spec.config.architecture.network]
 
 
 def _open_pool(spec: RunSpec, setup: WorkerSetup, stop: threading.Event) -> "Agents | DaskPool | InProcess":

@@ -15,7 +15,7 @@ from decima.policy.features import registry
 from decima.policy.playing import play
 from decima.policy.settings import Architecture
 from decima.policy.weights import as_layers, is_graph_weight, layer_shapes, random_policy, with_added_blocks
-from decima.training.algorithm.gradient import log_probabilities
+from decima.training.algorithm.gradient import estimates
 from decima.training.runs.resolving import resolve_run
 from spark_env.simulator.episode import start
 from spark_env.support.errors import InputError
@@ -55,7 +55,7 @@ def test_a_new_block_reaches_the_checkpoint_the_actor_and_tensorflow(saved):
     job = [Stage(9, 1000), Stage(2, 500, parents=[0]), Stage(4, 80, parents=[1]), Stage(3, 10)]
     actor.decider(read_only(view_of([job], executors=6)), seed=1)()
     assert actor.tape.stage_features[:4, -1].tolist() == pytest.approx([0, 0, 1 / 2, 2 / 3])
-    probability = np.exp(log_probabilities(policy, policy, to_batch(actor.tape))[0])
+    probability = np.exp(estimates(policy, to_batch(actor.tape))[0])
     assert probability == pytest.approx(actor.tape.decisions["probability"][:1], rel=1e-4)
 
 

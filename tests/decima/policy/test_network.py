@@ -1,18 +1,19 @@
 """Holds the TensorFlow network and the compiled actor together."""
 
+import copy
 from dataclasses import replace
 
 import numpy as np
 import pytest
 
-from decima.policy import playing
+from decima.policy import network, playing
 from decima.policy.actor import ActingMode, Actor
 from decima.policy.batch import to_batch
 from decima.policy.features.base import BaseJob
 from decima.policy.settings import Architecture
 from decima.policy.thinning import thinned
 from decima.policy.weights import Layers, as_layers, is_graph_weight, random_policy
-from decima.training.algorithm.gradient import loss_gradient, network
+from decima.training.algorithm.gradient import distributions, loss_gradient
 from decima.training.algorithm.targets import Targets
 from spark_env.simulator.episode import outcome, start
 from spark_env.workload.jobs import Stage
@@ -40,11 +41,11 @@ def play(episode, policy, mode=EXPLORING, rollout=0):
 
 
 def forward(policy, batch):
-    layers = network.split_layers(policy.architecture, policy.weights)
-    embeddings = network.embed(layers, batch)
-    choices = network.choices(layers, batch, embeddings)
-    jobs, cluster = network.values(layers, batch, embeddings)
-    values = np.bincount(batch.job_decision, jobs.numpy()) + cluster.numpy()
+    outputs = network.outputs_on_batch(policy.architecture, policy.weights, batch)
+    choices, values = (
+        distributions.choices(outputs, batch),
+        distributions.values(outputs, batch).decisions.numpy(),
+    )
     return choices.log_probability.numpy(), choices.entropy.numpy(), values
 
 
@@ -91,9 +92,11 @@ def test_embeddings_equal_a_plain_recursion(stages):
     expected = np.array([embedding(stage) for stage in order])
     batch = to_batch(actor.tape)
     in_tensorflow = network.embed(
-        network.split_layers(policy.architecture, policy.weights), batch
+        network.split_layers(policy.architecture, policy.weights), batch.graphs, batch.layout
     ).stages.numpy()
-    assert in_tensorflow[batch.member_stage[batch.member_dag == 0]] == pytest.approx(expected, abs=1e-4)
+    assert in_tensorflow[batch.layout.member_stage[batch.layout.member_dag == 0]] == pytest.approx(
+        expected, abs=1e-4
+    )
     assert actor.activations.stages[: len(stages)] == pytest.approx(expected, abs=1e-4)
 
 
@@ -121,10 +124,10 @@ def test_sampled_frequencies_match_the_softmax():
         firsts.append(int(actor.tape.used["decisions"]))
         assert not list(playing.play(actor, start(episode), episode.action_seed(rollout)))
     batch = to_batch(actor.tape)
-    counts = np.zeros(len(batch.chosen_option), int)
-    counts[batch.grant_decision] = batch.grant_chosen_option
+    counts = np.zeros(len(batch.chosen.option), int)
+    counts[batch.chosen.grant_decision] = batch.chosen.grant_option
     _, example, seen = np.unique(
-        (batch.chosen_option * 10 + counts)[firsts], return_index=True, return_counts=True
+        (batch.chosen.option * 10 + counts)[firsts], return_index=True, return_counts=True
     )
     probability = np.exp(forward(policy, batch)[0][firsts][example])
     assert len(seen) == 3 + 3 + 2
@@ -136,7 +139,12 @@ def test_sampled_frequencies_match_the_softmax():
 def random_targets(batch):
     random, sizes = (
         np.random.default_rng(0),
-        (len(batch.chosen_option), len(batch.chosen_option), len(batch.job_dag), len(batch.chosen_option)),
+        (
+            len(batch.chosen.option),
+            len(batch.chosen.option),
+            len(batch.layout.job_dag),
+            len(batch.chosen.option),
+        ),
     )
     return Targets(*(random.normal(size=size).astype(np.float32) for size in sizes))
 
@@ -204,18 +212,16 @@ def test_a_batch_with_no_edges_and_no_grants():
     actor.tape = actor.tape._replace(decisions=actor.tape.decisions[:1])
     episode = episode_of([[Stage(9, 1000), Stage(9, 1000)]], executors=9)
     batches = [to_batch(tape) for tape in playing.play(actor, start(episode))]
-    assert (len(batches[1].edge_child), len(batches[1].grant_decision)) == (0, 0)
+    assert (len(batches[1].graphs.edge_child), len(batches[1].chosen.grant_decision)) == (0, 0)
     assert np.isfinite(gradient_on(policy, batches[1])).all()
 
 
 def test_no_graph_embedding_also_hides_stage_timing():
     policy = opinionated(TIMED)
     batch = to_batch(play(random_jobs_and_episode(4, with_classes=True)[1], policy).tape)
-    changed = batch._replace(
-        job_features=batch.job_features.copy(), candidate_features=batch.candidate_features.copy()
-    )
-    changed.job_features[:, len(BaseJob._fields) :][:, :2] += 1
-    changed.candidate_features[:, :3] += 1
+    changed = copy.deepcopy(batch)
+    changed.graphs.job_features[:, len(BaseJob._fields) :][:, :2] += 1
+    changed.graphs.candidate_features[:, :3] += 1
     blind = policy._replace(
         weights=np.where(is_graph_weight(policy.architecture), np.float32(0), policy.weights)
     )

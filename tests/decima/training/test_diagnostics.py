@@ -23,7 +23,7 @@ def test_approx_kl_is_the_kl_when_the_sample_has_the_old_frequencies():
 
 
 def test_the_kl_is_taken_on_the_opening_of_the_units_own_rollout():
-    from decima.training.algorithm.gradient import log_probabilities
+    from decima.training.algorithm.gradient import estimates
 
     setup = setup_of()
     old = Policy(setup.config.architecture, TrainingState.initial(setup.config).weights)
@@ -34,8 +34,8 @@ def test_the_kl_is_taken_on_the_opening_of_the_units_own_rollout():
     _, ((batch, *_), *_) = rollouts.play_rollouts(
         episode, old, ActingMode(explore=True, record=True), 1, keep_job_slots=False
     )
-    opening = len(rollouts.opening_batch(episode, old, diagnostics._KL_SAMPLE_SLOTS).chosen_option)
-    under_old, under_new = (log_probabilities(policy, policy, batch)[0][:opening] for policy in (old, new))
+    opening = len(rollouts.opening_batch(episode, old, diagnostics._KL_SAMPLE_SLOTS).chosen.option)
+    under_old, under_new = (estimates(policy, batch)[0][:opening] for policy in (old, new))
     assert measure_kl(InProcess(setup), unit, new.weights) == pytest.approx(
         approx_kl(under_old, under_new), rel=1e-3
     )

@@ -3,7 +3,7 @@ import pytest
 
 from decima.policy.actor import ActingMode
 from decima.policy.weights import Policy
-from decima.training.algorithm.gradient import loss, network
+from decima.training.algorithm.gradient import distributions, loss, outputs_on_batch
 from decima.training.algorithm.rollouts import play_rollouts
 from decima.training.algorithm.setup import training_episode
 from decima.training.algorithm.state import TrainingState
@@ -23,8 +23,8 @@ def test_the_loss_is_its_equation_with_the_actors_own_values():
         (len(rollout.values), len(rollout.values), len(rollout.job_slots), len(rollout.values)),
     )
     targets = Targets(*(random.normal(size=size).astype(np.float32) for size in sizes))
-    layers = network.split_layers(policy.architecture, policy.weights)
-    log_probability, entropy = map(np.array, network.choices(layers, batch, network.embed(layers, batch)))
+    outputs = outputs_on_batch(policy.architecture, policy.weights, batch)
+    log_probability, entropy = map(np.array, distributions.choices(outputs, batch))
 
     policy_loss = -targets.advantages @ log_probability
     critic_loss = (
@@ -32,6 +32,6 @@ def test_the_loss_is_its_equation_with_the_actors_own_values():
     )
     entropy = targets.weights @ entropy
     expected = (policy_loss - 0.5 * entropy + critic_loss, policy_loss, entropy)
-    assert list(map(float, loss(layers, batch, targets, 0.5, with_critic=True))) == pytest.approx(
+    assert list(map(float, loss(outputs, batch, targets, 0.5, with_critic=True))) == pytest.approx(
         expected, rel=1e-4
     )

@@ -115,7 +115,7 @@ def test_a_unit_is_the_sum_of_its_parts(monkeypatch, imitate):
     assert result.statistics._asdict() == pytest.approx(
         {
             "jobs": 6,
-            "decisions": len(batch.chosen_option),
+            "decisions": len(batch.chosen.option),
             "cost": sum(map(objective.cost, outcomes)),
             "reference_cost": 2 * objective.cost(reference),
             "accrued_cost": sum(outcome.job_ms for outcome in outcomes) / objective.time_unit_ms,
