@@ -45,7 +45,8 @@ def train(
             with waiting_for("compiling and first validation"):
                 state = validate(state)
         reason = _tell(callbacks, Started(state)) or stop_reason(config, state, limits)
-        if reason is None:
+        # Noise in the weights needs only the actor, so there is nothing that it could disagree with.
+        if reason is None and not hyperparameters_at(config.recipe, state.iteration).explores_weights:
             with waiting_for("checking the network"):
                 check_weights(state.weights)
 
