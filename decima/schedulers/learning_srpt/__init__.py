@@ -1,4 +1,4 @@
 """The plug-in's own scheduler, in the simulator: least remaining work, learned from the queries that end.
 
-It is the twin of the jar's `RunMemory`, `Expectation` and `LeastWork`, and `test_twins.py` ties the two.
+It is the twin of the jar's `Knowledge` and `LeastWork`, and `test_twins.py` ties the two.
 """

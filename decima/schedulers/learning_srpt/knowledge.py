@@ -45,7 +45,7 @@ _STATE = record(
 
 
 class Knowledge(NamedTuple):
-    """The scheduler's memory, with a window on the driver. It reads nothing that a real driver hides."""
+    """The scheduler's memory, with a window on what the driver has seen of its task sets."""
 
     driver_queries: Records
     driver_sets: Records

@@ -29,18 +29,8 @@ from spark_env.workload.settings import JobSource
 from spark_env.workload.sources import load_workload
 
 PREFIX = "spark.decima."
-_PROPERTIES = (
-    "scheduler",
-    "savedModel",
-    "parameters",
-    "workload",
-    "shadow",
-    "decisionLog",
-    "maxWait",
-    "python",
-    "pythonPath",
-)
-"""Those that `spark_conf` gives, without their prefix."""
+_given_before: set[str] = set()
+"""The properties that this process has been given. A JVM keeps its first session's for later ones."""
 _START_OF_DECISION_LOG = b'{"written_by":"decima plug-in",'
 
 
@@ -49,7 +39,7 @@ def plugin_conf(
 ) -> dict[str, str]:
     """The Spark properties that put this scheduler in charge. The jar is compiled if need be."""
     jars = spark_jars(options.spark_home)
-    settings = {"shadow": str(options.shadow).lower()}
+    settings = {} if options.shadow is None else {"shadow": str(options.shadow).lower()}
     if scheduler in SPARK_MODES:
         settings["scheduler"] = str(scheduler)
     else:
@@ -61,8 +51,9 @@ def plugin_conf(
     jar = plugin_jar(jars)
     if options.jar is not None:
         jar = copy_for_all(jar, Path(options.jar))
-    # Unused ones are set empty, as a JVM keeps its first session's settings as defaults for later ones.
-    properties = {PREFIX + name: settings.get(name, "") for name in _PROPERTIES}
+    # Whatever else the operator has set must stay, but not what an earlier call gave.
+    _given_before.update(name for name, value in settings.items() if value)
+    properties = {PREFIX + name: settings.get(name, "") for name in sorted(_given_before)}
     return loading_settings(jar, jars.parent) | properties
 
 

@@ -24,7 +24,7 @@ class PluginOptions(SchemeParameters):
         "ms that plans may leave a query with no task running, or 0 for no bound; "
         "by default 60000, or a fifth of spark.sql.broadcastTimeout if that is less",
     )
-    shadow: bool = setting(False, "plan and log, but leave Spark's order alone")
+    shadow: bool | None = setting(None, "plan and log, but leave Spark's order alone")
     decision_log: str | None = setting(None, "add a line to this file for each plan")
     jar: str | None = setting(None, "write the jar to this path, for all to read; by default it is cached")
     spark_home: str | None = setting(

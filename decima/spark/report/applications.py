@@ -244,7 +244,8 @@ def _application(logs: Logs, queries: Sequence[LoggedQuery], submission: str) ->
 
 def _plugged_in_scheduler(deployment: Deployment) -> str | None:
     """The scheduler that the plug-in ran, if it was on. `srpt` stands in for any that the report lacks."""
-    name = deployment.properties.get("spark.decima.scheduler") or LEARNING_SRPT
+    by_default = LEARNED if deployment.properties.get("spark.decima.savedModel") else LEARNING_SRPT
+    name = deployment.properties.get("spark.decima.scheduler") or by_default
     lists = (deployment.properties.get(name, "") for name in ("spark.plugins", "spark.plugins.defaultList"))
     is_on = any(PLUGIN in plugins for plugins in lists)
     if not is_on or deployment.is_on("spark.decima.shadow"):

@@ -38,6 +38,7 @@ _KEPT_PROPERTIES = (
     "spark.shuffle.service.enabled",
     "spark.plugins",
     "spark.decima.scheduler",
+    "spark.decima.savedModel",
     "spark.decima.shadow",
     "spark.decima.workload",
     "spark.decima.memoryFile",

@@ -16,6 +16,7 @@ final class Installation(context: SparkContext, plugin: PluginContext) extends A
   private val rootField = classOf[TaskSchedulerImpl].getDeclaredField("rootPool")
   rootField.setAccessible(true)
   private val status = new Status
+  private val sql = new SqlListener(check)
   private val isRemoved = new AtomicBoolean
   @volatile private var supervisor: Option[Supervisor] = None
   @volatile private var files: Option[FileKeeper] = None
@@ -23,6 +24,8 @@ final class Installation(context: SparkContext, plugin: PluginContext) extends A
 
   Metrics.register(plugin.metricRegistry, status, () => overview)
   attachTab()
+  // That queue is the least busy. One of our own would wake another thread for every task.
+  context.listenerBus.addToManagementQueue(sql)
   try install(new Settings(context.getConf))
   catch {
     case error: Settings.Invalid => fail(error.getMessage)
@@ -37,17 +40,23 @@ final class Installation(context: SparkContext, plugin: PluginContext) extends A
 
   private def install(settings: Settings): Unit = {
     if (settings.isShadow) status.mode = Mode.Shadow
-    for (name <- settings.unused) status.warn(s"$name has no effect under the scheduler ${settings.scheduler}")
+    settings.cautions.foreach(status.warn)
     val memory = new RunMemory
-    val started = new Supervisor(context, settings, status, memory, failInside)
+    val started = new Supervisor(context, settings, status, memory, sql, failInside)
     val root = new OrderedRoot(sparkRoot, settings, status, started, failInside)
     supervisor = Some(started)
     files = Some(new FileKeeper(settings, status, memory, failInside))
+    Settings.OfClients.foreach(name => settings.all.get(name).map(ClientSetting(name, _)).foreach(check))
     overview = Some(new Overview(scheduler, settings, root, started, memory))
     scheduler.synchronized(rootField.set(scheduler, root))
     files.foreach(_.start())
     started.start()
     Warnings.log.info(s"Decima is ${status.mode}, with the scheduler ${settings.scheduler}")
+  }
+
+  private def check(setting: ClientSetting): Unit = supervisor match {
+    case Some(working) if status.failure.isEmpty => working.clients.check(setting)
+    case _ => status.warnOf(setting, "has no effect, as the plug-in has failed")
   }
 
   /** A vendor's UI may differ where its scheduler does not. */
@@ -57,7 +66,10 @@ final class Installation(context: SparkContext, plugin: PluginContext) extends A
       case error @ (_: Exception | _: LinkageError) => status.warn(s"Decima has no tab: ${Warnings.internals(error)}")
     }
 
-  private def failInside(error: Throwable): Unit = fail(Warnings.internals(error))
+  private def failInside(error: Throwable): Unit = {
+    Warnings.log.info("Decima has met a fault", error)
+    fail(Warnings.internals(error))
+  }
 
   private def fail(cause: String): Unit = if (remove() && !context.isStopped) {
     status.failure = Some(cause)
@@ -69,6 +81,7 @@ final class Installation(context: SparkContext, plugin: PluginContext) extends A
   private def remove(): Boolean = !isRemoved.getAndSet(true) && {
     scheduler.synchronized(rootField.set(scheduler, sparkRoot))
     supervisor.foreach(_.stop())
+    sql.stopKeeping()
     overview = None
     true
   }

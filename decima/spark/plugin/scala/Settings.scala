@@ -23,14 +23,12 @@ private final class Settings(conf: SparkConf) {
     case named => named.getOrElse(if (all.contains("savedModel")) "learn" else LeastWork.Name)
   }
   val needsPlanner: Boolean = scheduler != LeastWork.Name && !Sorting.sparkModes.contains(scheduler)
-  /** The properties that only a planner would read, if there is none. */
-  val unused: Seq[String] = if (needsPlanner) Nil else Seq("savedModel", "parameters").filter(all.contains).map(Prefix + _)
   val python: String = all.getOrElse("python", "python3")
   val pythonPath: Option[String] = all.get("pythonPath")
   val timeoutMs: Long = timeMs("timeout", 2000)
   val isShadow: Boolean = read("shadow", "true or false", false)(_.toBoolean)
   /** The bound on a query's waiting, or 0 for none. */
-  val maxWaitMs: Long = {
+  val maxWaitMs: Long = if (Sorting.sparkModes.contains(scheduler)) 0 else {
     val broadcastMs = 1000 * conf.getTimeAsSeconds("spark.sql.broadcastTimeout", "300")
     timeMs("maxWait", if (broadcastMs > 0) math.min(MaxWaitMs, broadcastMs / 5) else MaxWaitMs)
   }
@@ -48,6 +46,14 @@ private final class Settings(conf: SparkConf) {
   val maxWeight: Double =
     read("maxWeight", "a number of 1 or more", MaxWeight)(ClientSettings.weightIn(_).filter(_ >= 1).get)
   val minDeadlineMs: Long = timeMs("minDeadline", 0)
+
+  /** A warning for each property that will not do what it seems to. */
+  def cautions: Seq[String] = {
+    val ofPlanner = if (needsPlanner) Nil else Seq("savedModel", "parameters", "timeout")
+    val ofPlans = if (Sorting.sparkModes.contains(scheduler)) Seq("maxWait", "decisionLog") else Nil
+    (ofPlanner ++ ofPlans).filter(all.contains).map(name => s"$Prefix$name has no effect under the scheduler $scheduler") ++
+      OfClients.filter(all.contains).map(name => s"$Prefix$name is every session's, and so hides a thread's local property")
+  }
 
   private def file(name: String): Option[File] = read(name, "a path on the driver's machine", Option.empty[File]) {
     text => Some(new File(text.replaceFirst("^(file|local):(//)?", "").ensuring(!_.contains("://"))))

@@ -40,11 +40,13 @@ object Bench {
       case "plan" => replan(argument)
       case "runs" => memory.oldestFirst
       case "read_workload" => memory.adopt(WorkloadFile.read(file)); null
-      case "read_memory" => memory.adopt(MemoryFile.read(file)); null
-      case "save_memory" => MemoryFile.save(memory, file); null
+      case "read_memory" => memory.adopt(MemoryFile.read(file), isSaved = true); null
+      case "save_memory" => MemoryFile.save(memory.changedSince(0), file); null
       case "log" =>
         val status = new Status
-        new DecisionLog(Some(file), "app", status).add(plan)
+        val log = new DecisionLog(Some(file), "app", status)
+        log.add(plan)
+        log.close()
         status.warnings.map(_._2)
     }
   }
@@ -64,7 +66,8 @@ object Bench {
   }
 
   private def replan(moment: JsonNode): Map[String, Any] = {
-    val ended = knowledge.catchUp(moment.get("updates").asScala.toVector.map(mapper.treeToValue(_, classOf[QueryUpdate])))
+    val updates = moment.get("updates").asScala.toVector.map(mapper.treeToValue(_, classOf[QueryUpdate]))
+    val ended = knowledge.catchUp(updates, moment.path("watched_since_ms").asLong)
     val now = Situation(moment.get("now_ms").asLong, moment.get("slots").asInt, knowledge.expected, Nil)
     plan = Plan(LeastWork.Name, now, LeastWork.entries(now), 0)
     Map(

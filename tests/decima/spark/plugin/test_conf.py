@@ -22,6 +22,7 @@ from tests.spark_env.simulator.spark.recorded import application, query, workloa
 @pytest.fixture(autouse=True)
 def _without_spark(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(conf, "_given_before", set())
     monkeypatch.setattr(conf, "spark_jars", lambda _: tmp_path)
     monkeypatch.setattr(conf, "plugin_jar", lambda _: tmp_path / "plugin.jar")
 
@@ -69,7 +70,20 @@ def test_python_is_named_only_where_a_planner_is_needed(capsys, flags, scheduler
     assert main(["spark_conf", "--syntax", "submit", *flags.split()]) == 0
     printed = dict(pair.split("=", 1) for pair in shlex.split(capsys.readouterr().out)[1::2])
     assert printed[f"{PREFIX}scheduler"] == scheduler
-    assert bool(printed[f"{PREFIX}python"]) == (scheduler != "learning_srpt")
+    assert (f"{PREFIX}python" in printed) == (scheduler != "learning_srpt")
+
+
+def test_it_leaves_an_operators_settings_alone_and_takes_back_only_its_own():
+    def ours(**settings):
+        return {
+            name.removeprefix(PREFIX): value
+            for name, value in decima.spark_conf(**settings).items()
+            if PREFIX in name
+        }
+
+    assert ours() == {"scheduler": "learning_srpt"}
+    assert ours(shadow=True) == {"scheduler": "learning_srpt", "shadow": "true"}
+    assert ours() == {"scheduler": "learning_srpt", "shadow": ""}
 
 
 def test_the_jar_is_written_for_all_to_read_and_replaces_only_our_own(tmp_path):

@@ -1,6 +1,7 @@
 """What the jar knows of queries, and the files that it keeps that in. No Spark runs here."""
 
 import json
+import os
 
 import pytest
 
@@ -78,6 +79,11 @@ def test_a_query_that_failed_or_was_cancelled_teaches_nothing(jar, last):
     assert jar("runs") == []
 
 
+def test_nor_does_one_that_began_while_the_plug_in_was_off(jar):
+    jar("plan", moment(ended("t", 4)) | {"watched_since_ms": 1})
+    assert jar("runs") == []
+
+
 def test_the_memory_is_bounded_and_keeps_what_has_run_lately(jar):
     others = [ended(f"once{number}", 1) for number in range(6000)]
     often = [ended("often", tasks) for tasks in range(1, 100)]
@@ -136,6 +142,22 @@ def test_the_memory_file_keeps_every_applications_runs_and_no_text(jar, tmp_path
     assert jar("runs") == [run | {"name": "in the memory file"} for run in known]
     assert "secret" not in path.read_text()
     assert sorted(file.name for file in tmp_path.iterdir()) == ["jobs.json", "memory.json"]
+
+
+def test_saving_keeps_the_files_mode_and_what_others_have_learned_since_it_was_read(jar, tmp_path):
+    jar("plan", moment(ended("t", 5)))
+    jar("save_memory", path := tmp_path / "memory.json")
+    jar("restart")
+    jar("read_memory", path)
+    path.write_text(path.read_text().replace('"tasks":5', '"tasks":50'))
+    path.chmod(0o660)
+    jar("plan", moment(ended("u", 7)))
+    jar("save_memory", path)
+    assert [run["stages"][0]["tasks"] for run in json.loads(path.read_text())["runs"]] == [50, 7]
+    assert path.stat().st_mode & 0o777 == 0o660
+    os.mkfifo(pipe := tmp_path / "pipe")
+    with pytest.raises(JarError, match="is not a plain file"):
+        jar("save_memory", pipe)
 
 
 @pytest.mark.parametrize(

@@ -2,6 +2,7 @@
 
 import html
 import json
+import os
 import re
 from pathlib import Path
 from urllib.request import urlopen
@@ -31,9 +32,8 @@ WITH_UI = {"spark.ui.enabled": "true", "spark.ui.port": "0"}
 
 @pytest.fixture
 def two_settings():
-    """All that a user needs. The others are set empty, as the JVM may have had a session before."""
     conf = decima.spark_conf()
-    return dict.fromkeys(conf, "") | {name: conf[name] for name in ("spark.jars", "spark.plugins")}
+    return {name: conf[name] for name in ("spark.jars", "spark.plugins")}
 
 
 def read(spark, path):
@@ -110,6 +110,10 @@ def test_the_tab_and_the_metrics_say_why_the_plug_in_has_failed(jvm, two_setting
     with jvm.session(two_settings | WITH_UI | {"spark.decima.maxWeight": "<b>"}) as spark:
         assert "maxWeight must be a number of 1 or more, not '&lt;b&gt;'" in read(spark, "/decima/")
         assert (metrics(spark)["state"], metrics(spark)["fallbacks"]) == (0, 1)
+        spark.sql("SET spark.decima.weight=8")
+        wait_until(
+            lambda: "weight=8 has no effect, as the plug-in has failed" in jvm.warnings[-1], "a warning"
+        )
 
 
 @in_full_set
@@ -119,6 +123,8 @@ def test_the_control_file_switches_it_without_a_restart(jvm, two_settings, tmp_p
     settings = {"spark.decima.controlFile": str(control), "spark.decima.decisionLog": str(log)}
     with jvm.session(two_settings | settings) as spark:
         assert (race(spark), decisions(log)) == ("large", [])
+        spark.newSession().sql("SET spark.decima.weight=8")
+        wait_until(lambda: "no effect while the plug-in's mode is off" in jvm.warnings[-1], "a warning")
         for text, encoding, warning, first in [
             ("Shadow\r\n", "utf-16", "switched to shadow", "large"),
             ("on", "utf-8-sig", "switched to on", "small"),
@@ -156,6 +162,25 @@ def test_it_remembers_across_restarts_and_reads_a_changed_workload(jvm, two_sett
             lambda: any(str(workload) in line for line in jvm.logged("INFO decima Decima has read")), "it"
         )
         assert like_at_first() & {job.name for job in earlier.jobs}
+
+
+@in_full_set
+def test_a_blocked_log_holds_up_no_plan_and_a_failed_broadcast_teaches_nothing(jvm, two_settings, tmp_path):
+    os.mkfifo(tmp_path / "log")
+    files = {
+        "spark.decima.decisionLog": "log",
+        "spark.decima.memoryFile": "memory",
+        "spark.decima.controlFile": "no/mode",
+    }
+    with jvm.session(two_settings | {name: str(tmp_path / path) for name, path in files.items()}) as spark:
+        assert race(spark) == "small"
+        join = "SELECT /*+ BROADCAST(b) */ id FROM range(9) a JOIN range(9) b USING (id)"
+        job = spark.sql(join).selectExpr("raise_error('on purpose')")
+        spark.conf.set("spark.sql.maxBroadcastTableSize", "1")
+        with pytest.raises(Exception, match=r"Cannot broadcast|on purpose"):
+            job.collect()
+    assert len({run["fingerprint"] for run in json.loads((tmp_path / "memory").read_text())["runs"]}) == 1
+    assert ["its folder does not exist" in line for line in jvm.warnings] == [True]
 
 
 class Attributes:
@@ -204,5 +229,5 @@ def test_a_weight_counts_or_else_the_log_says_that_it_does_not(jvm, scheduler, f
         assert queries.order()[0] == first
         spark.sql("SET spark.decima.shadow=false")
         wait_until(lambda: len(jvm.warnings) > len(warnings), "a warning at once")
-    for text, line in zip([*warnings, "shadow=false has no effect"], jvm.warnings, strict=True):
+    for text, line in zip([*warnings, "shadow has no effect"], jvm.warnings, strict=True):
         assert text in line

@@ -74,7 +74,7 @@ def check_sessions(jvm, log, new_session):
     assert decisions(log)[-1]["first"]["like"]
     other("SET spark.decima.maxWait=1h")
     [warning] = wait_until(lambda: jvm.warnings, "a warning")
-    assert "maxWait=1h has no effect" in warning
+    assert "maxWait has no effect" in warning
 
 
 def test_a_thrift_server(jvm, tmp_path):
@@ -96,6 +96,14 @@ def test_a_thrift_server(jvm, tmp_path):
         java, url = SparkContext._jvm.java, f"jdbc:hive2://{LOOPBACK}:{port}"
         java.lang.Class.forName("org.apache.hive.jdbc.HiveDriver")
         check_sessions(jvm, tmp_path / "log", new_session)
+
+        (tmp_path / "log").unlink()
+        large, iterating = new_session(), new_session()
+        iterating("SET spark.sql.thriftServer.incrementalCollect=true")
+        with ThreadPoolExecutor() as threads:
+            threads.submit(large, sleeping(90))
+            assert sorted(iterating(sleeping(4, 6, task_ms=300))) == ROWS
+        assert len({query for line in decisions(tmp_path / "log") for query, *_ in line["plan"]}) == 2
 
 
 def test_a_connect_server(jvm, tmp_path):

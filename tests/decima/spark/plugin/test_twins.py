@@ -69,8 +69,8 @@ def test_fingerprints(jar, plan):
         ({"deadline": "1s"}, {"clientsMaySet": "none"}, 1, None, "clientsMaySet forbids"),
         *[({"weight": text}, {}, 1, None, "a number above 0") for text in ("0", "-1", "NaN", "1,5", "8d")],
         *[({"deadline": text}, {}, 1, None, "a whole number and a unit") for text in ("30", "1.5s", "soon")],
-        ({"shadow": "false"}, {"shadow": "true"}, 1, None, "shadow=false has no effect"),
-        ({"wieght": "8"}, {}, 1, None, "wieght=8 has no effect"),
+        ({"shadow": "false"}, {"shadow": "true"}, 1, None, "shadow has no effect"),
+        ({"workload": "s3a://me:secret@lake"}, {}, 1, None, "workload has no effect"),
     ],
 )
 def test_what_clients_set(jar, job, limits, weight, deadline_ms, warning):

@@ -2,20 +2,36 @@ package org.apache.spark.scheduler.decima
 
 import java.io.{File, FileInputStream, FileOutputStream, IOException}
 import java.nio.charset.StandardCharsets.UTF_8
+import java.util.concurrent.{ArrayBlockingQueue, ThreadPoolExecutor, TimeUnit}
 
 import com.fasterxml.jackson.databind.node.ObjectNode
 
-import org.apache.spark.util.Utils
+import org.apache.spark.util.{ThreadUtils, Utils}
 
 /** Adds a line for each plan, which says what came first and why, to a log that applications may share. */
-private final class DecisionLog(private var file: Option[File], application: String, status: Status) {
+private final class DecisionLog(@volatile private var file: Option[File], application: String, status: Status) {
   import DecisionLog._
 
+  /** No plan waits for a disk. If the disk falls this far behind, lines are dropped. */
+  private val writer = new ThreadPoolExecutor(1, 1, 0, TimeUnit.SECONDS, new ArrayBlockingQueue[Runnable](1000),
+    ThreadUtils.namedThreadFactory("decima-log"), new ThreadPoolExecutor.DiscardPolicy)
+
+  def add(plan: Plan): Unit = if (file.nonEmpty) {
+    val line = lineOf(plan).toString
+    writer.execute(() => write(line))
+  }
+
+  /** Waits a little for the last lines. */
+  def close(): Unit = {
+    writer.shutdown()
+    writer.awaitTermination(1, TimeUnit.SECONDS)
+  }
+
   /** A failure ends the log, and nothing else. */
-  def add(plan: Plan): Unit = for (path <- file) {
+  private def write(line: String): Unit = for (path <- file) {
     try {
       if (path.length > 0 && !beginsAsOurs(path)) throw new Json.WrongContent("is not a decision log")
-      Utils.tryWithResource(new FileOutputStream(path, true))(_.write(s"${lineOf(plan)}\n".getBytes(UTF_8)))
+      Utils.tryWithResource(new FileOutputStream(path, true))(_.write(s"$line\n".getBytes(UTF_8)))
     } catch {
       case error: IOException =>
         file = None

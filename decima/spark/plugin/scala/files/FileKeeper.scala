@@ -17,12 +17,15 @@ private final class FileKeeper(settings: Settings, status: Status, memory: RunMe
   import FileKeeper._
 
   private val thread = ThreadUtils.newDaemonSingleThreadScheduledExecutor("decima-files")
-  /** When each watched file was last written, and its length. */
-  private val versions = mutable.Map.empty[File, (Long, Long)]
+  /** When each watched file was last written, its length, and whether it could be read. */
+  private val versions = mutable.Map.empty[File, (Long, Long, Boolean)]
   private var savedChanges = 0L
   private var lastSaveFault: Option[String] = None
 
   def start(): Unit = {
+    for (file <- settings.controlFile if !file.getAbsoluteFile.getParentFile.isDirectory) {
+      status.warn(s"Decima cannot be switched by $file, as its folder does not exist")
+    }
     followControlFile() // Before the first offer, so that a plug-in that was switched off stays so.
     thread.execute(guarded {
       followWorkload()
@@ -52,12 +55,14 @@ private final class FileKeeper(settings: Settings, status: Status, memory: RunMe
   }
 
   private def followWorkload(): Unit = for (file <- settings.workload if hasChanged(file)) {
-    warnOf("Decima goes on with what it knows, without its workload", faultOf(file)(adopt(WorkloadFile.read(file), file)))
+    warnOf("Decima goes on with what it knows, without its workload", faultOf(file) {
+      adopt(WorkloadFile.read(file), file, isSaved = false)
+    })
   }
 
   private def loadMemory(): Unit = for (file <- settings.memoryFile) {
     warnOfSaveFault(faultOf(file) {
-      adopt(MemoryFile.read(file), file)
+      adopt(MemoryFile.read(file), file, isSaved = true)
       if (!file.getAbsoluteFile.getParentFile.canWrite) throw new IOException("its folder is missing or read-only")
     })
   }
@@ -65,18 +70,18 @@ private final class FileKeeper(settings: Settings, status: Status, memory: RunMe
   private def saveMemory(): Unit = for (file <- settings.memoryFile if memory.changeCount != savedChanges) {
     val changes = memory.changeCount
     warnOfSaveFault(faultOf(file) {
-      MemoryFile.save(memory, file)
+      MemoryFile.save(memory.changedSince(savedChanges), file)
       savedChanges = changes
     })
   }
 
-  private def adopt(read: RunMemory, file: File): Unit = {
-    memory.adopt(read)
+  private def adopt(read: RunMemory, file: File, isSaved: Boolean): Unit = {
+    memory.adopt(read, isSaved)
     Warnings.log.info(s"Decima has read ${read.plans} plans from $file")
   }
 
   private def hasChanged(file: File): Boolean = {
-    val version = (file.lastModified, file.length)
+    val version = (file.lastModified, file.length, file.canRead)
     !versions.put(file, version).contains(version)
   }
 

@@ -5,6 +5,7 @@ import java.nio.file.{Files, StandardCopyOption}
 import java.util.UUID
 
 import scala.collection.JavaConverters._
+import scala.util.Try
 
 import com.fasterxml.jackson.databind.JsonNode
 
@@ -19,19 +20,24 @@ private object MemoryFile {
   /** A file that is missing or empty is an empty memory. */
   def read(file: File): RunMemory = {
     val memory = new RunMemory
+    if (file.exists && !file.isFile) throw new Json.WrongContent("is not a plain file")
     if (file.length > 0) {
-      val document = Json.mapper.readTree(file)
-      if (document.path("written_by").asText != WrittenBy) throw new Json.WrongContent("is not a memory file")
-      Json.checkFormat(document.path("format"), Format)
-      document.path("runs").asScala.map(runOf).foreach(memory.learn)
+      var isDamaged = false
+      val members = Json.readEach(file, "runs") { entry =>
+        val run = runOf(entry)
+        if (run.isWellFormed) memory.learn(run) else isDamaged = true
+      }
+      if (members.path("written_by").asText != WrittenBy) throw new Json.WrongContent("is not a memory file")
+      Json.checkFormat(members.path("format"), Format)
+      if (isDamaged) throw new Json.WrongContent("is damaged")
     }
     memory
   }
 
   /** Reads the file first, so that it replaces only a memory, and keeps what other applications have put there. */
-  def save(memory: RunMemory, file: File): Unit = {
+  def save(changed: RunMemory, file: File): Unit = {
     val merged = read(file)
-    merged.adopt(memory)
+    merged.adopt(changed)
     val document = Json.newObject.put("written_by", WrittenBy).put("format", Format)
     val runs = document.putArray("runs")
     for (run <- merged.oldestFirst) {
@@ -48,8 +54,7 @@ private object MemoryFile {
       val parents = stage.path("parents").asScala.map(_.asInt(-1)).toVector
       RunStage(stage.path("tasks").asInt, stage.path("task_ms").asDouble, parents)
     }
-    val run = Run(RunName, entry.path("fingerprint").asText, stages)
-    if (run.isWellFormed) run else throw new Json.WrongContent("is damaged")
+    Run(RunName, entry.path("fingerprint").asText, stages)
   }
 
   private def replace(file: File, content: Array[Byte]): Unit = {
@@ -59,6 +64,7 @@ private object MemoryFile {
         out.write(content)
         out.getFD.sync()
       }
+      if (file.exists) Try(Files.setPosixFilePermissions(partial.toPath, Files.getPosixFilePermissions(file.toPath)))
       Files.move(partial.toPath, file.toPath, StandardCopyOption.ATOMIC_MOVE)
     } finally partial.delete()
   }

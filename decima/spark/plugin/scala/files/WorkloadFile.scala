@@ -4,26 +4,15 @@ import java.io.File
 
 import scala.collection.JavaConverters._
 
-import com.fasterxml.jackson.core.JsonToken
 import com.fasterxml.jackson.databind.JsonNode
 
-import org.apache.spark.util.Utils
-
-/** Reads the runs in a workload file (docs/reference/formats.md), a job at a time, as the file can be large. */
+/** Reads the runs in a workload file (docs/reference/formats.md). */
 private object WorkloadFile {
   private val Format = 3
 
-  def read(file: File): RunMemory = Utils.tryWithResource(Json.mapper.getFactory.createParser(file)) { parser =>
+  def read(file: File): RunMemory = {
     val memory = new RunMemory
-    val head = Json.newObject
-    if (parser.nextToken() != JsonToken.START_OBJECT) throw new Json.WrongContent("is not a workload file")
-    while (parser.nextToken() == JsonToken.FIELD_NAME) {
-      val key = parser.currentName
-      if (parser.nextToken() == JsonToken.START_ARRAY && key == "jobs") {
-        while (parser.nextToken() != JsonToken.END_ARRAY) runOf(parser.readValueAsTree[JsonNode]).foreach(memory.learn)
-      } else head.replace(key, parser.readValueAsTree[JsonNode])
-    }
-    Json.checkFormat(head.path("format"), Format)
+    Json.checkFormat(Json.readEach(file, "jobs")(runOf(_).foreach(memory.learn)).path("format"), Format)
     if (memory.plans == 0) {
       throw new Json.WrongContent("has no job with the fingerprint of a SQL plan; import the event logs again")
     }

@@ -22,15 +22,18 @@ private final class Knowledge(memory: RunMemory, application: String) {
   /** Of the SQL queries that have ended, the share that were like an earlier run. */
   def recognisedShare: Double = recognisedQueries.toDouble / math.max(1, sqlQueries)
 
-  /** Takes in updates, which are in the order of arrival, and returns the queries that have ended. */
-  def catchUp(updates: Seq[QueryUpdate]): Seq[ExpectedQuery] = {
+  /**
+   * Takes in updates, which are in the order of arrival, and returns the queries that have ended. It learns
+   * nothing from a query that arrived before `watchedSinceMs`, as that may have had stages which nobody saw.
+   */
+  def catchUp(updates: Seq[QueryUpdate], watchedSinceMs: Long): Seq[ExpectedQuery] = {
     val ended = updates.flatMap { update =>
       val query = running.getOrElseUpdate(update.arrival.name, new QueryHistory(update.arrival))
       for (taskSet <- query.record(update) if taskSet.ended > 0) {
         recentTasks = Fading * recentTasks + taskSet.ended
         recentWorkMs = Fading * recentWorkMs + taskSet.endedMs
       }
-      if (update.hasEnded) Some(end(query)) else None
+      if (update.hasEnded) Some(end(query, wasWatched = query.arrival.timeMs >= watchedSinceMs)) else None
     }
     reviseGuess()
     ended
@@ -40,11 +43,11 @@ private final class Knowledge(memory: RunMemory, application: String) {
   def expected: Vector[ExpectedQuery] =
     running.values.map(query => ExpectedQuery(query.arrival, query.expectedDag(memory, guessedTaskMs))).toVector
 
-  private def end(query: QueryHistory): ExpectedQuery = {
+  private def end(query: QueryHistory, wasWatched: Boolean): ExpectedQuery = {
     running -= query.arrival.name
     if (query.arrival.isSql) sqlQueries += 1
     if (query.expectedDag(memory, guessedTaskMs).earlierRun.nonEmpty) recognisedQueries += 1
-    query.asRun(s"$application-${query.arrival.name}").foreach(memory.learn)
+    if (wasWatched) query.asRun(s"$application-${query.arrival.name}").foreach(memory.learn)
     ExpectedQuery(query.arrival, query.finalDag)
   }
 

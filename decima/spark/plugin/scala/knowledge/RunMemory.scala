@@ -28,6 +28,8 @@ private final class RunMemory {
 
   /** Each plan's runs, latest first. The plans are in the order of their latest runs. */
   private val runs = mutable.LinkedHashMap.empty[String, List[Run]]
+  /** The count of changes at which each plan last changed, if it has since it came from the memory file. */
+  private val changedAt = mutable.Map.empty[String, Long]
   private var stages = 0
   private var changes = 0L
 
@@ -47,21 +49,34 @@ private final class RunMemory {
   }
 
   /** Takes over the other's plans, each in place of what was known of it. */
-  def adopt(other: RunMemory): Unit = {
+  def adopt(other: RunMemory, isSaved: Boolean = false): Unit = {
     val theirs = other.synchronized(other.runs.values.toVector)
-    synchronized(theirs.foreach(put))
+    synchronized(theirs.foreach(put(_, isSaved)))
   }
 
-  private def put(ofPlan: List[Run]): Unit = {
+  /** The plans that have changed after this count of changes. */
+  def changedSince(count: Long): RunMemory = synchronized {
+    val changed = new RunMemory
+    for ((plan, ofPlan) <- runs if changedAt.get(plan).exists(_ > count)) changed.put(ofPlan)
+    changed
+  }
+
+  private def put(ofPlan: List[Run], isSaved: Boolean = false): Unit = {
     val plan = SqlPlan.planPart(ofPlan.head.fingerprint)
     forget(plan)
     runs(plan) = ofPlan
     stages += stagesIn(ofPlan)
     while (runs.size > MostPlans || stages > MostStages) forget(runs.head._1)
-    changes += 1
+    if (!isSaved) {
+      changes += 1
+      changedAt(plan) = changes
+    }
   }
 
-  private def forget(plan: String): Unit = runs.remove(plan).foreach(stages -= stagesIn(_))
+  private def forget(plan: String): Unit = {
+    runs.remove(plan).foreach(stages -= stagesIn(_))
+    changedAt -= plan
+  }
 
   private def stagesIn(ofPlan: List[Run]): Int = ofPlan.map(_.stages.size).sum
 }

@@ -2,7 +2,7 @@ package org.apache.spark.scheduler.decima
 
 import com.codahale.metrics.{Gauge, MetricRegistry}
 
-/** The plug-in's metrics, which Spark's own sinks publish (docs/spark/plugin.md). */
+/** The plug-in's metrics, which Spark's own sinks publish (docs/spark/operating.md). */
 private object Metrics {
   private val Failed = 0
 

@@ -76,7 +76,9 @@ private final class Tab(ui: SparkUI, status: Status, overview: () => Option[Over
     <form method="get" class="mb-3">
       <input type="hidden" name="token" value={synchronized(token)}/>
       {for (mode <- Mode.values.toSeq.reverse if mode != status.mode) yield
-        <button type="submit" name="mode" value={mode.toString} class="btn btn-sm btn-outline-secondary mr-1 me-1">Switch to {mode}</button>}
+        <button type="submit" name="mode" value={mode.toString} class="btn btn-sm btn-outline-secondary mr-1 me-1">
+          Switch to {mode}
+        </button>}
     </form>
 
   private def queueTable(rows: Vector[QueueRow], request: Servlet.Request): NodeSeq = {

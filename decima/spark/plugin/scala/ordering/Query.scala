@@ -23,10 +23,16 @@ private object QueryId {
 
   def execution(taskSet: TaskSet): Option[Long] = property(taskSet, SQLExecution.EXECUTION_ID_KEY)
 
+  /** A server's statement has a job group of its own, whose id is a UUID. Other groups hold many queries. */
+  def statement(taskSet: TaskSet): Option[String] =
+    text(taskSet, SparkContext.SPARK_JOB_GROUP_ID).filter(_.matches("[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}"))
+
   def isRunning(execution: Long): Boolean = SQLExecution.getQueryExecution(execution) != null
 
-  private def property(taskSet: TaskSet, name: String): Option[Long] =
-    Option(taskSet.properties).flatMap(properties => Option(properties.getProperty(name))).map(_.toLong)
+  private def property(taskSet: TaskSet, name: String): Option[Long] = text(taskSet, name).map(_.toLong)
+
+  private def text(taskSet: TaskSet, name: String): Option[String] =
+    Option(taskSet.properties).flatMap(properties => Option(properties.getProperty(name)))
 }
 
 /** A running query. Apart from its description, it changes only under the scheduler's lock. */
@@ -49,8 +55,12 @@ private final class Query(val id: QueryId, first: TaskSet, arrivalMs: Long) {
   private var lastSeenMs = Clock.ms
   private var launchedAndRunning = (0, 0)
   private var hasResult = false
-  /** An iterator over a result, as in Thrift's incremental collect, runs jobs after its execution has ended. */
-  private var outlastsExecution = false
+  /** An iterator over a result runs a job for each partition, after its execution has ended. */
+  private var mayIterate = false
+  /** Thrift's incremental collect runs such jobs outside SQL, in the job group of their statement. */
+  val statement: Option[String] = QueryId.statement(first).filter { _ =>
+    !id.isSql || "true".equalsIgnoreCase(properties.getProperty("spark.sql.thriftServer.incrementalCollect"))
+  }
 
   def runningTasks: Int = taskSets.iterator.map(_.runningTasks).sum
 
@@ -59,7 +69,7 @@ private final class Query(val id: QueryId, first: TaskSet, arrivalMs: Long) {
   def add(taskSet: TaskSetManager, nowMs: Long): TrackedTaskSet = {
     taskSets += taskSet
     undrainedSets :+= new TrackedTaskSet(this, taskSet, nowMs)
-    outlastsExecution = id.isSql && !QueryId.isRunning(id.number)
+    mayIterate = statement.nonEmpty || id.isSql && !QueryId.isRunning(id.number)
     hasResult = taskSet.taskSet.shuffleId.isEmpty
     lastSeenMs = Clock.ms
     undrainedSets.last
@@ -89,7 +99,7 @@ private final class Query(val id: QueryId, first: TaskSet, arrivalMs: Long) {
   /** Whether it is over. It asks no listener, as those lose events. A job's next stage follows at once, or never. */
   def hasEnded(nowMs: Long): Boolean = taskSets.isEmpty && {
     val isQuiet = nowMs - lastSeenMs > 1000
-    if (!id.isSql) hasResult || isQuiet
-    else !QueryId.isRunning(id.number) && (isQuiet || !outlastsExecution)
+    if (!id.isSql) isQuiet || hasResult && !mayIterate
+    else !QueryId.isRunning(id.number) && (isQuiet || !mayIterate)
   }
 }

@@ -2,7 +2,7 @@ package org.apache.spark.scheduler.decima
 
 import scala.collection.mutable
 
-import org.apache.spark.scheduler.TaskSetManager
+import org.apache.spark.scheduler.{TaskSet, TaskSetManager}
 
 /** Keeps track of the queries and their task sets. Use it only under the scheduler's lock. */
 private final class QueryTracker(maxWaitMs: Long) {
@@ -25,7 +25,7 @@ private final class QueryTracker(maxWaitMs: Long) {
   def recordOffer(taskSets: Sorting.TaskSets): Boolean = {
     val known = tracked.size
     for (taskSet <- taskSets if !tracked.contains(taskSet)) {
-      val id = QueryId.of(taskSet.taskSet)
+      val id = queryIdOf(taskSet.taskSet)
       val nowMs = System.currentTimeMillis
       val query = queries.getOrElseUpdate(id, new Query(id, taskSet.taskSet, nowMs))
       undrained += query
@@ -34,6 +34,12 @@ private final class QueryTracker(maxWaitMs: Long) {
     offers += 1
     overdue.foreach(_.recordOffer(offers))
     tracked.size > known
+  }
+
+  private def queryIdOf(taskSet: TaskSet): QueryId = {
+    val own = QueryId.of(taskSet)
+    val statement = if (own.isSql) None else QueryId.statement(taskSet)
+    statement.flatMap(_ => queries.values.find(_.statement == statement)).fold(own)(_.id)
   }
 
   /** A tracked task set's place under this plan. */

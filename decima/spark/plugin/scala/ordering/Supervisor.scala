@@ -3,10 +3,8 @@ package org.apache.spark.scheduler.decima
 import java.util.concurrent.locks.LockSupport
 
 import scala.collection.mutable
-import scala.util.Try
 
 import org.apache.spark.SparkContext
-import org.apache.spark.resource.{ResourceProfile, TaskResourceProfile}
 import org.apache.spark.scheduler.TaskSetManager
 
 /** Follows the latest plan at each offer. On a thread of its own, it watches the driver and makes the next. */
@@ -15,6 +13,7 @@ private final class Supervisor(
     settings: Settings,
     status: Status,
     memory: RunMemory,
+    sql: SqlListener,
     fail: Throwable => Unit) {
   import Supervisor._
 
@@ -25,8 +24,7 @@ private final class Supervisor(
   private val thread = new Thread(() => run(), "decima-supervisor")
   val planner: Option[Planner] =
     if (settings.needsPlanner) Some(new Planner(settings, status, () => LockSupport.unpark(thread))) else None
-  private val clients = new ClientSettings(settings, status, () => attributesRead)
-  private val sql = new SqlListener(clients)
+  val clients = new ClientSettings(settings, status, () => attributesRead)
   @volatile private var ownPlan = Plan(LeastWork.Name, Situation(0, 1, Vector.empty, Nil), Vector.empty, 0)
   @volatile private var slots = 1
   @volatile private var isStopped = false
@@ -43,8 +41,6 @@ private final class Supervisor(
   def situation: Situation = ownPlan.situation
 
   def start(): Unit = {
-    // That queue is the least busy. One of our own would wake another thread for every task.
-    context.listenerBus.addToManagementQueue(sql)
     thread.setDaemon(true)
     thread.start()
   }
@@ -87,11 +83,11 @@ private final class Supervisor(
       case error: Throwable => fail(error)
     } finally {
       planner.foreach(_.stop())
-      Try(context.listenerBus.removeListener(sql))
+      log.close()
     }
 
   private def step(): Unit = {
-    slots = math.max(1, countSlots())
+    slots = math.max(1, Slots.count(context, scheduler.synchronized(tracker.profilesInUse)))
     val queueState = QueueState(refresh(), slots)
     if (queueState.queued.size > 1 && queueState != plannedFor || Clock.ms - plannedMs >= ReplanMs) {
       plannedFor = queueState
@@ -105,13 +101,6 @@ private final class Supervisor(
     val elapsedMs = Clock.ms - refreshedMs
     refreshedMs += elapsedMs
     scheduler.synchronized(tracker.refresh(refreshedMs, elapsedMs))
-  }
-
-  /** A profile that asks only for a task's resources has no executors of its own. */
-  private def countSlots(): Int = {
-    val ids = scheduler.synchronized(tracker.profilesInUse) + ResourceProfile.DEFAULT_RESOURCE_PROFILE_ID
-    val profiles = ids.toList.map(context.resourceProfileManager.resourceProfileFromId)
-    profiles.filterNot(_.isInstanceOf[TaskResourceProfile]).map(context.maxNumConcurrentTasks).sum
   }
 
   private def replan(): Unit = {
@@ -132,12 +121,12 @@ private final class Supervisor(
     val updates = changes.map { case QueryTracker.Change(query, taskSets, hasEnded) =>
       val arrival = arrivals.getOrElseUpdate(query, query.arrival(clients))
       if (hasEnded) arrivals -= query
-      val start = query.firstExecution.flatMap(sql.takeStart)
+      val start = query.firstExecution.flatMap(sql.takeStart).filter(_.time >= status.watchedSinceMs)
       for (event <- start if event.description != null) query.description = event.description
       QueryUpdate(arrival, start.map(event => SqlPlan.of(event.sparkPlanInfo)), taskSets.map(_.status(nowMs)), hasEnded)
     }
     sql.forgetEnded()
-    knowledge.catchUp(updates)
+    knowledge.catchUp(updates, status.watchedSinceMs)
   }
 
   private def record(made: Plan): Unit = {
@@ -152,7 +141,7 @@ private object Supervisor {
   private val TickMs = 250L
   /** Estimates change as tasks run, so a plan is made again after this even if nothing else has happened. */
   private val ReplanMs = 1000L
-  private val LastStepMs = 2000L
+  private val LastStepMs = 3000L
 
   /** The waiting task sets and the slots. A plan is out of date once they change. */
   private final case class QueueState(queued: Set[String], slots: Int)

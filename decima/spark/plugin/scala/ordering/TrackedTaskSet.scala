@@ -55,8 +55,11 @@ private final class TrackedTaskSet(val query: Query, val taskSet: TaskSetManager
       }
     }
     TaskSetStatus(id, submittedMs, taskSet.numTasks, started, ended, endedMs, runningMs, lastLaunchMs, lastEndMs,
-      isOver = isZombie || ended == taskSet.numTasks, givesResult = taskSet.taskSet.shuffleId.isEmpty)
+      isOver = isZombie || ended == taskSet.numTasks, givesResult = taskSet.taskSet.shuffleId.isEmpty && !isBroadcast)
   }
+
+  private def isBroadcast: Boolean =
+    Option(taskSet.taskSet.properties).exists(_.getProperty("spark.job.tags", "").contains("broadcast exchange"))
 
   private def isPending(index: Int): Boolean = taskSet.copiesRunning(index) == 0 && !taskSet.successful(index)
 }

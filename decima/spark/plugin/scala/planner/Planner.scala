@@ -15,7 +15,7 @@ private final class Planner(settings: Settings, status: Status, wake: () => Unit
   /** Its latest plan, while its plans come in time. */
   @volatile var plan: Option[Plan] = None
   @volatile var state: State.Value = State.Starting
-  /** Which of a query's weight and deadline its scheduler reads, once it has said. */
+  /** Which of a query's weight and deadline its scheduler reads, from when it has said until it is given up. */
   @volatile var attributesRead: Option[Set[String]] = None
 
   private var process: Option[PlannerProcess] = None
@@ -112,6 +112,7 @@ private final class Planner(settings: Settings, status: Status, wake: () => Unit
     process = None
     pending = None
     restarts += 1
+    if (!startsAgain) attributesRead = None
     giveWay(if (startsAgain) State.Starting else State.GivenUp)
     val next = if (startsAgain) s"It is started again ($restarts of $MostRestarts)" else "It is not started again"
     warn(s"${fault.getMessage.trim.stripSuffix(".")}. $next")
