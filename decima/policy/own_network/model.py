@@ -73,8 +73,10 @@ class KerasNetwork:
         floats, integers = ([graphs[place] for place in places] for places in self._places_by_type)
         lengths = np.array([array.size for array in (*floats, *integers)], np.int32)
         joined = np.concatenate([weights, *floats], axis=None), np.concatenate([lengths, *integers])
-        with tf.device("CPU"):
-            flat = self._traced(*map(tf.constant, joined)).numpy()
+        with tf.device("CPU"):  # An ordinary call would spend a fifth of the time matching its arguments.
+            flat = self._traced.inference_fn.call_flat(
+                *map(tf.constant, joined), *self._traced.captured_inputs
+            ).numpy()
         if np.isnan(flat).any():
             raise InputError(f"{self.name}: the network gave NaN. If it is being trained, try a lower --lr")
         ends = np.cumsum([len(getattr(graphs, rows)) for rows in _ROWS_OF]).tolist()
@@ -87,7 +89,7 @@ class KerasNetwork:
         ]
 
     @cached_property
-    def _traced(self) -> Callable[[tf.Tensor, tf.Tensor], tf.Tensor]:
+    def _traced(self) -> Any:
         float_places, integer_places = self._places_by_type
 
         def on_joined(floats: tf.Tensor, integers: tf.Tensor) -> tf.Tensor:
