@@ -226,13 +226,15 @@ def train(
     }
     spec = resolve_run(settings if workload is None else settings | {"workload": workload})
     folder, stopped = run_training(spec, callbacks, progress=progress)
+    network = spec.config.architecture.network
     if stopped.reason == StopReason.INTERRUPTED:
-        raise KeyboardInterrupt(f"the run is saved; go on with resume=True, model_folder={str(folder)!r}")
+        own = "" if network == BUILT_IN else f", network={network!r}"
+        raise KeyboardInterrupt(
+            f"the run is saved; go on with resume=True, model_folder={str(folder)!r}{own}"
+        )
     if caveat := kept_weights(folder / BEST).caveat:
         notice(f"{folder / BEST} holds {caveat}")
-    return TrainingRun(
-        folder, folder / BEST, stopped.reason, stopped.iteration, spec.config.architecture.network
-    )
+    return TrainingRun(folder, folder / BEST, stopped.reason, stopped.iteration, network)
 
 
 def report(logs: str | Path | Iterable[str | Path], **settings: Any) -> Report:
@@ -290,7 +292,8 @@ def env_agent(
     """A function that gives the scheduler's action for the present step of a SparkScheduling-v0 env."""
     refuse_unknown(settings, _SCHEME_SETTINGS)
     scenario = (graph_env := graph_env_in(env)).scenario
-    lineup = _lineup(section_from(SchemeFlags, settings), scenario, [scheduler])
+    flags = section_from(SchemeFlags, {"learn_obj": graph_env.learn_obj, **settings})
+    lineup = _lineup(flags, scenario, [scheduler])
     note_unused(settings, lineup.unused())
     return _users_own_exceptions()(agent_of(lineup.only(scenario)[1], graph_env))
 
@@ -300,8 +303,7 @@ def record(
 ) -> dict[str, NDArray[Any]]:
     """The scheduler's observations, actions and rewards in a SparkScheduling-v0 env, as arrays by name."""
     count = whole_number("episodes", episodes, 1, MAX_EVALUATION_JOBS)
-    act = env_agent(scheduler, env, **{"learn_obj": graph_env_in(env).learn_obj} | settings)
-    return recorded_steps(act, env, count, seed)
+    return recorded_steps(env_agent(scheduler, env, **settings), env, count, seed)
 
 
 def play_out(

@@ -45,10 +45,12 @@ def recorded_steps(
     observations, steps = [], []
     for episode in range(episodes):
         observation, _ = env.reset(seed=seed, options={"episode": episode})
-        while graph_env_in(env).is_running:
+        is_over = not graph_env_in(env).is_running
+        while not is_over:
             observations.append(observation)
-            observation, *results, _ = env.step(action := act())
-            steps.append((action, *results))
+            observation, reward, terminated, truncated, _ = env.step(action := act())
+            steps.append((action, reward, terminated, truncated))
+            is_over = terminated or truncated
     if not steps:
         raise InputError("the episodes ended before their first decision")
     names = ("action", "reward", "terminated", "truncated")

@@ -6,9 +6,9 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NoReturn, Protocol, Self, TypeAlias
 
-from decima.policy.checkpoint import find_checkpoint, is_pretrained, load_checkpoint
+from decima.policy.checkpoint import find_checkpoint, is_pretrained
 from decima.policy.networks import actor_of, run_episodes
-from decima.policy.own_network.loading import check_network_given
+from decima.policy.own_network.loading import runnable_policy
 from decima.policy.settings import URGENCY_BLOCK
 from decima.policy.weights import Policy
 from decima.schedulers.labels import HEURISTIC_NAMES
@@ -180,8 +180,7 @@ class PolicyScheme:
     def load(cls, file_or_name: str | Path, networks: Collection[str] = ()) -> "PolicyScheme":
         """Load a checkpoint of the built-in network, or of one of these."""
         path = find_checkpoint(str(file_or_name))
-        is_shipped, policy = is_pretrained(path), load_checkpoint(path).policy
-        check_network_given(path, policy.architecture, networks)
+        is_shipped, policy = is_pretrained(path), runnable_policy(path, networks)
         return cls(path.stem if is_shipped else str(path), is_shipped, policy)
 
     @property

@@ -41,7 +41,8 @@ class InProcess:
 
     def __enter__(self) -> Self:
         self._came_first = "tensorflow" not in sys.modules
-        if not (self._came_first or InProcess._has_loaded_tensorflow):
+        is_as_in_agents = InProcess._has_loaded_tensorflow or os.environ.get("TF_ENABLE_ONEDNN_OPTS") == "0"
+        if not (self._came_first or is_as_in_agents):
             self._notify(
                 "this program has already loaded TensorFlow with its own settings, so the weights may "
                 "differ by rounding from those of a run with agents"

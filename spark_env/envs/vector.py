@@ -61,12 +61,7 @@ class GraphVectorEnv(VectorEnv[Observation, Any, Any]):
             raise InputError(f"there are {len(seeds)} seeds for {self.num_envs} envs")
         for env, own_seed in zip(self.envs, seeds, strict=True):
             env.reset(seed=own_seed, options=options)
-        self._lockstep = Lockstep([env.sim for env in self.envs])
-        self._buffers = self.envs[0].buffers_for(0, 0)
-        self._clusters = np.zeros((self.num_envs, len(self._buffers.cluster)), np.float32)
-        for place in range(self.num_envs):
-            self._take_in(self._lockstep, place)
-        observation = self._observe(self._lockstep)
+        observation = self._attach()
         self._seen["job_ms"] = 0.0
         return observation, self._infos(np.zeros(self.num_envs, np.bool_))
 
@@ -92,6 +87,26 @@ class GraphVectorEnv(VectorEnv[Observation, Any, Any]):
 
     def render(self) -> tuple[Any, ...]:
         return tuple(env.render() for env in self.envs)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Leave out what is derived from the envs, whose copies have simulations of their own."""
+        state = {name: value for name, value in vars(self).items() if name != "_buffers"}
+        return state | {"_lockstep": self._lockstep is not None}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state | {"_lockstep": None})
+        if state["_lockstep"]:
+            paid_ms = self._seen["job_ms"].copy()
+            self._attach()
+            self._seen["job_ms"] = paid_ms
+
+    def _attach(self) -> Observation:
+        self._lockstep = Lockstep([env.sim for env in self.envs])
+        self._buffers = self.envs[0].buffers_for(0, 0)
+        self._clusters = np.zeros((self.num_envs, len(self._buffers.cluster)), np.float32)
+        for place in range(self.num_envs):
+            self._take_in(self._lockstep, place)
+        return self._observe(self._lockstep)
 
     def _take_in(self, lockstep: Lockstep, place: int) -> None:
         """Follow an env to its new simulation, and make room for that one's graphs."""

@@ -29,6 +29,10 @@ class Shelf(Generic[_Value]):
         for place, value in enumerate(values):
             self.put(place, value)
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A copy of the rows would point into the original's values, or into another process."""
+        return type(self), (self.values,)
+
     def put(self, place: int, value: _Value) -> None:
         if type_key(value) != self._type:
             raise TypeError("all values on a shelf must have one compiled type")

@@ -106,3 +106,10 @@ def test_recorded_steps_replay_in_an_env_and_add_up_to_the_schedules_cost(schedu
         assert replayed == reward
         if terminated:
             observation, _ = env.reset()
+
+
+def test_a_wrapper_that_truncates_ends_the_recorded_episode(capsys):
+    steps = decima.record(
+        "fair", gymnasium.make("SparkScheduling-v0", max_episode_steps=3, **FEW), episodes=2
+    )
+    assert (steps["truncated"].tolist(), capsys.readouterr().err) == ([False, False, True] * 2, "")

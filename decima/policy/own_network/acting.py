@@ -9,7 +9,6 @@ from decima.policy.own_network.loading import keras_network
 from decima.policy.tape import TAPE_SLOTS, Slots
 from decima.policy.weights import Policy, zero_policy
 from spark_env.jit import Record, entry_point, new_record
-from spark_env.support.errors import InputError
 from spark_env.view.deciding import compiled
 from spark_env.view.layout import Answer, ClusterView
 
@@ -21,11 +20,6 @@ class KerasActor(Actor):
 
     def __init__(self, policy: Policy, mode: ActingMode = ActingMode(), tape_slots: int = TAPE_SLOTS) -> None:  # noqa: B008
         self._network, self._weights = keras_network(policy.architecture), policy.weights
-        if len(policy.weights) != self._network.size:
-            raise InputError(
-                f"{self._network.name} has {self._network.size:,} weights, and the checkpoint "
-                f"{len(policy.weights):,}; the class has changed since that was trained"
-            )
         super().__init__(zero_policy(policy.architecture), mode, tape_slots)
 
     def memory_for(self, view: ClusterView, seed: int, simulation: int = 0) -> KerasMemory:

@@ -18,9 +18,9 @@ def example_graphs(architecture: Architecture) -> Graphs:
         return np.array(values, np.int32)
 
     return Graphs(
-        stage_features=features(7, widths.stage),
-        stage_job=indexes(0, 0, 0, 1, 1, 2, 2),
-        stage_height=indexes(0, 1, 1, 0, 1, 0, 1),
+        stage_features=features(8, widths.stage),
+        stage_job=indexes(0, 0, 0, 1, 1, 2, 2, 2),
+        stage_height=indexes(0, 1, 1, 0, 1, 0, 1, 0),
         edge_parent=indexes(1, 2, 4, 6),
         edge_child=indexes(0, 0, 3, 5),
         job_features=features(3, widths.job),

@@ -63,7 +63,7 @@ def tapes_in_turn(
         decisions = shared.decisions[: shared.used["decisions"]]
         for place in np.unique(decisions["simulation"][decisions["is_recorded"]]).tolist():
             own = thinned(shared, decisions["is_recorded"] & (decisions["simulation"] == place))
-            if place == 0:
+            if place == 0:  # Its turn has come already.
                 yield place, own
                 continue
             waiting[place].append(own)

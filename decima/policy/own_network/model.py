@@ -14,6 +14,7 @@ from decima.policy.batch import Batch
 from decima.policy.graphs import Graphs, Outputs
 from decima.policy.own_network.example import example_graphs
 from decima.policy.settings import Architecture
+from decima.policy.tensorflow_threads import use_one_thread
 from decima.policy.weights import Floats
 from spark_env.support.errors import InputError, shown
 from spark_env.support.users_code import call_users_code
@@ -21,6 +22,8 @@ from spark_env.support.users_code import call_users_code
 _ROWS_OF = Outputs("candidate_job", "count_candidate", "may_decline", "may_decline", "job_graph")
 """The field of `Graphs` that is as long as each output."""
 _LOGITS, _VALUES = Outputs._fields[:3], Outputs._fields[3:]
+
+use_one_thread()
 
 
 class KerasNetwork:
@@ -59,8 +62,7 @@ class KerasNetwork:
 
     @cached_property
     def is_critic_weight(self) -> NDArray[np.bool_]:
-        with tf.GradientTape() as tape:
-            returned = self._model(Graphs(*map(tf.constant, self._example)))
+        tape, returned = self._taped_call()
         variables = self._model.trainable_weights
         gradients = tape.gradient([returned[name] for name in _LOGITS], variables)
         of_policy = {
@@ -68,15 +70,26 @@ class KerasNetwork:
         }
         return np.repeat([id(variable) not in of_policy for variable in self._model.weights], self._sizes)
 
+    @property
+    def weight_layout(self) -> list[str]:
+        """Each weight's attribute and shape, which show if a class has changed. Keras's own names vary."""
+        owners = {
+            id(weight): name
+            for name, member in vars(self._model).items()
+            if not name.startswith("_")
+            for part in keras.tree.flatten(member)
+            for weight in (part.weights if isinstance(part, keras.Layer) else [part])
+        }
+        return [f"{owners.get(id(weight), '')}{tuple(weight.shape)}" for weight in self._model.weights]
+
     def evaluate(self, weights: Floats, graphs: Graphs) -> Outputs:
         """The outputs as arrays. Each tensor in or out costs as much as a layer, so they are joined."""
         floats, integers = ([graphs[place] for place in places] for places in self._places_by_type)
         lengths = np.array([array.size for array in (*floats, *integers)], np.int32)
         joined = np.concatenate([weights, *floats], axis=None), np.concatenate([lengths, *integers])
         with tf.device("CPU"):  # An ordinary call would spend a fifth of the time matching its arguments.
-            flat = self._traced.inference_fn.call_flat(
-                *map(tf.constant, joined), *self._traced.captured_inputs
-            ).numpy()
+            tensors = [*map(tf.constant, joined), *self._traced.captured_inputs]
+            flat = self._users(self._traced.inference_fn.call_flat, *tensors)[0].numpy()
         if np.isnan(flat).any():
             raise InputError(f"{self.name}: the network gave NaN. If it is being trained, try a lower --lr")
         ends = np.cumsum([len(getattr(graphs, rows)) for rows in _ROWS_OF]).tolist()
@@ -122,6 +135,10 @@ class KerasNetwork:
         finally:
             random.setstate(earlier)
 
+    def _taped_call(self) -> tuple[tf.GradientTape, Any]:
+        with tf.GradientTape() as tape:
+            return tape, self._model(Graphs(*map(tf.constant, self._example)))
+
     def _users(self, function: Callable[..., Any], *arguments: object) -> Any:
         return call_users_code(self.name, function, *arguments, role="network")
 
@@ -147,3 +164,9 @@ class KerasNetwork:
             weight.dtype != "float32" for weight in self._model.weights
         ):
             raise InputError(f"{self.name}: a network needs weights to train, and all must be float32")
+        known = {id(weight.value) for weight in self._model.weights}
+        if any(id(variable) not in known for variable in self._taped_call()[0].watched_variables()):
+            raise InputError(
+                f"{self.name}: it uses a variable that is not among its weights, and would not be trained or "
+                "saved. Make that with self.add_weight, and keep each layer in an attribute"
+            )

@@ -1,6 +1,5 @@
 """The loss and its gradient. Importing this module loads TensorFlow and makes its sums repeatable."""
 
-import contextlib
 import functools
 from collections.abc import Callable
 from typing import NamedTuple
@@ -14,12 +13,11 @@ from decima.policy.graphs import Outputs
 from decima.policy.network import outputs_on_batch
 from decima.policy.own_network.loading import keras_network
 from decima.policy.settings import Architecture
+from decima.policy.tensorflow_threads import use_one_thread
 from decima.policy.weights import Floats, Policy
 from decima.training.algorithm.targets import Targets
 
-with contextlib.suppress(RuntimeError):  # It is too late for this in a program that has run TensorFlow.
-    tf.config.threading.set_intra_op_parallelism_threads(1)
-    tf.config.threading.set_inter_op_parallelism_threads(1)
+use_one_thread()
 tf.config.experimental.enable_op_determinism()
 
 _VECTOR, _SCALAR = tf.TensorSpec([None]), tf.TensorSpec([])
@@ -102,9 +100,8 @@ def _traced_gradient(network: _Network, specs: Batch, with_critic: bool) -> Call
 def _traced_estimates(network: _Network, specs: Batch) -> Callable[..., tf.Tensor]:
     def forward(weights: tf.Tensor, *fields: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
         outputs = network(weights, batch := tf.nest.pack_sequence_as(specs, fields))
-        return distributions.choices(outputs, batch).log_probability, distributions.values(
-            outputs, batch
-        ).decisions
+        choices, values = distributions.choices(outputs, batch), distributions.values(outputs, batch)
+        return choices.log_probability, values.decisions
 
     return _trace(forward, _VECTOR, *arrays_in(specs))
 

@@ -4,7 +4,6 @@ from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext, suppress
 from functools import partial
 
-from decima.policy.weights import Floats
 from decima.training.algorithm.diagnostics import measure_kl
 from decima.training.algorithm.events import (
     STOP,
@@ -33,7 +32,7 @@ def train(
     limits: Limits,
     callbacks: Sequence[Callback] = (),
     waiting_for: Callable[[str], AbstractContextManager[object]] = nullcontext,
-    check_weights: Callable[[Floats], None] = lambda _: None,
+    check_network: Callable[[TrainingState], None] = lambda _: None,
 ) -> Stopped:
     """Iterate from `state` until there is a reason to stop.
 
@@ -45,10 +44,9 @@ def train(
             with waiting_for("compiling and first validation"):
                 state = validate(state)
         reason = _tell(callbacks, Started(state)) or stop_reason(config, state, limits)
-        # Noise in the weights needs only the actor, so there is nothing that it could disagree with.
-        if reason is None and not hyperparameters_at(config.recipe, state.iteration).explores_weights:
+        if reason is None:
             with waiting_for("checking the network"):
-                check_weights(state.weights)
+                check_network(state)
 
         while reason is None:
             schedule = hyperparameters_at(config.recipe, state.iteration)

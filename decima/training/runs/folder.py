@@ -11,6 +11,7 @@ from typing import Any, Self
 from filelock import FileLock, Timeout
 
 from decima.policy.checkpoint import Checkpoint, load_checkpoint, save_checkpoint
+from decima.policy.own_network.loading import network_metadata
 from decima.policy.settings import BUILT_IN
 from decima.policy.weights import Floats, Policy
 from decima.schedulers.schemes import weights_fingerprint
@@ -87,6 +88,7 @@ class RunFolder:
                 for scenario in (setup.scenario, setup.mix_scenario)
                 if scenario
             ),
+            **network_metadata(setup.config.architecture),
         }
         self._workload = setup.scenario.catalogue.provenance()
         self._lock = FileLock(path / ".lock", timeout=0)

@@ -19,9 +19,8 @@ class KeptWeights(NamedTuple):
 def kept_weights(path: Path) -> KeptWeights:
     policy, metadata, _ = load_checkpoint(path)
     match metadata.get("validation") or metadata.get("progress") or metadata, metadata.get("settings"):
-        case {"iteration": 0}, _ if (
-            not policy.architecture.is_built_in
-        ):  # Drawing again would import the class.
+        case {"iteration": 0}, _ if not policy.architecture.is_built_in:
+            # To see if they are random, we would have to import the class that the file names.
             return KeptWeights("the weights that its run started from, unchanged", False)
         case {"iteration": 0}, {"seed": seed}:
             # A run without graph embeddings has zeros in place of some of its random weights.

@@ -4,8 +4,8 @@ import dataclasses
 from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
 
-from decima.policy.checkpoint import find_checkpoint, load_checkpoint
-from decima.policy.own_network.loading import check_network_given, keras_network
+from decima.policy.checkpoint import find_checkpoint
+from decima.policy.own_network.loading import check_network_given, keras_network, runnable_policy
 from decima.policy.settings import BUILT_IN, URGENCY_BLOCK, Architecture
 from decima.policy.weights import Policy
 from decima.training.algorithm.teachers import teaching_checkpoint
@@ -170,6 +170,8 @@ def _resumed(options: RunOptions, flags: RawSettings) -> _Resolved:
     with located(folder / CONFIG):
         begun = config_from(settings)
     check_network_given(folder, begun.architecture, [flags.get("network")])
+    if not begun.architecture.is_built_in and (folder / LAST).exists():
+        runnable_policy(folder / LAST, [flags.get("network")])
     before = begun.as_recorded()
     kept = {name: value for name, value in saved["options"].items() if name in _KEPT_ON_RESUME}
     other_model = read_model(options.model) if options.model and options.model != kept.get("model") else {}
@@ -202,6 +204,4 @@ def _resumed(options: RunOptions, flags: RawSettings) -> _Resolved:
 def _pretrained(options: RunOptions, network: object) -> Policy | None:
     if options.saved_model is None:
         return None
-    policy = load_checkpoint(find_checkpoint(options.saved_model)).policy
-    check_network_given(options.saved_model, policy.architecture, [network])
-    return policy
+    return runnable_policy(find_checkpoint(options.saved_model), [network])

@@ -76,7 +76,7 @@ def run_training(
             listeners = [*built_in, *callbacks]
             validate, waiting_for = Validator(setup, agents), progress_bar if progress else nullcontext
             try:
-                check = partial(check_agreement, agents, processes=agents.count)
+                check = partial(check_agreement, setup, agents, agents.count)
                 return path, train(setup, state, agents, validate, limits, listeners, waiting_for, check)
             except Exception as error:
                 error.add_note(f"The run is saved: go on with {_how_to_resume(spec, path)}")

@@ -35,3 +35,24 @@ Swapped = changed(lambda given: given | {"stage": given["count"]})
 Misspelt = changed(lambda given: given | {"values": given["decline"]})
 Raises = changed(lambda given: given["mine"])
 NoModel = dict
+
+
+class Rooted(Linear):
+    def call(self, graphs):
+        given = super().call(graphs)
+        return given | {"decline": tf.sqrt(0 * given["decline"])}
+
+
+class Untracked(Linear):
+    def __init__(self):
+        super().__init__()
+        self.scale = tf.Variable(1.0)
+
+    def call(self, graphs):
+        return {name: self.scale * logit for name, logit in super().call(graphs).items()}
+
+
+class Reordered(Linear):
+    def __init__(self):
+        keras.Model.__init__(self)
+        self.decline, self.count, self.stage = (keras.layers.Dense(1) for _ in range(3))

@@ -115,6 +115,8 @@ def test_no_logit_makes_an_illegal_choice_win(name):
     [
         ("NotANumber", "the network gave NaN"),
         ("Leaks", "must not depend on other graphs"),
+        ("Rooted", "its gradient is not finite"),
+        ("Untracked", "Make that with self.add_weight"),
         ("Swapped", r"stage must be a float32 for each entry of graphs.candidate_job"),
         ("Misspelt", "may add value and job_value"),
         ("Raises", "the network raised KeyError"),
@@ -174,10 +176,12 @@ def test_a_strangers_checkpoint_imports_nothing(capsys):
     assert not Path("ran").exists()
 
 
-def test_a_class_that_has_changed_since_its_training_is_named():
-    policy = untrained(ours("Linear"))
-    with pytest.raises(decima.InputError, match="the class has changed"):
-        run_episodes([random_jobs_and_episode(0)[1]], policy._replace(weights=policy.weights[1:]))
+def test_a_class_that_has_changed_since_its_training_is_named(monkeypatch):
+    run = decima.train(network=ours("Linear"), num_ep=0, num_agents=0, progress=False, **SHORT)
+    module = sys.modules["tests.decima.policy.own_networks"]
+    monkeypatch.setattr(module, "Linear", module.Reordered)
+    with pytest.raises(decima.InputError, match="its weights do not fit"):
+        decima.simulate(run, **FEW_JOBS)
 
 
 def test_the_how_to(capsys):

@@ -1,5 +1,8 @@
 """The vector env, against Gymnasium's own vector of single envs."""
 
+import copy
+import pickle
+
 import gymnasium
 import numpy as np
 import pytest
@@ -43,6 +46,17 @@ def test_it_plays_as_single_envs_do(settings):
         actions = random.integers([-1, 1, 0], [4, *ours.single_action_space.nvec[1:]], (3, 3))
         ours_step, their_step = ours.step(actions), theirs.step(actions)
     assert episodes > 3
+
+
+@pytest.mark.parametrize("copy_of", [copy.deepcopy, lambda envs: pickle.loads(pickle.dumps(envs))])
+@pytest.mark.parametrize("earlier_steps", [0, 9])
+def test_a_copy_plays_on_by_itself(copy_of, earlier_steps):
+    envs, actions = gymnasium.make_vec(BATCH, 2, **FEW), np.tile([0, 2, 0], (2, 1))
+    envs.reset(seed=0)
+    for _ in range(earlier_steps):
+        envs.step(actions)
+    twin = copy_of(envs)
+    np.testing.assert_equal(*([played.step(actions) for _ in range(200)] for played in (twin, envs)))
 
 
 def test_its_observations_are_in_its_space_and_are_the_callers_own():
