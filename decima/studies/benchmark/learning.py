@@ -14,7 +14,7 @@ from decima.studies.benchmark.figure import Measured, varied
 from decima.support.machine import usable_cores
 from decima.training.algorithm.loop import train
 from decima.training.algorithm.setup import WorkerSetup, build_setup
-from decima.training.algorithm.state import TrainingState
+from decima.training.algorithm.state import TrainingState, Validation
 from decima.training.algorithm.stopping import Limits
 from decima.training.settings import Checks, Recipe, TrainConfig
 from decima.workers.local import Agents
@@ -98,7 +98,12 @@ def warm_started(scenario: Scenario) -> TrainingState:
 def iterated(setup: WorkerSetup, state: TrainingState, pool: Agents, iterations: int) -> TrainingState:
     """The state after the warm start and this many more iterations of RL, with no validation."""
     limits = Limits(setup.config.recipe.rl_done(state.iteration) + iterations, when_flat=False)
-    return train(setup, state, pool, lambda unvalidated: unvalidated, limits).state
+    return train(setup, state, pool, _taken_as_validated, limits).state
+
+
+def _taken_as_validated(state: TrainingState) -> TrainingState:
+    """Validating would be timed too. With equal costs, the trainer keeps the warm start."""
+    return state.validated(Validation(state.iteration, relative_cost=1.0, mean_jct_s=0.0))
 
 
 def cpu_s(pool: Agents) -> float:

@@ -75,10 +75,9 @@ def scaling(scenario: Scenario) -> Iterator[Measured]:
 
 def env_steps(scenario: Scenario) -> Iterator[Measured]:
     """Steps a second, with wrappers and resets. Actions are recorded first, so choosing them is free."""
-    settings: dict[str, Any] = (
-        vars(scenario.cluster) | vars(scenario.traffic) | {"workload": scenario.workload}
-    )
-    del settings["seed"]
+    idle = {"seed", *(name for _, names in scenario.spec.unused(scenario.workload) for name in names)}
+    given = vars(scenario.cluster) | vars(scenario.traffic) | {"workload": scenario.workload}
+    settings: dict[str, Any] = {name: given[name] for name in given.keys() - idle if given[name] != ()}
     graph, flat = (
         gymnasium.make(name, **settings) for name in ("SparkScheduling-v0", "SparkSchedulingFlat-v0")
     )
