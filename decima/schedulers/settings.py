@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from decima.policy.settings import SavedModel
+from decima.policy.settings import Architecture, SavedModel
 from spark_env.cluster.settings import Cluster
 from spark_env.objectives.objective import Objective
 from spark_env.objectives.registry import objective_class
@@ -56,7 +56,9 @@ class SchemeOptions(SchemeParameters, TuneOptions):
         (*_UNTUNED, TUNED_HEURISTIC, LEARNED),
         "the schedulers to compare: names, label=CHECKPOINT, or module:Class for your own",
     )
-    network: tuple[str, ...] = setting((), "module:Class of each Keras network that a checkpoint may use")
+    network: tuple[str, ...] = borrowed(
+        Architecture, "network", (), "module:Class of each Keras network that a checkpoint may use"
+    )
     pool_file: str | None = setting(None, "spark_pools' fairscheduler.xml, for weights and minShare")
     tune_srpt: bool = setting(
         False, "first tune srpt, and every other scheme with parameters, for this setting"

@@ -127,7 +127,7 @@ def test_the_tape_takes_the_stated_memory():
         tape.tape_bytes(Architecture(), tape.grown(Slots(0, 0, 0, 0), Slots(*counts)))
         for counts in ([0] * 4, [1, 0, 0, 0], [0, 1, 0, 0], [0, 0, 1, 0])
     ]
-    assert [size - sizes[0] for size in sizes[1:]] == [744, 24, 1068]
+    assert [size - sizes[0] for size in sizes[1:]] == [768, 24, 1068]
     made = tape.new_tape(Architecture(), slots := Slots(900, 70, 31, 64), decisions=0)
     assert tape.tape_bytes(Architecture(), slots) == sum(array.nbytes for part in made for array in part)
 

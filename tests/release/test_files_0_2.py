@@ -213,7 +213,8 @@ def test_a_report_keeps_its_json():
     fixed = [option for option in local_options() if not option["dynamic"]]
     # The first allocates dynamically, and meets the target only narrowly, so its sizing is another now.
     sizing = "/groups/0/advice/sizing/(recommended|cheapest_for_target|model_of_today|options)"
-    free = f"/answer/|/contenders/4/|/best_of_ours|/groups/1/advice/sizing/options|{sizing}"
+    # Further contenders may follow the released ones, which keep their places.
+    free = f"/answer/|/contenders($|/4/)|/best_of_ours|/groups/1/advice/sizing/options|{sizing}"
     assert_rewrites(command_line, "report.json", free=free)
     assert_keeps(local_options(), fixed)
 

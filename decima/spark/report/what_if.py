@@ -25,7 +25,7 @@ from spark_env.simulator.catalogue import Catalogue
 from spark_env.support.limits import MAX_EXECUTORS
 from spark_env.workload.recording import FIFO
 
-OURS = (LEARNING_SRPT, SRPT, LEARNED)
+OURS = (SRPT, LEARNED, LEARNING_SRPT)
 SCHEDULERS = (SPARK_FIFO, SPARK_FAIR, SPARK_POOLS, *OURS)
 _HOUR_MS = 3_600_000
 _LEAST_DOUBT = 1.02

@@ -69,9 +69,9 @@ def test_small_queries_behind_a_large_one_get_fair_pools_and_the_loser_is_named(
     assert [contender["option"]["scheduler"] for contender in contenders] == [
         "spark_fifo",
         "spark_fair",
-        "learning_srpt",
         "srpt",
         "learn",
+        "learning_srpt",
     ]
     fair = contenders[1]
     assert (fair["faster_queries"], fair["slower_queries"]) == (9, 1)
