@@ -2,9 +2,8 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any
 
 import gymnasium
 import numpy as np
@@ -13,16 +12,14 @@ from numpy.typing import NDArray
 from decima.evaluation.compare import compare as compare_schemes
 from decima.evaluation.env_steps import agent_of, graph_env_in, recorded_steps
 from decima.evaluation.evaluating import Evaluation, evaluate
+from decima.evaluation.given_schedulers import GivenScheduler, as_scheduler, lineup_of, refuse_credentials_in
 from decima.evaluation.lineup import Lineup
 from decima.evaluation.results.schedules import results_of
 from decima.evaluation.schedule import Schedule
 from decima.evaluation.settings import EvaluateOptions
 from decima.evaluation.statistics import Figures
 from decima.evaluation.tracing.trace import Trace
-from decima.policy.settings import BUILT_IN
-from decima.schedulers.labels import labelled_scheme
 from decima.schedulers.playing_out import costs_of_choices
-from decima.schedulers.schemes import SchedulerLike
 from decima.schedulers.settings import LEARNING_SRPT, SchemeFlags, SchemeOptions
 from decima.spark.plugin.settings import PluginOptions
 from decima.spark.report.report import Report, claiming_report
@@ -37,13 +34,13 @@ from decima.training.algorithm.events import (
     StopReason,
 )
 from decima.training.algorithm.state import Validation
-from decima.training.runs.folder import BEST
+from decima.training.runs.folder import BEST, arguments_to_resume
 from decima.training.runs.kept_weights import kept_weights
-from decima.training.runs.metrics import read_metrics
 from decima.training.runs.recipes import TRAIN_SECTIONS
 from decima.training.runs.resolving import resolve_run
 from decima.training.runs.run import run_training
 from decima.training.runs.settings import RunOptions
+from decima.training.runs.training_run import TrainingRun
 from decima.workers.settings import AgentOptions
 from spark_env.heuristics.heuristic import Range
 from spark_env.objectives.objective import Objective, SumOverJobs
@@ -52,7 +49,7 @@ from spark_env.scenario.reading import SCENARIO_SECTIONS, read_scenario, with_wo
 from spark_env.scenario.scenario import Scenario
 from spark_env.scenario.settings import Pace
 from spark_env.simulator.arrivals import Arrivals
-from spark_env.support.errors import InputError, RunError, refuse_credentials
+from spark_env.support.errors import InputError, RunError
 from spark_env.support.limits import MAX_EVALUATION_JOBS
 from spark_env.support.notices import notice
 from spark_env.support.raw_settings import RawSettings, note_unused, section_from
@@ -65,7 +62,6 @@ from spark_env.workload.jobs import Job, Stage, Workload
 from spark_env.workload.settings import JobSource
 
 if TYPE_CHECKING:
-    import pandas as pd
     from matplotlib.figure import Figure
 
 __all__ = [
@@ -113,30 +109,6 @@ _MOST_FUTURES = 10_000
 _SCHEME_SETTINGS = [name for name in names_in(SchemeFlags) if name != "test_schemes"]
 
 
-@dataclass(frozen=True)
-class TrainingRun:
-    """What `train` returns."""
-
-    folder: Path
-    checkpoint: Path
-    """best.npz. As a scheduler or a path, the run stands for that."""
-    stop_reason: StopReason
-    iterations: int
-    network: str = BUILT_IN
-
-    def __fspath__(self) -> str:
-        return str(self.checkpoint)
-
-    def to_frame(self) -> "pd.DataFrame":
-        """A row for each iteration, with the columns of metrics.jsonl."""
-        import pandas as pd
-
-        return pd.DataFrame(read_metrics(self.folder)).set_index("iteration")
-
-
-_Scheduler: TypeAlias = SchedulerLike | TrainingRun
-
-
 def load_workload(source: str | Path | None = None, **settings: Any) -> Workload:
     """Read a workload file, a shipped workload or a trace folder. By default, make synthetic jobs."""
     refuse_unknown(settings, names_in(JobSource))
@@ -147,7 +119,7 @@ def load_workload(source: str | Path | None = None, **settings: Any) -> Workload
 
 
 def simulate(
-    scheduler: _Scheduler, workload: Workload | None = None, *, episode: int = 0, **settings: Any
+    scheduler: GivenScheduler, workload: Workload | None = None, *, episode: int = 0, **settings: Any
 ) -> Schedule:
     """Run one of the episodes that `compare` would, with the same settings."""
     with _users_own_exceptions():
@@ -160,7 +132,7 @@ def simulate(
 
 
 def trace(
-    scheduler: _Scheduler, workload: Workload | None = None, *, episode: int = 0, **settings: Any
+    scheduler: GivenScheduler, workload: Workload | None = None, *, episode: int = 0, **settings: Any
 ) -> Trace:
     """Run the episode that `simulate` would, and keep each of its decisions and tasks."""
     with _users_own_exceptions():
@@ -170,19 +142,19 @@ def trace(
 
 
 def _one_episode(
-    scheduler: _Scheduler, workload: Workload | None, episode: int, settings: RawSettings
+    scheduler: GivenScheduler, workload: Workload | None, episode: int, settings: RawSettings
 ) -> tuple[Scenario, dict[int, Arrivals], Lineup]:
     refuse_unknown(settings, [*names_in(*SCENARIO_SECTIONS), *_SCHEME_SETTINGS])
     scenario = _scenario(workload, settings)
     arrivals = scenario.arrivals_at(whole_number("episode", episode, 0, MAX_EVALUATION_JOBS))
     flags = section_from(SchemeFlags, with_workloads_objective(settings, scenario))
-    lineup = _lineup(flags, scenario, [scheduler])
+    lineup = lineup_of(flags, scenario, [scheduler])
     note_unused(settings, scenario.spec.unused(scenario.workload), lineup.unused())
     return scenario, arrivals, lineup
 
 
 def compare(
-    schedulers: Sequence[_Scheduler] | Mapping[str, _Scheduler] | None = None,
+    schedulers: Sequence[GivenScheduler] | Mapping[str, GivenScheduler] | None = None,
     workload: Workload | None = None,
     **settings: Any,
 ) -> Evaluation:
@@ -201,7 +173,7 @@ def compare(
         if schedulers is None:
             lineup = Lineup.of_default_table(flags, scenario.cluster)
         else:
-            lineup = _lineup(flags, scenario, schedulers)
+            lineup = lineup_of(flags, scenario, schedulers)
         note_unused(
             settings,
             scenario.spec.unused(scenario.workload),
@@ -221,6 +193,7 @@ def train(
 ) -> TrainingRun:
     """Train a scheduler. Agents never import the calling script, so it needs no `__main__` guard."""
     refuse_unknown(settings, names_in(RunOptions, AgentOptions, Pace, *TRAIN_SECTIONS))
+    # The network and the teacher are looked up by name before any section is built.
     settings = {
         name: import_name(value) if isinstance(value, type) else value for name, value in settings.items()
     }
@@ -228,10 +201,7 @@ def train(
     folder, stopped = run_training(spec, callbacks, progress=progress)
     network = spec.config.architecture.network
     if stopped.reason == StopReason.INTERRUPTED:
-        own = "" if network == BUILT_IN else f", network={network!r}"
-        raise KeyboardInterrupt(
-            f"the run is saved; go on with resume=True, model_folder={str(folder)!r}{own}"
-        )
+        raise KeyboardInterrupt(f"the run is saved; go on with {arguments_to_resume(folder, network)}")
     if caveat := kept_weights(folder / BEST).caveat:
         notice(f"{folder / BEST} holds {caveat}")
     return TrainingRun(folder, folder / BEST, stopped.reason, stopped.iteration, network)
@@ -255,15 +225,15 @@ def report(logs: str | Path | Iterable[str | Path], **settings: Any) -> Report:
 
 
 def spark_conf(
-    scheduler: _Scheduler = LEARNING_SRPT, workload: str | Path | Workload | None = None, **settings: Any
+    scheduler: GivenScheduler = LEARNING_SRPT, workload: str | Path | Workload | None = None, **settings: Any
 ) -> dict[str, str]:
     """The Spark settings that switch the plug-in on. `workload` holds earlier runs of the queries."""
     from decima.spark.plugin.conf import plugin_conf, unused_by_plugin
 
     refuse_unknown(settings, names_in(PluginOptions))
-    _refuse_credentials("scheduler", scheduler)
-    _refuse_credentials("workload", workload)
-    scheduler, options = _as_scheduler(scheduler), section_from(PluginOptions, settings)
+    refuse_credentials_in("scheduler", scheduler)
+    refuse_credentials_in("workload", workload)
+    scheduler, options = as_scheduler(scheduler), section_from(PluginOptions, settings)
     note_unused(settings | {"workload": workload}, unused_by_plugin(scheduler, options))
     with _users_own_exceptions():
         return plugin_conf(scheduler, workload, options)
@@ -287,19 +257,24 @@ def plot(subject: Evaluation | TrainingRun | Job) -> dict[str, "Figure"]:
 
 
 def env_agent(
-    scheduler: _Scheduler, env: gymnasium.Env[Any, Any], **settings: Any
+    scheduler: GivenScheduler, env: gymnasium.Env[Any, Any], **settings: Any
 ) -> Callable[[], NDArray[np.int64]]:
     """A function that gives the scheduler's action for the present step of a SparkScheduling-v0 env."""
     refuse_unknown(settings, _SCHEME_SETTINGS)
     scenario = (graph_env := graph_env_in(env)).scenario
     flags = section_from(SchemeFlags, {"learn_obj": graph_env.learn_obj, **settings})
-    lineup = _lineup(flags, scenario, [scheduler])
+    lineup = lineup_of(flags, scenario, [scheduler])
     note_unused(settings, lineup.unused())
     return _users_own_exceptions()(agent_of(lineup.only(scenario)[1], graph_env))
 
 
 def record(
-    scheduler: _Scheduler, env: gymnasium.Env[Any, Any], *, episodes: int = 1, seed: int = 0, **settings: Any
+    scheduler: GivenScheduler,
+    env: gymnasium.Env[Any, Any],
+    *,
+    episodes: int = 1,
+    seed: int = 0,
+    **settings: Any,
 ) -> dict[str, NDArray[Any]]:
     """The scheduler's observations, actions and rewards in a SparkScheduling-v0 env, as arrays by name."""
     count = whole_number("episodes", episodes, 1, MAX_EVALUATION_JOBS)
@@ -333,48 +308,3 @@ def _scenario(workload: Workload | None, settings: RawSettings) -> Scenario:
     if workload is not None and (clash := set(settings) & set(names_in(JobSource))):
         raise InputError(f"{min(clash)} has no meaning beside a workload; give it to load_workload")
     return Scenario.of(*read_scenario(settings if workload is None else {**settings, "workload": workload}))
-
-
-def _lineup(
-    flags: SchemeFlags, scenario: Scenario, schedulers: Sequence[_Scheduler] | Mapping[str, _Scheduler]
-) -> Lineup:
-    """Whoever has trained a run has already named its network."""
-    labelled = _labelled(schedulers)
-    networks = {run.network for run in labelled.values() if isinstance(run, TrainingRun)} - {BUILT_IN}
-    flags = replace(flags, network=tuple(sorted({*flags.network, *networks})))
-    return Lineup(flags, scenario.cluster, {label: _as_scheduler(given) for label, given in labelled.items()})
-
-
-def _as_scheduler(scheduler: _Scheduler) -> SchedulerLike:
-    return scheduler.checkpoint if isinstance(scheduler, TrainingRun) else scheduler
-
-
-def _labelled(schedulers: Sequence[_Scheduler] | Mapping[str, _Scheduler]) -> Mapping[str, _Scheduler]:
-    if isinstance(schedulers, str) or not isinstance(schedulers, Sequence | Mapping) or not schedulers:
-        raise InputError("compare takes a list of schedulers, or a dict from labels to schedulers")
-    _refuse_credentials(
-        "scheduler", *(schedulers.values() if isinstance(schedulers, Mapping) else schedulers)
-    )
-    if isinstance(schedulers, Mapping):
-        return schedulers
-    pairs = list(map(_with_label, schedulers))
-    labels = [label for label, _ in pairs]
-    if len(set(labels)) < len(labels):
-        raise InputError(f"two schedulers are named {max(labels, key=labels.count)}; label them with a dict")
-    return dict(pairs)
-
-
-def _with_label(scheduler: _Scheduler) -> tuple[str, _Scheduler]:
-    if isinstance(scheduler, TrainingRun):
-        return str(scheduler.folder), scheduler
-    if isinstance(scheduler, str):
-        return labelled_scheme(scheduler)
-    if isinstance(scheduler, Path):
-        return str(scheduler), scheduler
-    return getattr(scheduler, "__name__", type(scheduler).__name__), scheduler
-
-
-def _refuse_credentials(name: str, *arguments: object) -> None:
-    for argument in arguments:
-        if isinstance(argument, str | Path):
-            refuse_credentials(name, argument)

@@ -251,5 +251,9 @@ def _summary(config: TrainConfig, event: Stopped, wall_s: float) -> dict[str, An
 
 def resuming_in_python(folder: Path, network: str = BUILT_IN) -> str:
     """The call that resumes a run, which is the only way if its jobs are in no file."""
+    return f"decima.train(workload, {arguments_to_resume(folder, network)})"
+
+
+def arguments_to_resume(folder: Path, network: str) -> str:
     own = "" if network == BUILT_IN else f", network={network!r}"
-    return f"decima.train(workload, resume=True, model_folder={str(folder)!r}{own})"
+    return f"resume=True, model_folder={str(folder)!r}{own}"
