@@ -39,7 +39,9 @@ class Architecture(Settings):
         ("relative", "start_up", "blocking"),
         "the blocks of features that the policy sees; the two flags above each add one",
     )
-    network: str = setting(BUILT_IN, "module:Class of a Keras model of your own, which sees those features")
+    network: str = setting(
+        BUILT_IN, "module:Class of a Keras model of your own, which sees those features", takes_class=True
+    )
 
     def __post_init__(self) -> None:
         super().__post_init__()

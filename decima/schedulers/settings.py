@@ -38,7 +38,7 @@ class TuneOptions(ObjectiveChoice):
 class OneScheduler(Settings):
     """Scheduler"""
 
-    scheduler: str = setting(LEARNED, "a scheme's name, or module:Class for your own")
+    scheduler: str = setting(LEARNED, "a scheme's name, or module:Class for your own", takes_class=True)
 
 
 @dataclass(frozen=True)
@@ -55,6 +55,7 @@ class SchemeOptions(SchemeParameters, TuneOptions):
     test_schemes: tuple[str, ...] = setting(
         (*_UNTUNED, TUNED_HEURISTIC, LEARNED),
         "the schedulers to compare: names, label=CHECKPOINT, or module:Class for your own",
+        takes_class=True,
     )
     network: tuple[str, ...] = borrowed(
         Architecture, "network", (), "module:Class of each Keras network that a checkpoint may use"

@@ -53,6 +53,7 @@ class Recipe(ObjectiveChoice):
     teacher: str = setting(
         MEASURED,
         "the scheme, checkpoint or module:Class that the warm start imitates; measured is the best heuristic",
+        takes_class=True,
     )
     teacher_holds_back: float = setting(0.02, "share of imitated choices that decline", minimum=0, maximum=1)
     weight_noise: float = setting(

@@ -10,7 +10,9 @@ from spark_env.support.settings import Settings, setting
 class ObjectiveChoice(Settings):
     """Objective"""
 
-    learn_obj: str = setting(MEAN, f"what to minimise: {', '.join(OBJECTIVES)}, or module:Class for your own")
+    learn_obj: str = setting(
+        MEAN, f"what to minimise: {', '.join(OBJECTIVES)}, or module:Class for your own", takes_class=True
+    )
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -30,10 +30,15 @@ def setting(
     maximum: float | None = None,
     choices: Collection[object] | None = None,
     word: str | None = None,
+    takes_class: bool = False,
 ) -> _T:
-    """Declare a field of a section. `word` is a piece of text that it takes in place of a number."""
+    """Declare a field of a section.
+
+    `word` is a piece of text that it takes in place of a number. With `takes_class`, a class stands for its
+    `module:Class`.
+    """
     metadata = {"description": description, "minimum": minimum, "maximum": maximum, "choices": choices}
-    return dataclasses.field(default=default, metadata=metadata | {"word": word})
+    return dataclasses.field(default=default, metadata=metadata | {"word": word, "takes_class": takes_class})
 
 
 def borrowed(section: type["Settings"], name: str, default: _T, description: str | None = None) -> _T:
@@ -97,7 +102,7 @@ def _checked_scalar(field: dataclasses.Field[Any], scalar: type, value: Any) -> 
     word = field.metadata["word"]
     if isinstance(value, os.PathLike):
         value = os.fspath(value)
-    if isinstance(value, type) and "module:Class" in field.metadata["description"]:
+    if isinstance(value, type) and field.metadata["takes_class"]:
         value = import_name(value)
     if word and value == word:
         return value
