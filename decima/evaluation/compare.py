@@ -1,6 +1,5 @@
 """Plays every scheme on every episode, and keeps the outcomes. Figures are computed from those later."""
 
-from collections import ChainMap
 from collections.abc import Mapping, Sequence
 from functools import partial
 from itertools import product
@@ -148,7 +147,7 @@ def _run_here(work: _Work) -> list[dict[str, Outcome]]:
 def _joined(
     played: list[dict[str, Outcome]], batches: Sequence[Mapping[int, dict[str, Outcome]]]
 ) -> list[dict[str, Outcome]]:
-    in_step = dict(ChainMap(*map(dict, batches)))
+    in_step = {position: outcomes for batch in batches for position, outcomes in batch.items()}
     return [outcomes | in_step.get(position, {}) for position, outcomes in enumerate(played)]
 
 
@@ -163,7 +162,8 @@ def _run_batch(work: _Work, positions: list[int]) -> dict[int, dict[str, Outcome
 
 
 def _run_episode(work: _Work, position: int) -> dict[str, Outcome]:
-    schemes = {label: scheme for label, scheme in work.to_run(position).items() if label not in work.in_step}
+    in_step = work.in_step
+    schemes = {label: scheme for label, scheme in work.to_run(position).items() if label not in in_step}
     if not schemes:
         return {}
     episode, outcomes = work.episode(position), {}

@@ -7,7 +7,7 @@ import numpy as np
 from decima.policy.tape import USED, Tape
 from spark_env.jit import Record, new_record
 
-_FROM_THE_START = new_record(USED)
+FROM_THE_START = new_record(USED)
 
 
 class Graphs(NamedTuple):
@@ -46,7 +46,7 @@ class Outputs(NamedTuple):
     job_value: Any
 
 
-def graphs_of(tape: Tape, since: Record = _FROM_THE_START) -> Graphs:
+def graphs_of(tape: Tape, since: Record = FROM_THE_START) -> Graphs:
     """The decisions that were added after the tape had used this much. Their features are not copied."""
     first, end = (dict(zip(USED.names or (), used.item(), strict=True)) for used in (since, tape.used))
     part = {name: slice(first[name], end[name]) for name in first}

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from decima.policy.actor import ActingMode, Actor
-from decima.policy.graphs import graphs_of
+from decima.policy.graphs import FROM_THE_START, graphs_of
 from decima.policy.own_network.deciding import SHOWN, KerasMemory, choose, show, slots_to_show
 from decima.policy.own_network.loading import keras_network
 from decima.policy.tape import TAPE_SLOTS, Slots
@@ -41,12 +41,12 @@ class KerasActor(Actor):
             getattr(tape, kind)[field][since[kind] : tape.used[kind]] = output
 
     def decider(self, view: ClusterView, seed: int) -> Callable[[], Answer]:
-        memory, empty = self.memory_for(view, seed), new_record(self.tape.used.dtype)
+        memory = self.memory_for(view, seed)
 
         def answer() -> Answer:
             self.rewind(view)
             compiled(show)(view, on_tape := self.on_this_tape(memory))
-            self.evaluate(empty)
+            self.evaluate(FROM_THE_START)
             return compiled(choose)(view, on_tape)
 
         return answer

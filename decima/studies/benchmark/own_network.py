@@ -34,8 +34,8 @@ def own_network(stream: Scenario, network: str) -> Iterator[Measured]:
         scheme = PolicyScheme.load(Path(folder, BEST), [network])
     scenario = Scenario.of(spec.config.scenario, spec.workload)
     yield Measured("RL iterations in ten minutes", spec.config.recipe.rl_done(state.iteration))
+    compare(scenario, scenario.arrivals(1), {"own": scheme})  # This loads the compiled code.
     for count in (_FEW_EPISODES, _MANY_EPISODES):
-        compare(scenario, scenario.arrivals(1), {"own": scheme})  # This loads the compiled code.
         started = time.process_time()
         own = compare(scenario, scenario.arrivals(count), {"own": scheme}).outcomes["own"]
         rate = sum(outcome.decisions for outcome in own) / (time.process_time() - started)

@@ -55,21 +55,7 @@ def resolve_quietly(flags: RawSettings) -> RunSpec:
     options = section_from(RunOptions, flags)
     config, options, workload, pretrained = (_resumed if options.resume else _fresh)(options, flags)
     learn_obj, mix_file = config.recipe.learn_obj, config.recipe.mix_workload
-    network = config.architecture.network
-    for role, name in {
-        "an objective": learn_obj,
-        "a teacher": config.recipe.teacher,
-        "a network": network,
-    }.items():
-        if name.startswith("__main__:") and options.num_agents is None:
-            notice_once(
-                f"agents cannot import {role} from __main__, so this process does the work, on one core"
-            )
-            options = dataclasses.replace(options, num_agents=0)
-        if name.startswith("__main__:") and options.num_agents != 0:
-            raise InputError(
-                f"agents cannot import {role} from __main__; move it to a module, or give num_agents 0"
-            )
+    options = _fitted_to_classes_in_main(options, config)
     mix_workload = None if mix_file is None else load_workload(JobSource(workload=mix_file))
     for jobs in filter(None, (workload, mix_workload)):
         refuse_malformed(jobs.attribute_faults, attributes_read_by(learn_obj), f"learn_obj {learn_obj}")
@@ -77,6 +63,23 @@ def resolve_quietly(flags: RawSettings) -> RunSpec:
             refuse_malformed(jobs.attribute_faults, STATED_ATTRIBUTES, f"the policy's {URGENCY_BLOCK} block")
     check_job_attributes(learn_obj, stated_attribute_names(workload, config.scenario.traffic))
     return RunSpec(config, options, section_from(AgentOptions, flags), workload, mix_workload, pretrained)
+
+
+def _fitted_to_classes_in_main(options: RunOptions, config: TrainConfig) -> RunOptions:
+    """A class that a script or a notebook defines is known only to this process."""
+    names = {
+        "an objective": config.recipe.learn_obj,
+        "a teacher": config.recipe.teacher,
+        "a network": config.architecture.network,
+    }
+    role = next((role for role, name in names.items() if name.startswith("__main__:")), None)
+    if role is None or options.num_agents == 0:
+        return options
+    obstacle = f"agents cannot import {role} from __main__"
+    if options.num_agents is not None:
+        raise InputError(f"{obstacle}; move it to a module, or give num_agents 0")
+    notice_once(f"{obstacle}, so this process does the work, on one core")
+    return dataclasses.replace(options, num_agents=0)
 
 
 def note_unused_in(flags: RawSettings, spec: RunSpec) -> None:

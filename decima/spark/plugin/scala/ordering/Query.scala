@@ -31,7 +31,7 @@ private object QueryId {
 
   private def property(taskSet: TaskSet, name: String): Option[Long] = text(taskSet, name).map(_.toLong)
 
-  private def text(taskSet: TaskSet, name: String): Option[String] =
+  def text(taskSet: TaskSet, name: String): Option[String] =
     Option(taskSet.properties).flatMap(properties => Option(properties.getProperty(name)))
 }
 

@@ -58,8 +58,7 @@ private final class TrackedTaskSet(val query: Query, val taskSet: TaskSetManager
       isOver = isZombie || ended == taskSet.numTasks, givesResult = taskSet.taskSet.shuffleId.isEmpty && !isBroadcast)
   }
 
-  private def isBroadcast: Boolean =
-    Option(taskSet.taskSet.properties).exists(_.getProperty("spark.job.tags", "").contains("broadcast exchange"))
+  private def isBroadcast: Boolean = QueryId.text(taskSet.taskSet, "spark.job.tags").exists(_.contains("broadcast exchange"))
 
   private def isPending(index: Int): Boolean = taskSet.copiesRunning(index) == 0 && !taskSet.successful(index)
 }
