@@ -4,6 +4,7 @@ import base64
 from collections.abc import Sequence
 from html import escape
 
+FIGURE_WIDTH_PX = 480
 _PAGE_HEIGHT_PX = 700
 
 
@@ -22,9 +23,8 @@ def as_paragraphs(text: str) -> str:
 
 
 def as_image(png: bytes, name: str) -> str:
-    return (
-        f'<img alt="{escape(name)}" width="480" src="data:image/png;base64,{base64.b64encode(png).decode()}">'
-    )
+    source = f"data:image/png;base64,{base64.b64encode(png).decode()}"
+    return f'<img alt="{escape(name)}" width="{FIGURE_WIDTH_PX}" src="{source}">'
 
 
 def as_frame(page: str) -> str:

@@ -52,6 +52,12 @@ def test_results_show_as_tables_pictures_and_pages(cell):
     )
 
 
+def test_a_figure_is_as_wide_alone_as_among_the_others(cell):
+    cell("figures = decima.plot(decima.compare(['fair'], num_exp=2, **FEW))")
+    width = cell("get_ipython().display_formatter.format(figures['jct_cdf'])[1]['image/png']['width']")
+    assert f'<img alt="jct_cdf" width="{width["text/plain"]}"' in cell("figures")["text/html"]
+
+
 def test_jobs_show_what_they_hold(cell):
     cell("job = decima.Job('etl', [decima.Stage(3, 100), decima.Stage(2, 50, parents=[0])], weight=2)")
     assert [cell(code)["text/plain"] for code in ("job", "job.stages[1]", "decima.Workload([job])")] == [

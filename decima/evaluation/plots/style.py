@@ -15,7 +15,7 @@ from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator, StrMethodFor
 
 from decima.evaluation.plots.fonts import with_fonts_for
 from decima.evaluation.results.folder import in_formats
-from decima.support.notebook import as_image
+from decima.support.notebook import FIGURE_WIDTH_PX, as_image
 from decima.support.our_files import claiming
 from decima.support.text import visible
 
@@ -94,8 +94,8 @@ def line_styles(schemes: Iterable[str]) -> dict[str, dict[str, Any]]:
 class _ShownFigure(Figure):
     """A notebook shows a plain figure only once pyplot has been set up for it."""
 
-    def _repr_png_(self) -> bytes:
-        return as_bytes(self, "png")
+    def _repr_png_(self) -> tuple[bytes, dict[str, int]]:
+        return as_bytes(self, "png"), {"width": FIGURE_WIDTH_PX}
 
 
 class NamedFigures(dict[str, Figure]):
