@@ -17,6 +17,10 @@ in_full_set = pytest.mark.skipif(
     not os.environ.get("DECIMA_LIVE"), reason="run .ci/live for the full live set"
 )
 ROWS = list(range(1000))
+LIGHT_EXECUTORS = {
+    "spark.executor.memory": "512m",
+    "spark.executor.extraJavaOptions": "-XX:TieredStopAtLevel=1",
+}
 _LOGGING = """
 rootLogger.level = error
 rootLogger.appenderRef.file.ref = file

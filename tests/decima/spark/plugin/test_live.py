@@ -14,6 +14,7 @@ from decima.cli import main
 from decima.studies.real_spark.plugged_in import is_plugged_in, planners
 from decima.studies.real_spark.predict import recorded
 from tests.decima.spark.plugin.live import (
+    LIGHT_EXECUTORS,
     Queries,
     decisions,
     in_full_set,
@@ -231,11 +232,9 @@ def test_pools_made_on_the_fly_are_ours_to_order(jvm):
 def test_the_slots_of_other_resource_profiles_count(jvm, tmp_path):
     from pyspark.resource import ExecutorResourceRequests, ResourceProfileBuilder
 
-    settings = {
+    settings = LIGHT_EXECUTORS | {
         "spark.master": "local-cluster[1,3,2048]",
         "spark.executor.cores": "1",
-        "spark.executor.memory": "512m",
-        "spark.executor.extraJavaOptions": "-XX:TieredStopAtLevel=1",
         "spark.dynamicAllocation.enabled": "true",
         "spark.dynamicAllocation.maxExecutors": "1",
     }

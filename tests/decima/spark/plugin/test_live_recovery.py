@@ -11,6 +11,7 @@ import pytest
 import decima
 from decima.studies.real_spark.plugged_in import children_with
 from tests.decima.spark.plugin.live import (
+    LIGHT_EXECUTORS,
     Queries,
     decisions,
     in_full_set,
@@ -87,10 +88,8 @@ def test_retried_tasks_failed_stages_and_cancelled_jobs(jvm, tmp_path):
 
 @pytest.fixture
 def cluster(jvm, tmp_path):
-    settings = {
+    settings = LIGHT_EXECUTORS | {
         "spark.master": "local-cluster[2,1,1024]",
-        "spark.executor.memory": "512m",
-        "spark.executor.extraJavaOptions": "-XX:TieredStopAtLevel=1",
         "spark.speculation": "true",
         "spark.speculation.quantile": "0.5",
         "spark.speculation.efficiency.enabled": "false",
